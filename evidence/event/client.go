@@ -1,0 +1,83 @@
+package event
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+func init() { register(ClientOpen{}, ClientExit{}, Prompt{}, TurnEnd{}, Dialog{}, Notice{}) }
+
+// ClientOpen says that the client was started.
+type ClientOpen struct {
+	PID       int    `json:"pid"`
+	Recording string `json:"recording"` // the file in the attempt that holds its terminal, which starts at this event
+	Headless  bool   `json:"headless"`
+}
+
+// Type implements Body.
+func (ClientOpen) Type() string { return "client.open" }
+
+// ClientExit says that the client's process ended.
+type ClientExit struct {
+	Status   int  `json:"status"`
+	Expected bool `json:"expected"` // it was being closed
+}
+
+// Type implements Body.
+func (ClientExit) Type() string { return "client.exit" }
+
+// Prompt says that a prompt was submitted.
+type Prompt struct {
+	Text     string `json:"text"`
+	Verified string `json:"verified"` // "text", or "placeholder" where the client folded it
+}
+
+// Type implements Body.
+func (Prompt) Type() string { return "prompt" }
+
+// TurnEnd says that the client finished with a prompt.
+type TurnEnd struct{}
+
+// Type implements Body.
+func (TurnEnd) Type() string { return "turn.end" }
+
+// Dialog says that the client asked a question.
+type Dialog struct {
+	Kind     string            `json:"kind"`
+	Answer   string            `json:"answer"` // the meaning that was chosen; empty if none was
+	Captures map[string]string `json:"-"`      // named groups of the profile's pattern, written as fields of their own
+}
+
+// Type implements Body.
+func (Dialog) Type() string { return "dialog" }
+
+type plainDialog Dialog
+
+// MarshalJSON writes the captures beside the other fields.
+func (d Dialog) MarshalJSON() ([]byte, error) { return joinObjects(plainDialog(d), d.Captures) }
+
+// UnmarshalJSON takes every field that is not a dialog's own as a capture.
+func (d *Dialog) UnmarshalJSON(data []byte) error {
+	var fields map[string]any
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return err
+	}
+	own := Fields()[d.Type()]
+	for name, value := range fields {
+		if text, ok := value.(string); ok && !slices.Contains(own, name) {
+			if d.Captures == nil {
+				d.Captures = map[string]string{}
+			}
+			d.Captures[name] = text
+		}
+	}
+	return json.Unmarshal(data, (*plainDialog)(d))
+}
+
+// Notice says that the client showed a message that its profile names.
+type Notice struct {
+	Name string `json:"name"`
+}
+
+// Type implements Body.
+func (Notice) Type() string { return "notice" }
