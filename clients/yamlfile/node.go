@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -169,4 +170,17 @@ func (c *converter) merge(n, from *Node, written map[string]*Node) {
 	default:
 		c.errs.Addf(from.Pos, "<< merges keys and values, not %s", from.describe())
 	}
+}
+
+// Split returns the part of a mapping that holds T's keys, and the rest.
+func Split[T any](n *Node) (own, rest *Node) {
+	own, rest = &Node{Pos: n.Pos, kind: yaml.MappingNode}, &Node{Pos: n.Pos, kind: yaml.MappingNode}
+	for i, key := range n.keys {
+		part := rest
+		if shapeOf(reflect.TypeFor[T]()).field(key.text) != nil {
+			part = own
+		}
+		part.keys, part.values = append(part.keys, key), append(part.values, n.values[i])
+	}
+	return own, rest
 }

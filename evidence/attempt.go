@@ -1,0 +1,102 @@
+package evidence
+
+import "time"
+
+// The status of an attempt or a run.
+const (
+	Valid   = "valid"
+	Invalid = "invalid"
+	Pending = "pending" // of a run that still has attempts to make
+)
+
+// What answered an attempt's model requests.
+const (
+	ModelScripted = "scripted"
+	ModelUpstream = "upstream" // a real model, through the host's endpoint
+	ModelVendor   = "vendor"   // the client's own login, through the host's proxy
+)
+
+// Attempt is the content of attempt.json.
+type Attempt struct {
+	Version int               `json:"version"`
+	Run     string            `json:"run"`
+	Attempt int               `json:"attempt"`
+	Block   int               `json:"block"`
+	Factors map[string]string `json:"factors"`
+
+	Status string `json:"status"`
+	Reason string `json:"reason"` // why it is invalid
+	Detail string `json:"detail,omitempty"`
+	Screen string `json:"screen,omitempty"` // the saved screen on which the steps failed
+
+	Lock          string `json:"lock"`
+	PlanSHA256    string `json:"plan_sha256"`
+	ProfileSHA256 string `json:"profile_sha256"`
+
+	Product string  `json:"product_version"`
+	Client  Client  `json:"client"`
+	Model   string  `json:"model"`
+	Backend string  `json:"backend"` // "libvirt" or "sandbox"
+	Machine Machine `json:"machine"`
+	Worker  int     `json:"worker"`
+
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended"`
+	Stages  Stages    `json:"stages"`
+	Clock   *Clock    `json:"clock,omitempty"`
+
+	Collected []Source `json:"collected"`
+	Missing   []string `json:"missing,omitempty"` // what the attempt should hold and does not, in words
+	Carried   []string `json:"carried,omitempty"` // files brought from the repetition before, which are not collected
+}
+
+// Client identifies the subject.
+type Client struct {
+	Name     string `json:"name"`
+	Version  string `json:"version"`            // empty if the profile gives no way to know it
+	Reported string `json:"reported,omitempty"` // what its version command printed
+}
+
+// Machine identifies where an attempt ran.
+type Machine struct {
+	Host        string  `json:"host"`
+	Accelerator string  `json:"accelerator,omitempty"`
+	Image       string  `json:"image,omitempty"`
+	Domain      string  `json:"domain,omitempty"`
+	Snapshot    string  `json:"snapshot,omitempty"`
+	TimeScale   float64 `json:"time_scale"` // the factor on the plan's time-outs
+}
+
+// Stages holds the seconds spent in each stage of an attempt. The journal has the whole, sealing included.
+type Stages struct {
+	Restore float64 `json:"restore"`
+	Prepare float64 `json:"prepare"`
+	Steps   float64 `json:"steps"`
+	Stop    float64 `json:"stop"`
+	Collect float64 `json:"collect"`
+	Seal    float64 `json:"seal"`
+}
+
+// Clock relates the guest's clock to the host's. All values are seconds; an offset is the guest's time less the host's.
+type Clock struct {
+	Skew  float64 `json:"skew"` // the offset after the restore, before the clock was set
+	Start *Offset `json:"start,omitempty"`
+	End   *Offset `json:"end,omitempty"`
+}
+
+// Offset is one reading of the guest's clock.
+type Offset struct {
+	Offset      float64 `json:"offset"`
+	Uncertainty float64 `json:"uncertainty"`
+}
+
+// Source accounts for one file that was to be collected, or for a pattern that matched none.
+type Source struct {
+	Pattern  string    `json:"pattern"`
+	Path     string    `json:"path,omitempty"` // in the guest
+	State    string    `json:"state"`          // collected, empty, absent, truncated, skipped or failed
+	Size     int64     `json:"size"`           // in the guest
+	Modified time.Time `json:"modified,omitzero"`
+	Detail   string    `json:"detail,omitempty"`
+	Copy     string    `json:"copy,omitempty"` // where the attempt holds it, if not under files/ by its path
+}

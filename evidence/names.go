@@ -1,0 +1,57 @@
+// Package evidence keeps a campaign on disk: its plan, its journal and its sealed attempts. docs/evidence.md specifies
+// the format.
+package evidence
+
+import (
+	"fmt"
+	"path"
+	"strconv"
+)
+
+const formatVersion = 1
+
+// Names in a campaign's folder.
+const (
+	journalFile   = "journal.jsonl"
+	headFile      = "journal.head"
+	exportFile    = "export.json"
+	planDir       = "plan"
+	amendmentsDir = "plan/amendments"
+	runsDir       = "runs"
+	shardsDir     = "shards"
+
+	// ReportFile, ReportDir and DerivedDir hold what can be made again from the evidence. They are not sealed.
+	ReportFile = "report.html"
+	ReportDir  = "report"
+	DerivedDir = "derived"
+)
+
+// DiffFile, in an amendment's folder, holds its difference from the plan before.
+const DiffFile = "change.diff"
+
+// Names in an attempt's folder.
+const (
+	attemptFile = "attempt.json"
+	sumsFile    = "SHA256SUMS"
+	partialFile = ".partial" // a file that is still being written
+	screensDir  = "screens"
+
+	EventsFile    = "events.jsonl"
+	ModelFile     = "model.jsonl"
+	ApprovalsFile = "approvals.json"
+	FilesDir      = "files" // collected files, by guest path
+)
+
+// CastFile names the recording of the nth client that an attempt opened.
+func CastFile(n int) string { return fmt.Sprintf("terminal-%d.cast", n) }
+
+// AttemptPath returns an attempt's folder, relative to the campaign's.
+func AttemptPath(run string, attempt int) string { return path.Join(runsDir, run, strconv.Itoa(attempt)) }
+
+// lockPath returns the folder of the plan after a number of amendments, relative to the campaign's.
+func lockPath(number int) string {
+	if number == 0 {
+		return planDir
+	}
+	return path.Join(amendmentsDir, strconv.Itoa(number))
+}

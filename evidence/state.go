@@ -1,0 +1,133 @@
+package evidence
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"termarium/evidence/event"
+)
+
+// Run is what the journal says of one run.
+type Run struct {
+	Tries   []Try // in order: Tries[0] is attempt 1
+	Counted int   // the attempt that counts, or 0 if none is valid
+	Used    int   // attempts used up since the run was last asked for
+	Done    bool  // no further attempt is wanted
+
+	supersede bool
+}
+
+// Try is what the journal says of one attempt.
+type Try struct {
+	Number  int
+	Status  string // empty until it is sealed
+	Reason  string
+	Seal    string
+	Lock    int // the number of amendments made before it
+	Worker  int
+	Backend string
+	Started time.Time
+	Seconds float64
+}
+
+// Status returns Valid, Invalid or Pending.
+func (r Run) Status() string {
+	switch {
+	case r.Counted > 0:
+		return Valid
+	case r.Done:
+		return Invalid
+	}
+	return Pending
+}
+
+// Shown returns the attempt that counts, else the last one. It is the zero Try for a run that has none.
+func (r Run) Shown() Try {
+	switch {
+	case r.Counted > 0:
+		return r.Tries[r.Counted-1]
+	case len(r.Tries) > 0:
+		return r.Tries[len(r.Tries)-1]
+	}
+	return Try{}
+}
+
+// Unsealed returns the attempt that is under way, or that a crash cut short.
+func (r Run) Unsealed() (Try, bool) {
+	if n := len(r.Tries); n > 0 && r.Tries[n-1].Status == "" {
+		return r.Tries[n-1], true
+	}
+	return Try{}, false
+}
+
+// UsesAttempt reports whether an attempt that ended for this reason counts against the plan's number of attempts.
+func UsesAttempt(reason string) bool { return reason != event.Quota && reason != event.Interrupted }
+
+// apply updates the state with the journal's next entry.
+func (c *Campaign) apply(e *Entry) error {
+	if len(c.Locks) == 0 && e.Type != EntryLock && e.Type != EntryTorn {
+		return fmt.Errorf("a %q entry comes before the plan's lock", e.Type)
+	}
+	for name := range e.Files {
+		if !filepath.IsLocal(name) {
+			return fmt.Errorf("the file %q is outside the campaign", name)
+		}
+	}
+	switch e.Type {
+	case EntryStart:
+		return c.applyStart(e)
+	case EntrySeal:
+		return c.applySeal(e)
+	case EntryLock:
+		if e.Version != formatVersion {
+			return fmt.Errorf("the evidence has format version %d; this Termarium reads version %d", e.Version, formatVersion)
+		}
+		c.Locks = append(c.Locks, *e)
+		clear(c.Paused)
+	case EntryRerun:
+		for _, id := range e.Runs {
+			run := c.Runs[id]
+			run.Used, run.Done, run.supersede = 0, false, e.Supersede
+			c.Runs[id] = run
+		}
+	case EntryPause:
+		c.Paused[e.Client] = *e
+	case EntryUnpause:
+		delete(c.Paused, e.Client)
+	case EntrySession:
+		c.Session = *e
+	}
+	c.Notes = append(c.Notes, *e)
+	return nil
+}
+
+func (c *Campaign) applyStart(e *Entry) error {
+	run := c.Runs[e.Run]
+	_, unsealed := run.Unsealed()
+	if unsealed || e.Attempt != len(run.Tries)+1 || !filepath.IsLocal(e.Run) || strings.Contains(e.Run, "/") {
+		return fmt.Errorf("attempt %d of %q cannot start here", e.Attempt, e.Run)
+	}
+	run.Tries = append(run.Tries, Try{Number: e.Attempt, Lock: len(c.Locks) - 1, Worker: e.Worker, Backend: e.Backend, Started: e.Time})
+	c.Runs[e.Run] = run
+	return nil
+}
+
+func (c *Campaign) applySeal(e *Entry) error {
+	run := c.Runs[e.Run]
+	if open, ok := run.Unsealed(); !ok || open.Number != e.Attempt || e.Status != Valid && e.Status != Invalid {
+		return fmt.Errorf("attempt %d of %q cannot be sealed here", e.Attempt, e.Run)
+	}
+	try := &run.Tries[e.Attempt-1]
+	try.Status, try.Reason, try.Seal, try.Seconds = e.Status, e.Reason, e.Seal, e.Seconds
+	if e.Status == Valid && (run.Counted == 0 || run.supersede) {
+		run.Counted = e.Attempt
+	}
+	if UsesAttempt(e.Reason) {
+		run.Used++
+	}
+	run.Done = e.Final
+	c.Runs[e.Run] = run
+	return nil
+}
