@@ -1,5 +1,5 @@
 // Package clients defines the profile format, which holds all that Termarium knows of a client, and embeds the bundled
-// profiles.
+// profiles. It loads a profile, installs its client, and works out how to launch it.
 package clients
 
 import "termarium/clients/yamlfile"
@@ -11,10 +11,26 @@ type Profile struct {
 	Name        string   `yaml:"name,required" doc:"The file's name, without .yaml."`
 	Description string   `yaml:"description" doc:"What the client is."`
 	Extends     string   `yaml:"extends" doc:"A profile whose keys this one overrides."`
-	Command     []string `yaml:"command,required" doc:"The program and its arguments. No shell is involved."`
+	Unverified  bool     `yaml:"unverified" doc:"The profile has never been run against its client."`
+	Command     []string `yaml:"command,required" doc:"The program and its arguments. No shell is involved; ~/ at the start of a word is the guest's home."`
 	Logs        []string `yaml:"logs" doc:"Files to collect, as globs."`
 
+	Install        *Package `yaml:"install" doc:"Where the client comes from. Without it, the command must be in the guest already."`
+	VersionCommand []string `yaml:"version_command" doc:"A command that prints the client's version in the guest."`
+	Model          Wiring   `yaml:"model" doc:"How the client offers tools to a model, and what else it asks of one."`
+
+	Launching `yaml:",inline"`
 	Terminal  `yaml:",inline"`
 	Recording `yaml:",inline"`
 	Approving `yaml:",inline"`
+
+	// Sources are the files that the profile was made from: its own first, then those that it extends.
+	Sources []Source `yaml:"-"`
+}
+
+// Source is one file of a profile.
+type Source struct {
+	Name    string // without .yaml
+	Bundled bool
+	Data    []byte
 }

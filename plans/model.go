@@ -1,4 +1,185 @@
 package plans
 
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"time"
+
+	"termarium/clients/yamlfile"
+)
+
 // Modelling holds the keys of a plan that say what answers the client's model requests.
-type Modelling struct{}
+type Modelling struct {
+	Model *Model `yaml:"model" doc:"What answers the client's model requests. Default: a scripted model that answers one word."`
+}
+
+// Model is a script, an upstream to forward to, or the client's own login. A nil Model is an empty script.
+type Model struct {
+	Pos         yamlfile.Pos
+	Name        string    `yaml:"name" doc:"The model that the client is told to ask for."`
+	Script      []ScriptRule    `yaml:"script" doc:"What the scripted model does. The first rule that matches the latest prompt applies."`
+	Default     string    `yaml:"default" doc:"What the scripted model says where no rule does. Default: Done."`
+	Upstream    *Upstream `yaml:"upstream" doc:"A real model to forward to."`
+	Login       bool      `yaml:"login" doc:"The client is logged in and talks to its vendor. Its model traffic is not seen."`
+	MaxRequests int       `yaml:"max_requests" doc:"The most model requests of one attempt."`
+	MaxTokens   int       `yaml:"max_tokens" doc:"The tokens, in and out, after which an attempt gets no more answers."`
+}
+
+// Scripted reports whether the answers come from a script.
+func (m *Model) Scripted() bool { return m == nil || m.Upstream == nil && !m.Login }
+
+// LoggedIn reports whether the client talks to its vendor, and so needs no model endpoint.
+func (m *Model) LoggedIn() bool { return m != nil && m.Login }
+
+// ModelName returns the model that the client is told to ask for. It is empty where the plan leaves that open.
+func (m *Model) ModelName() string {
+	switch {
+	case m == nil:
+		return ""
+	case m.Upstream != nil && m.Upstream.Name != "":
+		return m.Upstream.Name
+	}
+	return m.Name
+}
+
+// Validate implements yamlfile's check.
+func (m *Model) Validate() error {
+	switch {
+	case howMany(len(m.Script) > 0 || m.Default != "", m.Upstream != nil, m.Login) > 1:
+		return errors.New("a model is one of: script (with default), upstream, login")
+	case m.MaxRequests < 0 || m.MaxTokens < 0:
+		return errors.New("max_requests and max_tokens cannot be negative")
+	case m.Login && (m.MaxRequests > 0 || m.MaxTokens > 0):
+		return errors.New("a logged-in client's requests cannot be counted; remove max_requests and max_tokens")
+	case m.Name != "" && m.Name != m.ModelName():
+		return errors.New("the model is named twice; keep one name")
+	}
+	return nil
+}
+
+// Upstream is a hosted or local model.
+type Upstream struct {
+	Pos    yamlfile.Pos
+	API    string `yaml:"api,required" enum:"anthropic,openai,gemini" doc:"The API that it serves, which must be the one that the client speaks."`
+	URL    string `yaml:"url" doc:"Its address. Default: the vendor's."`
+	KeyEnv string `yaml:"key_env" doc:"The host's environment variable that holds the key. Without it no key is sent."`
+	Name   string `yaml:"name" doc:"The model that the client is told to ask for."`
+}
+
+var keyVariable = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+
+// Validate implements yamlfile's check. Its errors quote neither value, which might be a key.
+func (u *Upstream) Validate() error {
+	if u.KeyEnv != "" && !keyVariable.MatchString(u.KeyEnv) {
+		return errors.New("key_env takes the name of an environment variable, such as OPENAI_API_KEY, never the key itself")
+	}
+	if u.URL == "" {
+		if u.KeyEnv == "" {
+			return errors.New("the vendor's API needs key_env; a local server needs url")
+		}
+		return nil
+	}
+	parsed, err := url.Parse(u.URL)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return errors.New("url must start with http:// or https://")
+	}
+	if parsed.User != nil || parsed.RawQuery != "" {
+		return errors.New("url cannot hold a password or a query, since the plan is stored with the evidence; use key_env")
+	}
+	return nil
+}
+
+// ScriptRule is what the scripted model does about a prompt: its actions in order, one for each request, and then an answer.
+type ScriptRule struct {
+	When       *regexp.Regexp `yaml:"when" doc:"A pattern to find in the latest prompt. Without it, the rule matches every prompt."`
+	Action     `yaml:",inline"`
+	Do         []Action      `yaml:"do" doc:"Several actions, in order."`
+	Say        string        `yaml:"say" doc:"The answer that ends the turn."`
+	Delay      time.Duration `yaml:"delay" doc:"How long each reply takes."`
+	Status     int           `yaml:"status" doc:"An HTTP error status to give in place of a reply."`
+	RetryAfter time.Duration `yaml:"retry_after" doc:"The Retry-After of that error."`
+	Times      int           `yaml:"times" doc:"Give the error only this many times in an attempt, and then go on to the next rule."`
+}
+
+// Actions returns what the rule does before it answers.
+func (r *ScriptRule) Actions() []Action {
+	if r.kinds() > 0 {
+		return []Action{r.Action}
+	}
+	return r.Do
+}
+
+// Validate implements yamlfile's check.
+func (r *ScriptRule) Validate() error {
+	switch {
+	case r.kinds() > 1 || r.kinds() == 1 && len(r.Do) > 0:
+		return errors.New("a rule has one of call, shell, edit and read; list several under `do`")
+	case r.Intent != "" && r.kinds() == 0:
+		return errors.New("intent goes beside the action that it announces")
+	case r.Status == 0 && (r.Times != 0 || r.RetryAfter != 0):
+		return errors.New("times and retry_after need status")
+	case r.Status != 0 && (r.Status < 400 || r.Status > 599):
+		return fmt.Errorf("status must be from 400 to 599, not %d", r.Status)
+	case r.Status != 0 && (r.Say != "" || len(r.Actions()) > 0):
+		return errors.New("a rule with status gives no reply; put the reply in the next rule")
+	case r.Times < 0:
+		return errors.New("times cannot be negative")
+	}
+	return nil
+}
+
+// Action is one tool call of the scripted model.
+type Action struct {
+	Intent string    `yaml:"intent" doc:"What the model says before the call."`
+	Call   *ToolCall `yaml:"call" doc:"Call a tool of an MCP server, or without server, one of the client's by its own name."`
+	Shell  string    `yaml:"shell" doc:"Run a command with the client's shell tool."`
+	Edit   *Edit     `yaml:"edit" doc:"Change a file with the client's edit tool."`
+	Read   string    `yaml:"read" doc:"Read a file with the client's read tool."`
+}
+
+func (a *Action) kinds() int { return howMany(a.Call != nil, a.Shell != "", a.Edit != nil, a.Read != "") }
+
+// Validate implements yamlfile's check.
+func (a *Action) Validate() error {
+	if a.kinds() != 1 {
+		return errors.New("an action is exactly one of call, shell, edit and read")
+	}
+	return nil
+}
+
+// ToolCall names a tool and its arguments.
+type ToolCall struct {
+	Pos       yamlfile.Pos
+	Server    string        `yaml:"server" doc:"The MCP server."`
+	Tool      []string      `yaml:"tool,required" doc:"The tool, or several names, of which the first that the client offers is called."`
+	Arguments yamlfile.JSON `yaml:"arguments" doc:"The arguments. Default: none."`
+}
+
+// Validate implements yamlfile's check.
+func (c *ToolCall) Validate() error {
+	if len(c.Tool) == 0 {
+		return errors.New("the call names no tool")
+	}
+	if len(c.Arguments) > 0 && c.Arguments[0] != '{' {
+		return errors.New("arguments must be keys and values")
+	}
+	return nil
+}
+
+// Edit replaces text in a file.
+type Edit struct {
+	Path string `yaml:"path,required" doc:"The file: absolute, under ~/, or relative to the working folder."`
+	Old  string `yaml:"old,required" doc:"Whole lines that are in the file once."`
+	New  string `yaml:"new" doc:"What replaces them."`
+}
+
+func howMany(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,22 @@
+# Cursor CLI needs its vendor's installer and a login, so this profile has never been run.
+# Use it in an adopted guest where the client is installed and logged in, with `model: {login: true}`.
+version: 1
+name: cursor
+description: Cursor CLI
+unverified: true
+command: [cursor-agent]
+version_command: [cursor-agent, --version]
+args: ['{{with .ModelName}}--model={{.}}{{end}}']
+headless: [--print, --, '{{.Prompt}}']
+modes:
+  ask: The same as the default, in which Cursor asks before tools and commands.
+config:
+  ~/.cursor/mcp.json: |
+    {{with .UserServers}}mcpServers:{{range .}}
+      {{quote .Name}}: {{if .URL}}{url: {{quote .URL}}}{{else}}{command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
+    {{end}}{{end}}
+  .cursor/mcp.json: |
+    {{with .ProjectServers}}mcpServers:{{range .}}
+      {{quote .Name}}: {{if .URL}}{url: {{quote .URL}}}{{else}}{command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
+    {{end}}{{end}}
+logs: [~/.cursor/chats/**, ~/.cursor/projects/**/agent-transcripts/**]

@@ -1,0 +1,72 @@
+package event
+
+import "encoding/json"
+
+func init() { register(ModelRequest{}, ModelReply{}, ModelCall{}, ModelResult{}) }
+
+// ModelRequest says that the client asked the model for a reply.
+type ModelRequest struct {
+	Request int         `json:"request"` // from 1 in the attempt; also the key of its lines in model.jsonl
+	API     string      `json:"api"`     // "anthropic", "responses", "chat" or "gemini"
+	Model   string      `json:"model"`
+	Side    bool        `json:"side"`    // one of the client's own errands, such as a title, and no part of the conversation
+	Purpose string      `json:"purpose"` // the profile's name for that errand
+	Prompt  string      `json:"prompt"`  // the latest prompt as it arrived, without the context that the profile names
+	Tools   []ModelTool `json:"tools"`   // those that came through a tool search too
+}
+
+// Type implements Body.
+func (ModelRequest) Type() string { return "model.request" }
+
+// ModelTool is a tool definition that reached the model.
+type ModelTool struct {
+	Name     string `json:"name"`     // as the model saw it
+	Server   string `json:"server"`   // empty for the client's own tools
+	Tool     string `json:"tool"`     // its name on that server
+	SHA256   string `json:"sha256"`   // of its name, description and schema as the model saw them
+	Revision string `json:"revision"` // empty unless it is a revision of one of the plan's servers
+}
+
+// ModelReply says that the answer to a request ended, well or badly.
+type ModelReply struct {
+	Request      int    `json:"request"`
+	Side         bool   `json:"side"`
+	Status       int    `json:"status"` // HTTP; 0 if there was no answer
+	OK           bool   `json:"ok"`
+	Error        string `json:"error"`
+	Text         string `json:"text"` // its first 64 KiB
+	InputTokens  int    `json:"input_tokens"`
+	OutputTokens int    `json:"output_tokens"`
+}
+
+// Type implements Body.
+func (ModelReply) Type() string { return "model.reply" }
+
+// ModelCall says that the model asked the client to call a tool.
+type ModelCall struct {
+	Request   int             `json:"request"`
+	ID        string          `json:"id"`     // unique in the attempt
+	Name      string          `json:"name"`   // as the model wrote it
+	Server    string          `json:"server"` // empty for the client's own tools
+	Tool      string          `json:"tool"`   // its name on that server, or else the same as Name
+	Kind      string          `json:"kind"`   // "mcp", "shell", "edit", "read", "search" or "other"
+	Arguments json.RawMessage `json:"arguments"`
+	Said      string          `json:"said"` // the text of the same reply
+}
+
+// Type implements Body.
+func (ModelCall) Type() string { return "model.call" }
+
+// ModelResult says that the client gave the model the result of a call.
+type ModelResult struct {
+	Request int    `json:"request"`
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Server  string `json:"server"`
+	Tool    string `json:"tool"`
+	Failed  bool   `json:"failed"` // the client marked it as an error; the OpenAI APIs have no such mark
+	Text    string `json:"text"`   // its first 64 KiB
+}
+
+// Type implements Body.
+func (ModelResult) Type() string { return "model.result" }
