@@ -1,0 +1,200 @@
+package traffic
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"termarium/evidence/event"
+)
+
+// Limits on what a Narrator keeps.
+const (
+	maxResult = 64 << 10 // of a result's text in an event
+	maxHeld   = 16 << 20 // of the arguments of all the calls that wait for a reply
+	maxTools  = 10_000   // in one list, over all its pages
+)
+
+// Narrator turns the records of one connection into events. It is not safe for concurrent use.
+type Narrator struct {
+	Catalog *Catalog // shared by all the connections whose definitions are compared
+	PID     int
+	Emit    event.Sink
+
+	at       event.MCP
+	version  string
+	client   string
+	requests map[int]request
+	held     int
+	listed   map[string]definition
+}
+
+// request is what must be remembered of a request until it is settled.
+type request struct {
+	version   string
+	tool      string
+	isCall    bool
+	arguments json.RawMessage
+	truncated bool
+	nextPage  bool
+}
+
+// Tell emits the events that a record gives rise to.
+func (n *Narrator) Tell(r Record) {
+	n.at = event.MCP{Server: r.Server, Connection: r.Connection, PID: n.PID, Revision: r.Revision}
+	switch {
+	case r.Kind == Request && r.Direction == ToServer:
+		n.request(r)
+	case r.Kind == Response && r.Direction == ToClient:
+		n.response(r)
+	case r.Kind == Notification && r.Direction == ToClient:
+		n.notification(r)
+	case r.Kind == Unanswered:
+		n.unanswered(r.Request, r.Reason, r.Latency)
+	case r.Kind == Lost:
+		n.lose(r.Reason)
+	case r.Kind == Text && r.Truncated && strings.HasPrefix(r.Text, "["):
+		n.lose("a batch was too long to read")
+	}
+}
+
+// End settles the calls of a connection whose records stop short.
+func (n *Narrator) End() {
+	for _, seq := range slices.Sorted(maps.Keys(n.requests)) {
+		n.unanswered(seq, "no reply on record", 0)
+	}
+}
+
+func (n *Narrator) lose(reason string) { n.Emit(event.MCPLoss{MCP: n.at, Reason: reason}) }
+
+func (n *Narrator) request(r Record) {
+	if r.Method != methodInitialize && r.Method != methodDiscover && r.Method != MethodList && r.Method != MethodCall {
+		return
+	}
+	params := decode[object](r.Message).object("params")
+	meta := params.object("_meta")
+	n.client = cmp.Or(params.object("clientInfo").text("name"), meta.object(metaPrefix+"clientInfo").text("name"), n.client)
+	pending := request{nextPage: params.text("cursor") != ""}
+	// A probe by server/discover is not yet a choice: the client may still fall back on initialize.
+	if r.Method != methodDiscover {
+		pending.version, _ = clip(meta.text(metaPrefix+"protocolVersion"), maxName)
+	}
+	if r.Method == MethodCall {
+		pending.isCall, pending.tool, pending.truncated = true, r.Tool, r.Truncated
+		if n.held+len(params["arguments"]) > maxHeld {
+			pending.truncated = true
+		} else if params.has("arguments") {
+			pending.arguments = params["arguments"]
+		}
+		n.Emit(event.MCPRequest{MCP: n.at, Tool: r.Tool})
+	}
+	if len(n.requests) > maxPending {
+		n.End()
+	}
+	if n.requests == nil {
+		n.requests = map[int]request{}
+	}
+	n.requests[r.Seq] = pending
+	n.held += len(pending.arguments)
+}
+
+func (n *Narrator) settle(seq int) (request, bool) {
+	pending, ok := n.requests[seq]
+	delete(n.requests, seq)
+	n.held -= len(pending.arguments)
+	return pending, ok
+}
+
+func (n *Narrator) response(r Record) {
+	pending, ok := n.settle(r.Request)
+	if !ok {
+		return
+	}
+	message := decode[object](r.Message)
+	result := message.object("result")
+	succeeded := result != nil && !message.has("error")
+	if r.Method == methodInitialize {
+		pending.version = result.text("protocolVersion")
+	}
+	if succeeded && pending.version != "" && pending.version != n.version {
+		n.version = pending.version
+		n.Emit(event.MCPProtocol{MCP: n.at, Version: n.version, Client: n.client})
+	}
+	switch {
+	case pending.isCall:
+		call := n.call(pending, r.Latency)
+		call.Answered = true
+		call.OK = succeeded && !decode[bool](result["isError"]) && result.text("resultType") != "input_required"
+		text, clipped := clip(cmp.Or(message.object("error").text("message"), resultText(result)), maxResult)
+		call.Result, call.Truncated = text, call.Truncated || clipped || r.Truncated
+		n.Emit(call)
+	case r.Method == MethodList && r.Truncated:
+		n.listed = nil
+		n.lose("a list of tools was too long to read")
+	case r.Method == MethodList && succeeded:
+		n.list(result, pending.nextPage)
+	}
+}
+
+func (n *Narrator) unanswered(seq int, reason string, latency float64) {
+	if pending, _ := n.settle(seq); pending.isCall {
+		call := n.call(pending, latency)
+		call.Result = reason
+		n.Emit(call)
+	}
+}
+
+func (n *Narrator) call(pending request, latency float64) event.MCPCall {
+	if pending.arguments == nil {
+		pending.arguments = json.RawMessage("{}")
+	}
+	return event.MCPCall{MCP: n.at, Tool: pending.tool, Arguments: pending.arguments, Truncated: pending.truncated, Latency: latency}
+}
+
+func resultText(result object) string {
+	var texts []string
+	for _, item := range decode[[]json.RawMessage](result["content"]) {
+		content := decode[object](item)
+		if text := cmp.Or(content.text("text"), content.object("resource").text("text")); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return cmp.Or(strings.Join(texts, "\n"), string(result["structuredContent"]))
+}
+
+func (n *Narrator) list(result object, nextPage bool) {
+	if !nextPage {
+		n.listed = map[string]definition{}
+	} else if n.listed == nil || len(n.listed) > maxTools {
+		n.lose("a page of tools followed an unread one, or too many")
+		return
+	}
+	page := definitions(decode[[]json.RawMessage](result["tools"]))
+	maps.Copy(n.listed, page)
+	list := event.MCPList{MCP: n.at, Tools: []string{}, Complete: result.text("nextCursor") == ""}
+	list.Tools = append(list.Tools, slices.Sorted(maps.Keys(n.listed))...)
+	all := make([]string, len(list.Tools))
+	for i, name := range list.Tools {
+		all[i] = string(n.listed[name])
+	}
+	list.SHA256 = definition("[" + strings.Join(all, ",") + "]").hash()
+	n.Emit(list)
+	if list.Complete {
+		page = n.listed
+	}
+	for _, drift := range n.Catalog.compare(n.at, page, list.Complete) {
+		n.Emit(drift)
+	}
+}
+
+func (n *Narrator) notification(r Record) {
+	switch r.Method {
+	case MethodListChanged:
+		n.Emit(event.MCPSignal{MCP: n.at, Delivered: r.Reason == "", Reason: r.Reason})
+	case methodAcknowledge:
+		granted := decode[object](r.Message).object("params").object("notifications")
+		n.Emit(event.MCPSubscribe{MCP: n.at, ListChanged: decode[bool](granted["toolsListChanged"])})
+	}
+}

@@ -1,0 +1,198 @@
+package traffic
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+	"unicode/utf8"
+)
+
+// Methods of the protocol that are more than logged.
+const (
+	MethodCall        = "tools/call"
+	MethodList        = "tools/list"
+	MethodListChanged = "notifications/tools/list_changed"
+	methodInitialize  = "initialize"
+	methodDiscover    = "server/discover"
+	methodListen      = "subscriptions/listen"
+	methodAcknowledge = "notifications/subscriptions/acknowledged"
+	methodCancelled   = "notifications/cancelled"
+	metaPrefix        = "io.modelcontextprotocol/"
+)
+
+// Limits on what is remembered of requests that wait for a reply.
+const (
+	maxPending = 10_000
+	maxName    = 1 << 10
+)
+
+// Reader turns the frames of one connection into records, pairing each reply with its request. It is not safe for
+// concurrent use.
+type Reader struct {
+	Server     string // if empty, the name that the server gives itself, once it does
+	Connection string
+	Emit       func(Record)
+
+	seq     int
+	pending map[requestKey]Record
+}
+
+type requestKey struct {
+	stream    int
+	direction string
+	id        string
+}
+
+// key makes ids that are the same JSON value, such as 1 and 1.0, the same key.
+func key(stream int, direction string, id json.RawMessage) requestKey {
+	return requestKey{stream, direction, string(canonical(id))}
+}
+
+// Add numbers a record and emits it.
+func (r *Reader) Add(record Record) {
+	r.seq++
+	record.Server, record.Connection, record.Seq = r.Server, r.Connection, r.seq
+	record.Time = cmp.Or(record.Time, time.Now()).UTC()
+	r.Emit(record)
+}
+
+// Read emits a record for each message in a frame, or one for the frame if it holds none.
+func (r *Reader) Read(f Frame) {
+	record := Record{
+		Time: f.Time, Direction: f.Direction, Bytes: f.Size, Truncated: f.Tail != nil, Unfinished: f.Unfinished,
+	}
+	data := f.Data
+	if record.Truncated {
+		data = outline(f.Data, f.Tail)
+	} else if !utf8.Valid(data) {
+		record.Base64 = data
+	}
+	data = bytes.ToValidUTF8(bytes.TrimSpace(data), []byte("\ufffd"))
+	if bytes.HasPrefix(data, []byte{'['}) {
+		if batch := decode[[]json.RawMessage](data); len(batch) > 0 {
+			for _, message := range batch {
+				record.Batch, record.Bytes = true, int64(len(message))
+				r.message(f, record, message, message)
+				record.Base64 = nil
+			}
+			return
+		}
+	}
+	r.message(f, record, data, f.Data)
+}
+
+func (r *Reader) message(f Frame, record Record, data, written []byte) {
+	message := decode[object](data)
+	record.Method, record.ID, record.Message = message.text("method"), message["id"], data
+	switch {
+	case len(record.Method) > maxName || len(record.ID) > maxName:
+		r.text(record, written)
+	case record.Method != "" && message.has("id"):
+		r.request(f, record, message)
+	case record.Method != "":
+		r.notification(f, record, message)
+	case message["result"] != nil || message["error"] != nil:
+		r.response(f, record, message)
+	default:
+		r.text(record, written)
+	}
+}
+
+func (r *Reader) text(record Record, data []byte) {
+	record.Kind, record.Method, record.ID, record.Message, record.Text = Text, "", nil, nil, string(data)
+	r.Add(record)
+}
+
+func (r *Reader) request(f Frame, record Record, message object) {
+	record.Kind = Request
+	if record.Method == MethodCall {
+		record.Tool, _ = clip(message.object("params").text("name"), maxName)
+	}
+	k := key(f.Stream, f.Direction, record.ID)
+	r.abandon(k, "its id was used again")
+	if len(r.pending) >= maxPending {
+		r.Abandon(-1, "more than "+strconv.Itoa(maxPending)+" requests were waiting")
+	}
+	r.Add(record)
+	if r.pending == nil {
+		r.pending = map[requestKey]Record{}
+	}
+	r.pending[k] = Record{Time: record.Time, Method: record.Method, ID: record.ID, Tool: record.Tool, Request: r.seq}
+}
+
+func (r *Reader) notification(f Frame, record Record, message object) {
+	record.Kind = Notification
+	if record.Method == MethodListChanged && f.Written != nil {
+		if err := f.Written(); err != nil {
+			record.Reason = "not written: " + err.Error()
+		}
+	}
+	r.Add(record)
+	if record.Method == methodCancelled {
+		r.abandon(key(f.Stream, f.Direction, message.object("params")["requestId"]), "cancelled")
+	}
+}
+
+func (r *Reader) response(f Frame, record Record, message object) {
+	record.Kind = Response
+	k := key(f.Stream, ToServer, record.ID)
+	if f.Direction == ToServer {
+		k.direction = ToClient
+	}
+	if request, ok := r.pending[k]; ok {
+		delete(r.pending, k)
+		record.Method, record.Tool, record.Request = request.Method, request.Tool, request.Request
+		record.Latency = record.Time.Sub(request.Time).Seconds()
+	}
+	if r.Server == "" && f.Direction == ToClient && slices.Contains([]string{methodInitialize, methodDiscover, MethodList}, record.Method) {
+		result := message.object("result")
+		name := cmp.Or(result.object("serverInfo").text("name"), result.object("_meta").object(metaPrefix+"serverInfo").text("name"))
+		r.Server, _ = clip(name, maxName)
+	}
+	r.Add(record)
+}
+
+// Abandon records that the requests still waiting on a stream, or with -1 on any, will get no reply.
+func (r *Reader) Abandon(stream int, reason string) {
+	oldestFirst := func(a, b requestKey) int { return r.pending[a].Request - r.pending[b].Request }
+	for _, k := range slices.SortedFunc(maps.Keys(r.pending), oldestFirst) {
+		if stream < 0 || k.stream == stream {
+			r.abandon(k, reason)
+		}
+	}
+}
+
+func (r *Reader) abandon(k requestKey, reason string) {
+	record, ok := r.pending[k]
+	delete(r.pending, k)
+	if ok && record.Method != methodListen { // a subscription is meant to stay open
+		now := time.Now()
+		record.Kind, record.Reason, record.Latency, record.Time = Unanswered, reason, now.Sub(record.Time).Seconds(), now
+		r.Add(record)
+	}
+}
+
+// Busy reports whether the server owes the client a reply.
+func (r *Reader) Busy() bool {
+	for k, request := range r.pending {
+		if k.direction == ToServer && request.Method != methodListen {
+			return true
+		}
+	}
+	return false
+}
+
+// clip shortens text to at most n bytes, between characters, and reports whether it did.
+func clip(text string, n int) (string, bool) {
+	if len(text) <= n {
+		return text, false
+	}
+	for n > 0 && !utf8.RuneStart(text[n]) {
+		n--
+	}
+	return text[:n], true
+}
