@@ -24,7 +24,9 @@ type Campaign struct {
 
 	length int64  // of the journal's whole lines
 	torn   []byte // what follows them
-	masked map[string]Change
+
+	masked   map[string]Change   // by path, in an exported copy
+	maskedIn map[string][]Change // by attempt
 }
 
 // inputError is a fault of the command's arguments.
@@ -87,9 +89,10 @@ func (c *Campaign) replay(line []byte, noted chain.Head, visit func(*Entry)) err
 	if head.Lines == noted.Lines && head != noted {
 		return fmt.Errorf("changed: its hash is not the one in %s", headFile)
 	}
-	if err := c.apply(&e); err != nil {
+	if err := c.admit(&e); err != nil {
 		return err
 	}
+	c.apply(&e)
 	if visit != nil {
 		visit(&e)
 	}

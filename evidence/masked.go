@@ -2,8 +2,10 @@ package evidence
 
 import (
 	"encoding/json"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Change is a file that an export masked or left out. export.json is a list of them.
@@ -29,9 +31,13 @@ func (c *Campaign) loadMasked() error {
 	if err := json.Unmarshal(data, &changes); err != nil {
 		return Damage{exportFile, err.Error()}
 	}
-	c.masked = map[string]Change{}
+	c.masked, c.maskedIn = map[string]Change{}, map[string][]Change{}
 	for _, change := range changes {
 		c.masked[change.Path] = change
+		if parts := strings.SplitN(change.Path, "/", 4); len(parts) == 4 {
+			attempt := path.Join(parts[:3]...)
+			c.maskedIn[attempt] = append(c.maskedIn[attempt], change)
+		}
 	}
 	return nil
 }

@@ -46,7 +46,9 @@ const (
 func CastFile(n int) string { return fmt.Sprintf("terminal-%d.cast", n) }
 
 // AttemptPath returns an attempt's folder, relative to the campaign's.
-func AttemptPath(run string, attempt int) string { return path.Join(runsDir, run, strconv.Itoa(attempt)) }
+func AttemptPath(run string, attempt int) string {
+	return path.Join(runsDir, run, strconv.Itoa(attempt))
+}
 
 // lockPath returns the folder of the plan after a number of amendments, relative to the campaign's.
 func lockPath(number int) string {

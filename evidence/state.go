@@ -65,27 +65,41 @@ func (r Run) Unsealed() (Try, bool) {
 // UsesAttempt reports whether an attempt that ended for this reason counts against the plan's number of attempts.
 func UsesAttempt(reason string) bool { return reason != event.Quota && reason != event.Interrupted }
 
-// apply updates the state with the journal's next entry.
-func (c *Campaign) apply(e *Entry) error {
-	if len(c.Locks) == 0 && e.Type != EntryLock && e.Type != EntryTorn {
-		return fmt.Errorf("a %q entry comes before the plan's lock", e.Type)
-	}
+// admit refuses an entry that cannot follow the journal so far.
+func (c *Campaign) admit(e *Entry) error {
 	for name := range e.Files {
 		if !filepath.IsLocal(name) {
 			return fmt.Errorf("the file %q is outside the campaign", name)
 		}
 	}
+	run := c.Runs[e.Run]
+	open, unsealed := run.Unsealed()
+	switch {
+	case len(c.Locks) == 0 && e.Type != EntryLock && e.Type != EntryTorn:
+		return fmt.Errorf("a %q entry comes before the plan's lock", e.Type)
+	case e.Type == EntryLock && e.Version != formatVersion:
+		return fmt.Errorf("the evidence has format version %d; this Termarium reads version %d", e.Version, formatVersion)
+	case e.Type == EntryStart && (unsealed || e.Attempt != len(run.Tries)+1 || !filepath.IsLocal(e.Run) || strings.Contains(e.Run, "/")):
+		return fmt.Errorf("attempt %d of %q cannot start here", e.Attempt, e.Run)
+	case e.Type == EntrySeal && (!unsealed || open.Number != e.Attempt || e.Status != Valid && e.Status != Invalid):
+		return fmt.Errorf("attempt %d of %q cannot be sealed here", e.Attempt, e.Run)
+	}
+	return nil
+}
+
+// apply updates the state with an entry that was admitted.
+func (c *Campaign) apply(e *Entry) {
 	switch e.Type {
 	case EntryStart:
-		return c.applyStart(e)
+		run := c.Runs[e.Run]
+		run.Tries = append(run.Tries, Try{Number: e.Attempt, Lock: len(c.Locks) - 1, Worker: e.Worker, Backend: e.Backend, Started: e.Time})
+		c.Runs[e.Run] = run
+		return
 	case EntrySeal:
-		return c.applySeal(e)
+		c.Runs[e.Run] = c.Runs[e.Run].sealed(e)
+		return
 	case EntryLock:
-		if e.Version != formatVersion {
-			return fmt.Errorf("the evidence has format version %d; this Termarium reads version %d", e.Version, formatVersion)
-		}
 		c.Locks = append(c.Locks, *e)
-		clear(c.Paused)
 	case EntryRerun:
 		for _, id := range e.Runs {
 			run := c.Runs[id]
@@ -100,34 +114,17 @@ func (c *Campaign) apply(e *Entry) error {
 		c.Session = *e
 	}
 	c.Notes = append(c.Notes, *e)
-	return nil
 }
 
-func (c *Campaign) applyStart(e *Entry) error {
-	run := c.Runs[e.Run]
-	_, unsealed := run.Unsealed()
-	if unsealed || e.Attempt != len(run.Tries)+1 || !filepath.IsLocal(e.Run) || strings.Contains(e.Run, "/") {
-		return fmt.Errorf("attempt %d of %q cannot start here", e.Attempt, e.Run)
-	}
-	run.Tries = append(run.Tries, Try{Number: e.Attempt, Lock: len(c.Locks) - 1, Worker: e.Worker, Backend: e.Backend, Started: e.Time})
-	c.Runs[e.Run] = run
-	return nil
-}
-
-func (c *Campaign) applySeal(e *Entry) error {
-	run := c.Runs[e.Run]
-	if open, ok := run.Unsealed(); !ok || open.Number != e.Attempt || e.Status != Valid && e.Status != Invalid {
-		return fmt.Errorf("attempt %d of %q cannot be sealed here", e.Attempt, e.Run)
-	}
-	try := &run.Tries[e.Attempt-1]
+func (r Run) sealed(e *Entry) Run {
+	try := &r.Tries[e.Attempt-1]
 	try.Status, try.Reason, try.Seal, try.Seconds = e.Status, e.Reason, e.Seal, e.Seconds
-	if e.Status == Valid && (run.Counted == 0 || run.supersede) {
-		run.Counted = e.Attempt
+	if e.Status == Valid && (r.Counted == 0 || r.supersede) {
+		r.Counted = e.Attempt
 	}
 	if UsesAttempt(e.Reason) {
-		run.Used++
+		r.Used++
 	}
-	run.Done = e.Final
-	c.Runs[e.Run] = run
-	return nil
+	r.Done = e.Final
+	return r
 }

@@ -1,0 +1,81 @@
+package evidence
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+)
+
+// PlanFile is one file of a plan, to be stored.
+type PlanFile struct {
+	Path       string // in the plan's folder
+	SHA256     string
+	Executable bool
+	Open       func() (io.ReadCloser, error)
+}
+
+// AddLock stores a plan's files and journals its lock: the campaign's first, or an amendment with its reason.
+func (w *Writer) AddLock(lock string, files []PlanFile, frozen bool, reason string) error {
+	number := len(w.Locks)
+	if _, err := os.Lstat(filepath.Join(w.Dir, runsDir)); number == 0 && err == nil {
+		return Damage{journalFile, "cut: the folder holds runs, but the journal has no plan"}
+	}
+	dir := filepath.Join(w.Dir, lockPath(number))
+	if err := os.RemoveAll(dir); err != nil { // a copy that a crash cut short, and that the journal never named
+		return err
+	}
+	entry := Entry{Type: EntryLock, Version: formatVersion, Lock: lock, Number: number, Frozen: frozen, Reason: reason, Files: sums{}}
+	for _, file := range files {
+		if err := storePlanFile(dir, file); err != nil {
+			return err
+		}
+		entry.Files[path.Join(lockPath(number), file.Path)] = file.SHA256
+	}
+	if err := errors.Join(syncFolders(filepath.Join(w.Dir, planDir)), syncPath(w.Dir)); err != nil {
+		return err
+	}
+	return w.Append(entry)
+}
+
+func storePlanFile(dir string, file PlanFile) error {
+	r, err := file.Open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	mode := fs.FileMode(0o444)
+	if file.Executable {
+		mode = 0o555
+	}
+	sum, err := writeNew(filepath.Join(dir, file.Path), mode, r)
+	if err == nil && sum != file.SHA256 {
+		err = fmt.Errorf("%s changed while it was being copied; run the command again", file.Path)
+	}
+	return err
+}
+
+// writeNew durably writes a file that does not exist yet, with its folders, and returns its hash.
+func writeNew(path string, mode fs.FileMode, r io.Reader) (string, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return "", err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return "", err
+	}
+	sum, err := hashReader(io.TeeReader(r, f))
+	return sum, errors.Join(err, f.Sync(), f.Close())
+}
+
+func syncFolders(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return syncPath(path)
+	})
+}
