@@ -18,13 +18,13 @@ type Modelling struct {
 // Model is a script, an upstream to forward to, or the client's own login. A nil Model is an empty script.
 type Model struct {
 	Pos         yamlfile.Pos
-	Name        string    `yaml:"name" doc:"The model that the client is told to ask for."`
-	Script      []ScriptRule    `yaml:"script" doc:"What the scripted model does. The first rule that matches the latest prompt applies."`
-	Default     string    `yaml:"default" doc:"What the scripted model says where no rule does. Default: Done."`
-	Upstream    *Upstream `yaml:"upstream" doc:"A real model to forward to."`
-	Login       bool      `yaml:"login" doc:"The client is logged in and talks to its vendor. Its model traffic is not seen."`
-	MaxRequests int       `yaml:"max_requests" doc:"The most model requests of one attempt."`
-	MaxTokens   int       `yaml:"max_tokens" doc:"The tokens, in and out, after which an attempt gets no more answers."`
+	Name        string       `yaml:"name" doc:"The model that the client is told to ask for."`
+	Script      []ScriptRule `yaml:"script" doc:"What the scripted model does. The first rule that matches the latest prompt applies."`
+	Default     string       `yaml:"default" doc:"What the scripted model says where no rule does. Default: Done."`
+	Upstream    *Upstream    `yaml:"upstream" doc:"A real model to forward to."`
+	Login       bool         `yaml:"login" doc:"The client is logged in and talks to its vendor. Its model traffic is not seen."`
+	MaxRequests int          `yaml:"max_requests" doc:"The most model requests of one attempt."`
+	MaxTokens   int          `yaml:"max_tokens" doc:"The tokens, in and out, after which an attempt gets no more answers."`
 }
 
 // Scripted reports whether the answers come from a script.
@@ -139,7 +139,9 @@ type Action struct {
 	Read   string    `yaml:"read" doc:"Read a file with the client's read tool."`
 }
 
-func (a *Action) kinds() int { return howMany(a.Call != nil, a.Shell != "", a.Edit != nil, a.Read != "") }
+func (a *Action) kinds() int {
+	return howMany(a.Call != nil, a.Shell != "", a.Edit != nil, a.Read != "")
+}
 
 // Validate implements yamlfile's check.
 func (a *Action) Validate() error {

@@ -22,6 +22,9 @@ func Decode(node *Node, v any, expand func(string) (string, error)) error {
 	return d.errs.Err()
 }
 
+// freeKey starts a key that is ignored, where a writer can keep anchors.
+const freeKey = "x-"
+
 type decoder struct {
 	expand func(string) (string, error)
 	errs   Errors
@@ -97,11 +100,11 @@ func (d *decoder) object(n *Node, v reflect.Value) {
 	if n = d.longForm(n, shape); n == nil {
 		return
 	}
-	misspelt := false
+	misspelt := n.misspelt
 	for i, key := range n.keys {
 		if f := shape.field(key.text); f != nil {
 			d.field(n.values[i], key.Pos, v.FieldByIndex(f.index), f)
-		} else if !strings.HasPrefix(key.text, "x-") {
+		} else if !strings.HasPrefix(key.text, freeKey) {
 			d.errs.Add(key.Pos, Unknown(shape.noun, key.text, shape.keys))
 			misspelt = true
 		}

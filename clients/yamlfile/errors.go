@@ -69,6 +69,11 @@ func (e *Errors) Add(pos Pos, err error) {
 // Addf appends a fault at pos.
 func (e *Errors) Addf(pos Pos, format string, args ...any) { e.Add(pos, pos.Errorf(format, args...)) }
 
+// Has reports whether a fault is known at pos.
+func (e Errors) Has(pos Pos) bool {
+	return slices.ContainsFunc(e, func(one Error) bool { return one.Pos == pos })
+}
+
 // Err returns the faults in file order, each once, or nil if there are none.
 func (e Errors) Err() error {
 	if len(e) == 0 {

@@ -1,7 +1,6 @@
 package yamlfile
 
 import (
-	"reflect"
 	"regexp"
 	"slices"
 
@@ -25,6 +24,8 @@ type Node struct {
 	values []*Node // of a mapping or a list
 	weight int
 	height int
+
+	misspelt bool // Known took an unknown key out, which may be the one that is missing
 }
 
 // Get returns the value under a key of a mapping, or nil.
@@ -170,17 +171,4 @@ func (c *converter) merge(n, from *Node, written map[string]*Node) {
 	default:
 		c.errs.Addf(from.Pos, "<< merges keys and values, not %s", from.describe())
 	}
-}
-
-// Split returns the part of a mapping that holds T's keys, and the rest.
-func Split[T any](n *Node) (own, rest *Node) {
-	own, rest = &Node{Pos: n.Pos, kind: yaml.MappingNode}, &Node{Pos: n.Pos, kind: yaml.MappingNode}
-	for i, key := range n.keys {
-		part := rest
-		if shapeOf(reflect.TypeFor[T]()).field(key.text) != nil {
-			part = own
-		}
-		part.keys, part.values = append(part.keys, key), append(part.values, n.values[i])
-	}
-	return own, rest
 }

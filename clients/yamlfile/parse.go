@@ -57,7 +57,7 @@ func readSome(path string) ([]byte, error) {
 // Parse returns the one document in data, with aliases and merge keys resolved. The name is used in errors. Where the
 // faults leave the rest readable, as a duplicate key does, it returns both a node and an error.
 func Parse(name string, data []byte) (*Node, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := toUTF8(data)
 	if err != nil {
 		return nil, Pos{File: name}.Errorf("%v", err)
 	}
@@ -76,6 +76,21 @@ func Parse(name string, data []byte) (*Node, error) {
 		return nil, c.errs.Err()
 	}
 	return node, c.errs.Err()
+}
+
+func toUTF8(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
+// Lines returns the lines of a file that Parse accepts, without their ends.
+func Lines(data []byte) []string {
+	text, _ := toUTF8(data)
+	var lines []string
+	for line := range strings.Lines(string(text)) {
+		lines = append(lines, strings.TrimRight(line, "\r\n"))
+	}
+	return lines
 }
 
 // Unmarshal parses data and decodes it into v.

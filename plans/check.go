@@ -1,0 +1,65 @@
+package plans
+
+import (
+	"path"
+	"strings"
+
+	"termarium/clients"
+	"termarium/clients/yamlfile"
+)
+
+// checkSpec finds the faults that lie between the keys of one cell's plan, its profile and the host's files.
+func (p *Plan) checkSpec(spec *Spec, errs *yamlfile.Errors) {
+	errs.Add(p.body.Pos, spec.CheckServers())
+	p.checkFiles(spec, errs)
+	for _, e := range spec.Env {
+		if !envName.MatchString(e.Key) || strings.ContainsRune(e.Value, 0) {
+			errs.Addf(e.Pos, "%q cannot be an environment variable", e.Key)
+		}
+	}
+	if steps := p.body.Get("steps"); steps != nil && len(spec.Steps) == 0 {
+		errs.Addf(steps.Pos, "the plan has no steps")
+	}
+	(&sequence{errs: errs}).check(spec.Steps)
+	for step := range spec.AllSteps() {
+		if step.Change != nil {
+			errs.Add(step.Pos, step.Change.Check(spec.Serving))
+		}
+	}
+	if profile := p.Profiles[spec.Cell.Client]; profile != nil {
+		p.checkClient(spec, profile, errs)
+	}
+}
+
+func (p *Plan) checkFiles(spec *Spec, errs *yamlfile.Errors) {
+	laid := map[string]yamlfile.Pos{}
+	for _, e := range spec.Files {
+		errs.Add(e.Pos, GuestPath(e.Key).Validate())
+		if first, ok := laid[path.Clean(e.Key)]; ok {
+			errs.Addf(e.Pos, "%s is laid twice (first on line %d)", e.Key, first.Line)
+		}
+		laid[path.Clean(e.Key)] = e.Pos
+		if from := e.Value.From; from != "" && p.inputs[from] == nil {
+			inputs, err := p.Inputs(from)
+			errs.Add(e.Pos, err)
+			errs.Add(e.Pos, p.checkInputs(inputs))
+			p.inputs[from] = inputs
+		}
+	}
+}
+
+func (p *Plan) checkClient(spec *Spec, profile *clients.Profile, errs *yamlfile.Errors) {
+	errs.Add(spec.Mode.Pos, profile.CheckMode(spec.Mode.Value))
+	for _, e := range p.Versions {
+		if e.Key == profile.Name && profile.Install == nil {
+			errs.Addf(e.Pos, "the profile %s has no `install`, so Termarium cannot choose its version", e.Key)
+		} else if e.Key == profile.Name {
+			errs.Add(e.Pos, clients.CheckVersion(e.Value))
+		}
+	}
+	for step := range spec.AllSteps() {
+		if step.Headless != nil && len(profile.Headless) == 0 {
+			errs.Addf(step.Pos, "the profile %s does not say how to run its client headless", profile.Name)
+		}
+	}
+}

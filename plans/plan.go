@@ -1,0 +1,168 @@
+// Package plans reads a plan, expands it to cells and runs in their seeded order, and locks it. It embeds the bundled
+// studies.
+package plans
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"termarium/clients"
+	"termarium/clients/yamlfile"
+)
+
+// Plan is a study's design, with the profiles that it names.
+type Plan struct {
+	Settings
+	Path     string
+	Source   []byte
+	Profiles map[string]*clients.Profile
+
+	body   *yamlfile.Node // the keys of Spec
+	cells  []*Cell
+	inputs map[string][]Input // by `from`
+	stored bool
+}
+
+// document is the whole format, for the schema and for suggesting keys.
+type document struct {
+	Settings `yaml:",inline"`
+	Spec     `yaml:",inline"`
+}
+
+// Schema describes the plan format, for editors.
+func Schema() *yamlfile.Schema { return yamlfile.SchemaFor[document]("Termarium plan") }
+
+// Load reads a plan and its profiles and checks it for every cell, also with check if that is not nil. The error lists
+// all the faults that were found.
+func Load(path string, check func(*Plan, *Spec) error) (*Plan, error) {
+	p := &Plan{Path: path, inputs: map[string][]Input{}}
+	errs := p.read(clients.Library{Dir: filepath.Join(filepath.Dir(path), clientsDir)})
+	if len(p.cells) > 0 {
+		p.checkCells(&errs, check)
+	} else if p.body != nil {
+		p.checkWithoutCells(&errs)
+	}
+	if err := errs.Err(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// LoadStored reads the plan that a campaign keeps in dir, with the profiles as they were then.
+func LoadStored(dir string) (*Plan, error) {
+	p := &Plan{Path: filepath.Join(dir, planFile), stored: true}
+	library := clients.Library{Dir: filepath.Join(dir, clientsDir), Bundled: os.DirFS(filepath.Join(dir, bundledDir))}
+	if err := p.read(library).Err(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// read fills in all that does not depend on a cell, as far as the faults allow.
+func (p *Plan) read(library clients.Library) (errs yamlfile.Errors) {
+	var err error
+	top := yamlfile.Pos{File: p.Path, Line: 1}
+	if p.Source, err = yamlfile.Read(p.Path); err != nil {
+		errs.Add(top, err)
+		return errs
+	}
+	node, err := yamlfile.Parse(p.Path, p.Source)
+	if errs.Add(top, err); node == nil {
+		return errs
+	}
+	known, err := yamlfile.Known[document](node)
+	if errs.Add(top, err); known == nil {
+		return errs
+	}
+	settings, body := yamlfile.Split[Settings](known)
+	p.body = body
+	errs.Add(top, yamlfile.Decode(settings, &p.Settings, noVariables))
+	p.check(&errs)
+	p.Profiles = map[string]*clients.Profile{}
+	levels, _ := p.Factors.Get(clientFactor)
+	for _, level := range levels.all {
+		if p.Profiles[level.Name], err = library.Load(level.Name); err != nil {
+			delete(p.Profiles, level.Name)
+			errs.Add(level.pos, err)
+		}
+	}
+	if len(levels.all) > 0 && p.Factors.cells() <= maxRuns {
+		p.cells = p.Factors.product()
+	}
+	return errs
+}
+
+// Spec returns the plan as it reads for a cell. A secret reads as its name in brackets.
+func (p *Plan) Spec(cell *Cell) (*Spec, error) { return p.SpecWith(cell, nil) }
+
+// SpecWith is Spec with the values of the secrets.
+func (p *Plan) SpecWith(cell *Cell, secrets map[string]string) (*Spec, error) {
+	return p.decode(p.scope(cell, secrets))
+}
+
+func (p *Plan) scope(cell *Cell, secrets map[string]string) *scope {
+	s := &scope{cell: cell, secrets: map[string]string{}, used: map[string]bool{}}
+	for _, secret := range p.Secrets {
+		if value, ok := secrets[secret.Env]; ok {
+			s.secrets[secret.Env] = value
+		} else if secret.Env != "" {
+			s.secrets[secret.Env] = "[secret " + secret.Env + "]"
+		}
+	}
+	return s
+}
+
+func (p *Plan) decode(s *scope) (*Spec, error) {
+	spec := &Spec{Cell: s.cell}
+	return spec, yamlfile.Decode(p.body, spec, s.expand)
+}
+
+// checkCells checks each distinct reading of the plan once: cells that differ only in unused factors read alike.
+func (p *Plan) checkCells(errs *yamlfile.Errors, check func(*Plan, *Spec) error) {
+	const enough = 1000
+	used := map[string]bool{clientFactor: true}
+	seen := map[string]bool{}
+	for _, cell := range p.cells {
+		if seen[cell.key(used)] || len(*errs) > enough {
+			continue
+		}
+		s := p.scope(cell, nil)
+		s.used = used
+		spec, err := p.decode(s)
+		seen[cell.key(used)] = true
+		var found yamlfile.Errors
+		p.checkSpec(spec, &found)
+		if check != nil {
+			found.Add(p.body.Pos, check(p, spec))
+		}
+		// A value that could not be read has its own error; what follows from it would be noise.
+		var unread yamlfile.Errors
+		unread.Add(p.body.Pos, err)
+		*errs = append(append(*errs, unread...), slices.DeleteFunc(found, func(e yamlfile.Error) bool { return unread.Has(e.Pos) })...)
+	}
+}
+
+func (c *Cell) key(used map[string]bool) string {
+	var key strings.Builder
+	for factor, level := range c.pairs {
+		if key.WriteByte('/'); used[factor] {
+			key.WriteString(level)
+		}
+	}
+	return key.String()
+}
+
+// checkWithoutCells finds what faults it can when the factors are unusable, leaving out values that hold variables.
+func (p *Plan) checkWithoutCells(errs *yamlfile.Errors) {
+	const unknowable = "needs a cell"
+	var found yamlfile.Errors
+	found.Add(p.body.Pos, yamlfile.Decode(p.body, &Spec{}, func(text string) (string, error) {
+		if _, err := noVariables(text); err != nil {
+			return "", p.body.Pos.Errorf(unknowable)
+		}
+		return text, nil
+	}))
+	*errs = append(*errs, slices.DeleteFunc(found, func(e yamlfile.Error) bool { return e.Message == unknowable })...)
+}

@@ -1,0 +1,71 @@
+package plans
+
+import "termarium/clients/yamlfile"
+
+// sequence follows the steps to find those that come at the wrong moment.
+type sequence struct {
+	errs    *yamlfile.Errors
+	client  clientState
+	treated bool
+}
+
+type clientState int
+
+const (
+	closed clientState = iota
+	open
+	either // it depends on an `if`, or on a step that could not be read
+)
+
+func (s *sequence) check(steps []Step) {
+	for i := range steps {
+		s.step(&steps[i])
+	}
+}
+
+func (s *sequence) step(step *Step) {
+	switch name := step.Name(); name {
+	case "open", "headless":
+		if s.client == open {
+			s.errs.Addf(step.Pos, "the client is open already; close it before %s", name)
+		}
+		if s.client = closed; name == "open" {
+			s.client = open
+		}
+	case "ready", "prompt", "command", "keys", "expect", "close":
+		if s.client == closed {
+			s.errs.Addf(step.Pos, "%s needs an open client; put `- open:` before it", name)
+		}
+		if s.client = open; name == "close" {
+			s.client = closed
+		}
+	case "treatment":
+		if s.treated {
+			s.errs.Addf(step.Pos, "the treatment has begun already")
+		}
+		s.treated = true
+	case "repeat":
+		s.repeat(step)
+	case "if":
+		other := *s
+		other.check(step.If.Else)
+		if s.check(step.If.Then); other.client != s.client {
+			s.client = either
+		}
+		s.treated = s.treated && other.treated
+	case "phase", "run", "wait", "await", "change", "answers":
+	default:
+		s.client = either
+	}
+}
+
+func (s *sequence) repeat(step *Step) {
+	before := s.client
+	s.check(step.Repeat.Steps)
+	switch {
+	case step.Repeat.KeepGoing && (before == open || s.client == open):
+		s.errs.Addf(step.Pos, "with keep_going, each pass must open the client and close it")
+	case before != s.client && before != either && s.client != either && step.Repeat.Times != 1:
+		s.errs.Addf(step.Pos, "each pass must leave the client as it found it, open or closed")
+	}
+}

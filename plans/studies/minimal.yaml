@@ -1,0 +1,49 @@
+# The smallest study, with comments: a plan to start from.
+version: 1
+name: minimal
+seed: 1                    # decides the order of the runs
+repetitions: 2             # blocks; each holds every cell once
+
+factors:                   # a cell is one level of each factor
+  client: [codex]          # names of profiles: see `termarium client list`
+  permissions: [default, ask]
+
+machine: sandbox           # `libvirt` builds a guest and restores it for each run
+mode: ${{ permissions }}   # one of the profile's modes
+
+files:                     # laid before each run; the client starts in ~/work
+  ~/work/notes.txt: "A draft.\n"
+
+model:                     # a scripted model: no account, no network
+  script:
+    - when: notes
+      edit: {path: notes.txt, old: A draft., new: The final text.}
+      say: I changed the notes.
+
+answers:                   # by dialog kind; a dialog with no answer gets no key
+  edit: once
+  command: once
+
+steps:
+  - open:
+  - treatment:             # from here on, whatever the client does is the result
+  - phase: task
+  - prompt: Please finish the notes.
+  - run: {command: grep -q final notes.txt, may_fail: true}
+  - close:
+
+measures:                  # the first outcome whose condition holds is reported
+  asked:
+    phase: task
+    outcomes:
+      - asked: any(events, .type == "dialog")
+      - failed: any(events, .type == "failure")
+      - silent: true
+  edited:
+    phase: task
+    outcomes:
+      - edited: any(events, .type == "run" && .ok)
+      - unchanged: any(events, .type == "run")
+      - unchecked: true
+
+collect: [~/work/notes.txt]   # kept with the client's own logs

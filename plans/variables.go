@@ -1,0 +1,90 @@
+package plans
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"termarium/clients/yamlfile"
+)
+
+const (
+	secretsName = "secrets"
+	maxExpanded = 16 << 20 // bytes that variables may add to one cell's plan
+)
+
+// scope fills in the variables of one cell.
+type scope struct {
+	cell    *Cell
+	secrets map[string]string
+	used    map[string]bool // the factors that were asked for
+	added   int
+}
+
+// expand replaces each ${{ name }} in text. What it puts in is not read again.
+func (s *scope) expand(text string) (string, error) {
+	if !strings.Contains(text, "${{") {
+		return text, nil
+	}
+	var out strings.Builder
+	var errs []error
+	for {
+		before, rest, found := strings.Cut(text, "${{")
+		if out.WriteString(before); !found {
+			return out.String(), errors.Join(errs...)
+		}
+		name, after, closed := strings.Cut(rest, "}}")
+		if !closed {
+			return "", errors.New("${{ has no closing }}; write ${{ '${{' }} for the characters themselves")
+		}
+		value, err := s.lookup(strings.TrimSpace(name))
+		if s.added += len(value); s.added > maxExpanded {
+			return "", errors.New("with its variables filled in, the plan is larger than the limit of 16 MiB")
+		}
+		if err != nil {
+			errs = append(errs, err)
+		}
+		out.WriteString(value)
+		text = after
+	}
+}
+
+func (s *scope) lookup(name string) (string, error) {
+	if len(name) >= 2 && name[0] == '\'' && name[len(name)-1] == '\'' {
+		return name[1 : len(name)-1], nil
+	}
+	factor, variable, dotted := strings.Cut(name, ".")
+	if value, ok := s.secrets[variable]; ok && factor == secretsName {
+		return value, nil
+	}
+	i := slices.Index(s.cell.factors, factor)
+	if i < 0 {
+		return "", yamlfile.Unknown("variable", name, s.names())
+	}
+	level := s.cell.levels[i]
+	if s.used[factor] = true; !dotted {
+		return level.Name, nil
+	}
+	if value, ok := level.vars.Get(variable); ok {
+		return value, nil
+	}
+	return "", fmt.Errorf("the level %q of %s: %w", level.Name, factor, yamlfile.Unknown("variable", variable, level.vars.Keys()))
+}
+
+func (s *scope) names() []string {
+	names := slices.Clone(s.cell.factors)
+	for name := range s.secrets {
+		names = append(names, secretsName+"."+name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// noVariables is the expansion for the keys that all cells share.
+func noVariables(text string) (string, error) {
+	if strings.Contains(text, "${{") {
+		return "", errors.New("this key is the same for every cell, so it cannot hold ${{ … }}")
+	}
+	return text, nil
+}
