@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-func init() { register(ClientOpen{}, ClientExit{}, Prompt{}, TurnEnd{}, Dialog{}, Notice{}) }
+func init() { register(ClientOpen{}, ClientExit{}, Prompt{}, TurnEnd{}, Dialog{}, Notice{}, Command{}, Keys{}) }
 
 // ClientOpen says that the client was started.
 type ClientOpen struct {
@@ -81,3 +81,19 @@ type Notice struct {
 
 // Type implements Body.
 func (Notice) Type() string { return "notice" }
+
+// Command says that a command of the client's own, such as /mcp, was submitted.
+type Command struct {
+	Text string `json:"text"`
+}
+
+// Type implements Body.
+func (Command) Type() string { return "command" }
+
+// Keys says that the plan's keys were pressed.
+type Keys struct {
+	Keys []string `json:"keys"`
+}
+
+// Type implements Body.
+func (Keys) Type() string { return "keys" }

@@ -1,0 +1,81 @@
+package clients
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"termarium/clients/yamlfile"
+)
+
+// Answers that every dialog takes.
+const (
+	AnswerPreselected = "preselected" // confirm the highlighted option
+	AnswerStop        = "stop"        // record the dialog, and press nothing
+)
+
+// Dialog is a question with options, one of which is highlighted.
+type Dialog struct {
+	Kind     string               `yaml:"kind,required" doc:"trust, tool, command, edit, setup, or any word. Plans answer by kind."`
+	Match    Cue                  `yaml:"match,required" doc:"The question. Named groups become fields of the dialog event."`
+	Selected Cue                  `yaml:"selected,required" doc:"The marker on the highlighted option's row."`
+	Options  yamlfile.Map[Option] `yaml:"options,required" doc:"The label of each meaning, such as once, session, always or deny."`
+	Default  string               `yaml:"default" doc:"The meaning to choose when the plan says nothing of this kind; for first-run set-up."`
+	Settle   time.Duration        `yaml:"settle" doc:"How long the dialog must stay before it is answered (default 400ms)."`
+}
+
+// Option is one answer to a dialog.
+type Option struct {
+	Label Regexp `yaml:"label,required,short" doc:"Matches exactly one option row, without its marker or number."`
+	Keys  []Key  `yaml:"keys" doc:"Hot keys that choose it. Without them the highlight is moved there, and Enter pressed."`
+}
+
+// eventFields are the names that a dialog event has of its own.
+var eventFields = []string{"seq", "time", "elapsed", "phase", "type", "kind", "answer"}
+
+// SetDefaults implements the hook that yamlfile calls before reading.
+func (d *Dialog) SetDefaults() { d.Settle = 400 * time.Millisecond }
+
+// Validate implements the check that yamlfile makes after reading.
+func (d *Dialog) Validate() error {
+	for _, name := range d.Match.Match.re.SubexpNames() {
+		if slices.Contains(eventFields, name) {
+			return fmt.Errorf("the group name %q is a field of every dialog event; choose another", name)
+		}
+	}
+	if len(d.Options) == 0 {
+		return errors.New("a dialog needs at least one option")
+	}
+	for _, option := range d.Options {
+		if option.Key == AnswerPreselected || option.Key == AnswerStop {
+			return option.Pos.Errorf("every dialog takes the answer %q, so an option cannot have that name", option.Key)
+		}
+	}
+	if meanings := append(d.Options.Keys(), AnswerPreselected); d.Default != "" && !slices.Contains(meanings, d.Default) {
+		return yamlfile.Unknown("default", d.Default, meanings)
+	}
+	return nil
+}
+
+// DialogKinds returns the kinds of the profile's dialogs, sorted.
+func (t *Terminal) DialogKinds() []string {
+	var kinds []string
+	for _, d := range t.Dialogs {
+		kinds = append(kinds, d.Kind)
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+// Meanings returns the answers that dialogs of a kind take, sorted.
+func (t *Terminal) Meanings(kind string) []string {
+	meanings := []string{AnswerPreselected, AnswerStop}
+	for _, d := range t.Dialogs {
+		if d.Kind == kind {
+			meanings = append(meanings, d.Options.Keys()...)
+		}
+	}
+	slices.Sort(meanings)
+	return slices.Compact(meanings)
+}
