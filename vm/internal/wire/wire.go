@@ -1,0 +1,182 @@
+// Package wire is the protocol between the host and the guest agent: a nonce handshake, then a multiplexer in which
+// each request has a stream of its own and opens with one length-prefixed JSON message.
+package wire
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+)
+
+// Fixed places in every guest.
+const (
+	User     = "lab"
+	Home     = "/home/lab"
+	Work     = Home + "/work"
+	Programs = "/opt/termarium"
+	Binary   = Programs + "/bin/termarium"
+	Path     = Programs + "/bin:/usr/local/bin:/usr/bin:/bin"
+	// RelaySocket is abstract, so no command in the guest can delete it.
+	RelaySocket = "@termarium-relay"
+	// Channel names the virtio-serial port of a libvirt guest.
+	Channel = "org.termarium.agent"
+)
+
+// MaxFrame bounds every message and every chunk of a file.
+const MaxFrame = 4 << 20
+
+// MaxRead bounds a file that is read into memory.
+const MaxRead = 16 << 20
+
+// Op names a request.
+type Op string
+
+// The requests. Each has its argument and its result below.
+const (
+	OpReset    Op = "reset"     // Reset, time.Time before it
+	OpClock    Op = "clock"     // none, time.Time
+	OpSetLabel Op = "set-label" // string
+	OpLabel    Op = "label"     // none, string
+	OpWrite    Op = "write"     // File, then a body
+	OpRead     Op = "read"      // File; a body follows the reply
+	OpStart    Op = "start"     // Command, Flow; the stream then carries the terminal
+	OpWait     Op = "wait"      // flow id, exit status
+	OpSignal   Op = "signal"    // Signal
+	OpKill     Op = "kill"      // flow id
+	OpStopUser Op = "stop-user" // none
+	OpListen   Op = "listen"    // port
+	OpFlush    Op = "flush"     // Mark
+	OpRelease  Op = "release"   // Mark
+	OpDrain    Op = "drain"     // none, []Mark
+	OpCollect  Op = "collect"   // Collect; entries follow the reply
+)
+
+// Request opens a stream from the host.
+type Request struct {
+	Op  Op
+	Arg json.RawMessage
+}
+
+// Reply answers a request.
+type Reply struct {
+	Error    string          `json:",omitempty"`
+	NotExist bool            `json:",omitempty"`
+	Result   json.RawMessage `json:",omitempty"`
+}
+
+// Reset makes a restored guest differ from its snapshot where it must.
+type Reset struct {
+	Now  time.Time
+	Seed []byte
+}
+
+// File names a file to read or write.
+type File struct {
+	Path string
+	Mode uint32
+}
+
+// Command is a process to start.
+type Command struct {
+	Args, Env  []string
+	Dir        string
+	Rows, Cols uint16
+	Root       bool // as the agent's own user
+	Input      bool // without a terminal, feed the stream to standard input
+}
+
+// Signal is a signal for a started process.
+type Signal struct {
+	ID     int
+	Number int
+}
+
+// Flow describes a stream of bytes: a process, a connection to a forwarded port, or a relay. The agent opens the
+// streams of the last two, with this message.
+type Flow struct {
+	ID          int
+	Port        int    `json:",omitempty"`
+	Name        string `json:",omitempty"`
+	PID, Parent int
+}
+
+// Mark is a position in a flow.
+type Mark struct {
+	ID          int
+	Bytes       int64
+	EOF, Exited bool
+}
+
+// Collect asks for the files that match absolute globs.
+type Collect struct {
+	Patterns []string
+	MaxBytes int64
+}
+
+// MaxEntries bounds the entries of one collection.
+const MaxEntries = 50_000
+
+// Entry is one thing that a collection met. A body follows unless it is skipped or failed.
+type Entry struct {
+	Path     []byte // file names need not be UTF-8
+	Patterns []int
+	Size     int64
+	Modified time.Time
+	Skipped  string `json:",omitempty"`
+	Failed   string `json:",omitempty"`
+	End      bool   `json:",omitempty"`
+	Overflow []int  `json:",omitempty"` // with End: the patterns that met MaxEntries
+}
+
+func writeFrame(w io.Writer, data []byte) error {
+	if len(data) > MaxFrame {
+		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(data), MaxFrame)
+	}
+	_, err := w.Write(append(binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(data)), uint32(len(data))), data...))
+	return err
+}
+
+func readSize(r io.Reader) (int, error) {
+	var size uint32
+	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
+		return 0, unexpected(err)
+	}
+	if size > MaxFrame {
+		return 0, fmt.Errorf("a message of %d bytes is over the limit of %d", size, MaxFrame)
+	}
+	return int(size), nil
+}
+
+func unexpected(err error) error {
+	if err == io.EOF {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+// Send writes one message.
+func Send(w io.Writer, v any) error {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return writeFrame(w, data)
+}
+
+// Receive reads one message, and not a byte more.
+func Receive(r io.Reader, v any) error {
+	size, err := readSize(r)
+	if err != nil {
+		return err
+	}
+	data, err := io.ReadAll(io.LimitReader(r, int64(size)))
+	if err != nil {
+		return err
+	}
+	if len(data) < size {
+		return io.ErrUnexpectedEOF
+	}
+	return json.Unmarshal(data, v)
+}

@@ -1,0 +1,252 @@
+package vm
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
+
+	"termarium/vm/internal/host"
+	"termarium/vm/internal/wire"
+)
+
+// SandboxConfig describes a bubblewrap sandbox.
+type SandboxConfig struct {
+	Programs []Program
+	// Key names the sandbox's files, so that Recover finds them after a kill. It is the same each time for one campaign
+	// and worker. Without it there is nothing to recover.
+	Key string
+}
+
+var bubblewrap = host.Tool{Name: "bwrap", Package: "bubblewrap"}
+
+// The sandbox's own /etc, and the parts of the host's that programs in /usr need.
+var (
+	sandboxEtc = map[string]string{
+		"passwd":        "root:x:0:0:root:/root:/bin/sh\nlab:x:1000:1000:lab:/home/lab:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
+		"group":         "root:x:0:\nlab:x:1000:\nnogroup:x:65534:\n",
+		"hosts":         "127.0.0.1 localhost lab\n::1 localhost\n",
+		"hostname":      "lab\n",
+		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+	}
+	hostEtc = []string{"alternatives", "ld.so.cache", "ssl/certs", "ssl/openssl.cnf", "os-release", "protocols", "services", "terminfo"}
+	// sandboxWritable are the folders that the subject can write.
+	sandboxWritable = []string{Home, "/tmp", "/var/tmp"}
+)
+
+type sandbox struct {
+	bwrap    string
+	programs []Program
+	dir      string
+	lock     *flock.Flock
+	stop     func() // ends the running guest
+}
+
+// OpenSandbox prepares a sandbox: fresh namespaces, a fresh home, loopback only, and the host's /usr read-only.
+func OpenSandbox(ctx context.Context, config SandboxConfig) (Machine, error) {
+	s := &sandbox{stop: func() {}}
+	var err error
+	if s.programs, err = checkPrograms(config.Programs); err != nil {
+		return nil, err
+	}
+	if s.bwrap, err = checkBubblewrap(ctx); err != nil {
+		return nil, err
+	}
+	cache, err := host.Cache("sandboxes")
+	if err != nil {
+		return nil, err
+	}
+	if config.Key == "" {
+		config.Key = rand.Text()
+	}
+	s.dir = filepath.Join(cache, host.Digest(config.Key))
+	if s.lock, err = host.Lock(s.dir+".lock", config.Key); err != nil {
+		return nil, refusal("the sandbox", err)
+	}
+	if err := s.prepare(); err != nil {
+		return nil, errors.Join(fmt.Errorf("preparing the sandbox: %w", err), s.Leave())
+	}
+	return s, nil
+}
+
+// refusal reports a lock that could not be taken.
+func refusal(what string, err error) error {
+	if _, busy := errors.AsType[*host.BusyError](err); busy {
+		return inputErrorf("cannot use %s: %w", what, err)
+	}
+	return fmt.Errorf("cannot lock %s: %w", what, err)
+}
+
+var isolation = []string{"--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"}
+
+// checkBubblewrap returns the path of a bwrap that may make namespaces.
+func checkBubblewrap(ctx context.Context) (string, error) {
+	bwrap, err := bubblewrap.Find()
+	if err != nil {
+		return "", err
+	}
+	args := append(append(systemMounts(), isolation...), "--proc", "/proc", "/usr/bin/true")
+	if err = host.Run(ctx, exec.Command(bwrap, args...)); err == nil || ctx.Err() != nil {
+		return bwrap, err
+	}
+	return "", fmt.Errorf("the sandbox cannot start: %w\n%s", err, namespaceAdvice())
+}
+
+func namespaceAdvice() string {
+	if on, _ := os.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"); strings.TrimSpace(string(on)) == "1" {
+		return "AppArmor keeps ordinary users from making user namespaces here, as it does on Ubuntu from 23.10 on. " +
+			"Lift that until the next boot with: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+	}
+	return "It needs user namespaces. A container may forbid them; on a host, see: sysctl user.max_user_namespaces kernel.unprivileged_userns_clone"
+}
+
+func (s *sandbox) path(elem ...string) string {
+	return filepath.Join(append([]string{s.dir}, elem...)...)
+}
+
+func (s *sandbox) prepare() error {
+	if err := os.MkdirAll(s.path("etc"), 0o700); err != nil {
+		return err
+	}
+	for name, text := range sandboxEtc {
+		if err := os.WriteFile(s.path("etc", name), []byte(text), 0o644); err != nil {
+			return err
+		}
+	}
+	return host.CopySelf(s.path("termarium"))
+}
+
+func systemMounts() []string {
+	args := []string{"--ro-bind", "/usr", "/usr"}
+	for _, dir := range []string{"/bin", "/sbin", "/lib", "/lib32", "/lib64"} {
+		if target, err := os.Readlink(dir); err == nil {
+			args = append(args, "--symlink", target, dir)
+		} else {
+			args = append(args, "--ro-bind-try", dir, dir)
+		}
+	}
+	return args
+}
+
+func (s *sandbox) args() []string {
+	args := append(systemMounts(), isolation...)
+	args = append(args, "--as-pid-1", "--hostname", "lab", "--proc", "/proc", "--dev", "/dev", "--dir", "/run")
+	for name := range sandboxEtc {
+		args = append(args, "--ro-bind", s.path("etc", name), "/etc/"+name)
+	}
+	for _, name := range hostEtc {
+		args = append(args, "--ro-bind-try", "/etc/"+name, "/etc/"+name)
+	}
+	for _, dir := range sandboxWritable {
+		args = append(args, "--bind", s.path("root", dir), dir)
+	}
+	for _, p := range s.programs {
+		args = append(args, "--ro-bind", p.Dir, ProgramDir(p.Name))
+	}
+	return append(args, "--ro-bind", s.path("termarium"), Binary, "--remount-ro", "/", "--chdir", "/", Binary, "agent", "--sandbox")
+}
+
+func (s *sandbox) Info() Info { return Info{Backend: "sandbox", TimeScale: 1} }
+
+// wipe removes the label first: files that are half gone belong to no attempt.
+func (s *sandbox) wipe() error {
+	s.stop()
+	if err := os.RemoveAll(s.path("label")); err != nil {
+		return err
+	}
+	return host.RemoveAll(s.path("root"))
+}
+
+func (s *sandbox) Restore(ctx context.Context) (*Guest, error) {
+	if err := s.wipe(); err != nil {
+		return nil, fmt.Errorf("wiping the sandbox: %w", err)
+	}
+	for _, dir := range append([]string{Work}, sandboxWritable...) {
+		if err := os.MkdirAll(s.path("root", dir), 0o755); err != nil {
+			return nil, err
+		}
+	}
+	return s.start(ctx)
+}
+
+func (s *sandbox) Recover(ctx context.Context) (*Guest, error) {
+	s.stop()
+	for _, dir := range sandboxWritable {
+		if _, err := os.Lstat(s.path("root", dir)); errors.Is(err, fs.ErrNotExist) {
+			return nil, ErrNoGuest
+		}
+	}
+	return s.start(ctx)
+}
+
+// start runs the agent as process 1 of the sandbox. It exits when its socket closes, however this process ends, and the
+// kernel then ends all the rest.
+func (s *sandbox) start(ctx context.Context) (*Guest, error) {
+	conn, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	var stderr host.Tail
+	cmd := exec.Command(s.bwrap, s.args()...)
+	cmd.Env, cmd.Stdin, cmd.Stderr = []string{}, theirs, &stderr
+	cmd.SysProcAttr = &unix.SysProcAttr{Setsid: true} // out of reach of Ctrl-C, which must leave time to collect
+	err = cmd.Start()
+	theirs.Close()
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	s.stop = func() {
+		const grace = 2 * time.Second
+		conn.Close()
+		timer := time.AfterFunc(grace, func() { _ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL) })
+		_ = cmd.Wait()
+		timer.Stop()
+		s.stop = func() {}
+	}
+	greeting, cancel := context.WithTimeout(ctx, wire.Silence)
+	defer cancel()
+	g, err := connect(greeting, conn)
+	if err != nil {
+		s.stop()
+		return nil, fmt.Errorf("the sandbox did not start: %w\n%s", err, &stderr)
+	}
+	g.labelFile = s.path("label")
+	return g, nil
+}
+
+func socketPair() (net.Conn, *os.File, error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(pair[0]), "host"), os.NewFile(uintptr(pair[1]), "guest")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		theirs.Close()
+	}
+	return conn, theirs, err
+}
+
+func (s *sandbox) Leave() error {
+	s.stop()
+	return s.lock.Close()
+}
+
+func (s *sandbox) Close() error {
+	if !s.lock.Locked() {
+		return nil
+	}
+	return errors.Join(s.wipe(), host.RemoveAll(s.dir), os.Remove(s.lock.Path()), s.lock.Close())
+}
