@@ -1,24 +1,99 @@
 package plans
 
-import "termarium/clients/yamlfile"
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"termarium/clients/yamlfile"
+)
 
 // Condition is an expression over an attempt's events.
 type Condition = yamlfile.At[string]
 
+// Values that any measure can take, beside its own.
+const (
+	NotReached = "not-reached" // the steps ended before the measure's phase
+	Uncoded    = "uncoded"     // no outcome matched
+	NoValue    = "none"        // the expression of a value or a number gave nothing
+)
+
 // Coding holds the keys of a plan that turn evidence into results.
 type Coding struct {
-	Require  []Requirement         `yaml:"require" doc:"Conditions without which an attempt is invalid."`
-	Measures yamlfile.Map[Measure] `yaml:"measures" doc:"What to report of each run."`
+	Require    []Requirement            `yaml:"require" doc:"Conditions without which an attempt is invalid."`
+	Measures   yamlfile.Map[Measure]    `yaml:"measures" doc:"What to report of each run."`
+	Hypotheses yamlfile.Map[Hypothesis] `yaml:"hypotheses" doc:"Claims about the counts, which results judge."`
+	Gate       yamlfile.Map[Gauge]      `yaml:"gate" doc:"What a stretch of normal use must show for score to count it."`
 }
 
 // Requirement is a condition that a valid attempt meets.
 type Requirement struct {
 	Phase yamlfile.At[string] `yaml:"phase" doc:"Look only at the events of this phase."`
-	When  Condition           `yaml:"when,required,short"`
+	When  Condition           `yaml:"when,required,short" doc:"The condition."`
 }
 
-// Measure codes an attempt.
+// Measure codes an attempt. Exactly one of Outcomes, Value and Number is set.
 type Measure struct {
-	Phase    yamlfile.At[string]       `yaml:"phase" doc:"Look only at the events of this phase."`
-	Outcomes []yamlfile.Map[Condition] `yaml:"outcomes" doc:"Outcomes and their conditions. The first match wins."`
+	Phase       yamlfile.At[string]       `yaml:"phase" doc:"Look only at the events of this phase."`
+	Description string                    `yaml:"description" doc:"The question that the measure answers, for readers and second coders."`
+	Outcomes    []yamlfile.Map[Condition] `yaml:"outcomes" doc:"Outcomes and their conditions. The first match wins."`
+	Value       *yamlfile.At[string]      `yaml:"value" doc:"An expression whose text is the outcome."`
+	Number      *yamlfile.At[string]      `yaml:"number" doc:"An expression that gives a number, such as a latency or a count."`
+}
+
+// Validate checks the measure's form. The expressions are left to their evaluator.
+func (m *Measure) Validate() error {
+	kinds := slices.DeleteFunc([]bool{len(m.Outcomes) > 0, m.Value != nil, m.Number != nil}, func(set bool) bool { return !set })
+	if len(kinds) != 1 {
+		return errors.New("a measure needs exactly one of outcomes, value and number")
+	}
+	var errs []error
+	for _, outcome := range m.Outcomes {
+		switch {
+		case len(outcome) == 0:
+			errs = append(errs, errors.New("an outcome is empty: write `- NAME: CONDITION`"))
+		case len(outcome) > 1:
+			errs = append(errs, outcome[1].Pos.Errorf("%q needs a dash of its own: outcomes are a list, since their order matters", outcome[1].Key))
+		case outcome[0].Key == NotReached || outcome[0].Key == Uncoded || strings.TrimSpace(outcome[0].Key) == "":
+			errs = append(errs, outcome[0].Pos.Errorf("an outcome cannot be named %q", outcome[0].Key))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Hypothesis is a claim about one measure in a set of runs.
+type Hypothesis struct {
+	Description string              `yaml:"description" doc:"The claim in words."`
+	Measure     yamlfile.At[string] `yaml:"measure,required" doc:"The measure that it is about."`
+	Where       Selection           `yaml:"where" doc:"The runs that it is about, by their levels. Without it, all."`
+	Versus      Selection           `yaml:"versus" doc:"Runs to compare them with: these levels replace those of where."`
+	Each        []string            `yaml:"each" doc:"Factors for each of whose levels the claim must hold on its own."`
+	MinRuns     int                 `yaml:"min_runs" doc:"With fewer valid runs than this, the claim cannot be evaluated."`
+	Holds       yamlfile.At[string] `yaml:"holds,required" doc:"A condition over n, counts, share, low, high, numbers, other and p."`
+}
+
+// Selection picks the runs that have, for each factor named, one of the levels listed.
+type Selection = yamlfile.Map[[]string]
+
+// Gauge is one quantity of a gate, and its bound.
+type Gauge struct {
+	Pos     yamlfile.Pos
+	Passes  *Condition           `yaml:"passes" doc:"A condition on the events of one pass of the loop. The quantity is the share of passes that meet it."`
+	Among   *Condition           `yaml:"among" doc:"Count only the passes that meet this condition."`
+	Number  *yamlfile.At[string] `yaml:"number" doc:"An expression over all of the run's events that gives the quantity."`
+	AtLeast float64              `yaml:"at_least,required" doc:"The least quantity that counts."`
+}
+
+// Validate checks the gauge's form.
+func (g *Gauge) Validate() error {
+	switch {
+	case (g.Passes == nil) == (g.Number == nil):
+		return errors.New("a gate needs exactly one of passes and number")
+	case g.Among != nil && g.Passes == nil:
+		return errors.New("among goes with passes")
+	case g.Passes != nil && (g.AtLeast < 0 || g.AtLeast > 1):
+		return fmt.Errorf("at_least is a share of the passes, from 0 to 1, not %v", g.AtLeast)
+	}
+	return nil
 }

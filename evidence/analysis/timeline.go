@@ -1,0 +1,142 @@
+// Package analysis turns a plan and its evidence into results. It holds the one evaluator of conditions, which the runner
+// uses too. Nothing here needs a machine, a clock or a network.
+package analysis
+
+import (
+	"fmt"
+	"sync"
+
+	"termarium/evidence"
+	"termarium/evidence/analysis/internal/formula"
+	"termarium/evidence/event"
+	"termarium/plans"
+)
+
+// levels is the type of `factors` in a condition.
+type levels map[string]string
+
+// Timeline holds one attempt's events for conditions to look at. It is safe for concurrent use.
+type Timeline struct {
+	factors levels
+
+	mu      sync.Mutex
+	all     []formula.Object
+	phases  map[string][]formula.Object // only those that were reached
+	treated bool
+	cut     bool // the steps failed after the treatment
+	ended   bool
+}
+
+// NewTimeline returns an empty timeline for a run with these levels, by factor.
+func NewTimeline(factors map[string]string) *Timeline {
+	return &Timeline{factors: factors, phases: map[string][]formula.Object{}}
+}
+
+// Append adds a line of events.jsonl. Lines from steps.end on are the rig's tidying, and are left out.
+func (t *Timeline) Append(line []byte) error {
+	e, err := formula.DecodeObject(line)
+	if err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.ended = t.ended || is[event.StepsEnd](e); t.ended {
+		return nil
+	}
+	t.treated = t.treated || is[event.Treatment](e)
+	t.cut = t.cut || t.treated && is[event.Failure](e)
+	t.all = append(t.all, e)
+	if phase, _ := e["phase"].(string); is[event.Phase](e) || t.phases[phase] != nil {
+		t.phases[phase] = append(t.phases[phase], e)
+	}
+	return nil
+}
+
+func is[B event.Body](e formula.Object) bool {
+	var body B
+	return e["type"] == body.Type()
+}
+
+// readTimeline reads the timeline of a sealed attempt.
+func readTimeline(attempt *evidence.Sealed) (*Timeline, error) {
+	t, number := NewTimeline(attempt.Factors), 0
+	for line, err := range attempt.EventLines() {
+		if err != nil {
+			return nil, err
+		}
+		number++
+		if err := t.Append(line); err != nil {
+			return nil, fmt.Errorf("%s/%s:%d: %w", evidence.AttemptPath(attempt.Run, attempt.Attempt.Attempt), evidence.EventsFile, number, err)
+		}
+	}
+	return t, nil
+}
+
+func conditionVars(events, all []formula.Object, factors levels) formula.Vars {
+	return formula.Vars{"events": events, "all_events": all, "factors": factors}
+}
+
+// view returns what an expression sees in a phase, and whether it was reached. The empty phase is the whole timeline.
+func (t *Timeline) view(phase string) (vars formula.Vars, reached bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if phase == "" {
+		return conditionVars(t.all, t.all, t.factors), true
+	}
+	return conditionVars(t.phases[phase], t.all, t.factors), t.phases[phase] != nil
+}
+
+// Holds tests a condition against the events so far. Its `events` are those of the phase, or all if phase is empty.
+func (t *Timeline) Holds(condition plans.Condition, phase string) (bool, error) {
+	vars, _ := t.view(phase)
+	return holds(condition, vars)
+}
+
+func holds(condition plans.Condition, vars formula.Vars) (bool, error) {
+	f, err := compile(condition, formula.Truth)
+	if err != nil {
+		return false, err
+	}
+	return f.Holds(vars)
+}
+
+// compiled holds the formulas made so far, since every run of a cell has the same.
+var compiled sync.Map
+
+// compile compiles an expression over events.
+func compile(source plans.Condition, want formula.Want) (*formula.Formula, error) {
+	type key struct {
+		plans.Condition
+		formula.Want
+	}
+	if f, ok := compiled.Load(key{source, want}); ok {
+		return f.(*formula.Formula), nil
+	}
+	f, err := formula.Compile(source, conditionVars(nil, nil, nil), want)
+	if err == nil {
+		compiled.Store(key{source, want}, f)
+	}
+	return f, err
+}
+
+// Unmet describes the first requirement that the timeline does not meet, or returns "" if it meets all. It skips those on
+// a phase that a failure after the treatment cut off: that failure is a result, and trying again would bias the study.
+func Unmet(spec *plans.Spec, t *Timeline) (string, error) {
+	t.mu.Lock()
+	cut := t.cut
+	t.mu.Unlock()
+	for _, r := range spec.Require {
+		vars, reached := t.view(r.Phase.Value)
+		if !reached && cut {
+			continue
+		} else if !reached {
+			return fmt.Sprintf("%s: the phase %q was not reached", r.Phase.Pos, r.Phase.Value), nil
+		}
+		if met, err := holds(r.When, vars); err != nil {
+			return "", err
+		} else if !met {
+			return fmt.Sprintf("%s: not met: %s", r.When.Pos, r.When.Value), nil
+		}
+	}
+	return "", nil
+}
