@@ -73,6 +73,22 @@ type Hypothesis struct {
 	Holds       yamlfile.At[string] `yaml:"holds,required" doc:"A condition over n, counts, share, low, high, numbers, other and p."`
 }
 
+// Validate refuses a comparison of runs with themselves.
+func (h *Hypothesis) Validate() error {
+	apart := len(h.Versus) == 0
+	for _, other := range h.Versus {
+		own, ok := h.Where.Get(other.Key)
+		apart = apart || ok && !slices.ContainsFunc(own, func(level string) bool { return slices.Contains(other.Value, level) })
+		if slices.Contains(h.Each, other.Key) {
+			return other.Pos.Errorf("the factor %q cannot be in both versus and each", other.Key)
+		}
+	}
+	if !apart {
+		return errors.New("where and versus overlap: give one factor different levels in the two")
+	}
+	return nil
+}
+
 // Selection picks the runs that have, for each factor named, one of the levels listed.
 type Selection = yamlfile.Map[[]string]
 

@@ -77,3 +77,13 @@ func (f *Formula) Texts() []string {
 	})
 	return texts
 }
+
+// Mentions reports whether the expression uses a name, alone or as a field.
+func (f *Formula) Mentions(name string) (found bool) {
+	f.walk(func(node ast.Node) {
+		identifier, isName := node.(*ast.IdentifierNode)
+		use, isField := useOf(node)
+		found = found || isName && identifier.Value == name || isField && use.Field == name
+	})
+	return found
+}

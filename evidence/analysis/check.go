@@ -1,0 +1,113 @@
+package analysis
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"termarium/clients/yamlfile"
+	"termarium/evidence/analysis/internal/formula"
+	"termarium/evidence/event"
+	"termarium/plans"
+)
+
+// checker finds the faults in one cell's expressions.
+type checker struct {
+	plan   *plans.Plan
+	phases []string
+	types  []string
+	fields []string
+	errs   yamlfile.Errors
+}
+
+// Check returns the faults of a cell's conditions, measures, hypotheses and gate. It is the argument of plans.Load.
+func Check(plan *plans.Plan, spec *plans.Spec) error {
+	c := &checker{plan: plan, phases: spec.Phases()}
+	fields := event.Fields()
+	c.types = slices.Sorted(maps.Keys(fields))
+	c.fields = slices.Concat(slices.Collect(maps.Values(fields))...)
+	for _, profile := range plan.Profiles {
+		c.fields = append(c.fields, profile.Captures()...)
+	}
+	c.fields = slices.Compact(slices.Sorted(slices.Values(c.fields)))
+
+	for _, condition := range spec.Conditions() {
+		c.expression(&condition, formula.Truth)
+	}
+	for _, r := range spec.Require {
+		c.phase(r.Phase)
+		c.expression(&r.When, formula.Truth)
+	}
+	for _, m := range spec.Measures {
+		c.measure(m.Value)
+	}
+	for _, h := range spec.Hypotheses {
+		c.hypothesis(h.Value, spec.Measures)
+	}
+	for _, g := range spec.Gate {
+		c.expression(g.Value.Passes, formula.Truth)
+		c.expression(g.Value.Among, formula.Truth)
+		c.expression(g.Value.Number, formula.Number)
+	}
+	return c.errs.Err()
+}
+
+func (c *checker) measure(m plans.Measure) {
+	c.phase(m.Phase)
+	c.expression(m.Value, formula.Anything)
+	c.expression(m.Number, formula.Number)
+	for _, outcome := range slices.Concat(m.Outcomes...) {
+		c.expression(&outcome.Value, formula.Truth)
+	}
+}
+
+func (c *checker) phase(name yamlfile.At[string]) {
+	if name.Value != "" {
+		c.among(name.Pos, "phase", name.Value, c.phases)
+	}
+}
+
+func (c *checker) among(pos yamlfile.Pos, what, name string, known []string) bool {
+	found := slices.Contains(known, name)
+	if !found {
+		c.errs.Add(pos, yamlfile.Unknown(what, name, known))
+	}
+	return found
+}
+
+// level checks a factor and some of its levels.
+func (c *checker) level(pos yamlfile.Pos, factor string, names ...string) {
+	if !c.among(pos, "factor", factor, c.plan.Factors.Keys()) {
+		return
+	}
+	known, _ := c.plan.Factors.Get(factor)
+	for _, name := range names {
+		c.among(pos, "level of "+factor, name, known.Names())
+	}
+}
+
+func (c *checker) expression(source *plans.Condition, want formula.Want) {
+	if source == nil || source.Pos.File == "" { // a key that is missing has its own error
+		return
+	}
+	f, err := compile(*source, want)
+	if err != nil {
+		c.errs.Add(source.Pos, err)
+		return
+	}
+	for _, use := range f.Uses() {
+		isEvent := use.Of == reflect.TypeFor[formula.Object]()
+		switch {
+		case use.Of == reflect.TypeFor[levels]() && use.Text == nil:
+			c.level(source.Pos, use.Field)
+		case use.Of == reflect.TypeFor[levels]():
+			c.level(source.Pos, use.Field, *use.Text)
+		case isEvent && use.Text == nil:
+			c.among(source.Pos, "event field", use.Field, c.fields)
+		case isEvent && use.Field == "type":
+			c.among(source.Pos, "event type", *use.Text, c.types)
+		case isEvent && use.Field == "phase":
+			c.phase(yamlfile.At[string]{Value: *use.Text, Pos: source.Pos})
+		}
+	}
+}
