@@ -3,8 +3,11 @@ package analysis
 import (
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
+	"strings"
 
+	"termarium/clients"
 	"termarium/clients/yamlfile"
 	"termarium/evidence/analysis/internal/formula"
 	"termarium/evidence/event"
@@ -27,7 +30,7 @@ func Check(plan *plans.Plan, spec *plans.Spec) error {
 	c.types = slices.Sorted(maps.Keys(fields))
 	c.fields = slices.Concat(slices.Collect(maps.Values(fields))...)
 	for _, profile := range plan.Profiles {
-		c.fields = append(c.fields, profile.Captures()...)
+		c.fields = append(c.fields, captures(profile)...)
 	}
 	c.fields = slices.Compact(slices.Sorted(slices.Values(c.fields)))
 
@@ -41,7 +44,9 @@ func Check(plan *plans.Plan, spec *plans.Spec) error {
 	for _, m := range spec.Measures {
 		c.measure(m.Value)
 	}
-	for _, h := range spec.Hypotheses {
+	hypotheses, err := plan.Hypotheses()
+	c.errs.Add(yamlfile.Pos{File: plan.Path}, err)
+	for _, h := range hypotheses {
 		c.hypothesis(h.Value, spec.Measures)
 	}
 	for _, g := range spec.Gate {
@@ -50,6 +55,18 @@ func Check(plan *plans.Plan, spec *plans.Spec) error {
 		c.expression(g.Value.Number, formula.Number)
 	}
 	return c.errs.Err()
+}
+
+var namedGroup = regexp.MustCompile(`\(\?P?<(\w+)>`)
+
+// captures returns the names that a profile's patterns can give to an event's fields.
+func captures(profile *clients.Profile) (names []string) {
+	for _, source := range profile.Sources {
+		for _, match := range namedGroup.FindAllStringSubmatch(strings.Join(yamlfile.Lines(source.Data), "\n"), -1) {
+			names = append(names, match[1])
+		}
+	}
+	return names
 }
 
 func (c *checker) measure(m plans.Measure) {

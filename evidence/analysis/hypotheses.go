@@ -92,8 +92,12 @@ func (c *checker) hypothesis(h plans.Hypothesis, measures yamlfile.Map[plans.Mea
 }
 
 // judge fills in the verdicts.
-func (r *Results) judge(codings map[*plans.Cell]*plans.Coding) error {
-	for _, h := range codings[r.Plan.Cells()[0]].Hypotheses {
+func (r *Results) judge() error {
+	hypotheses, err := r.Plan.Hypotheses()
+	if err != nil {
+		return err
+	}
+	for _, h := range hypotheses {
 		f, err := compileHypothesis(h.Value)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"termarium/clients/yamlfile"
 	"termarium/evidence"
 	"termarium/plans"
 )
@@ -67,13 +68,18 @@ func LoadWith(dir, measuresFile string) (*Results, error) {
 	if err != nil {
 		return nil, err
 	}
+	if measuresFile != "" {
+		if plan, err = plan.Recoded(measuresFile, Check); err != nil {
+			return nil, err
+		}
+	}
 	r := &Results{Campaign: campaign, Plan: plan, Exploratory: measuresFile != ""}
-	codings, err := r.readCodings(measuresFile)
+	measures, err := r.readMeasures()
 	if err != nil {
 		return nil, err
 	}
 	for _, planned := range plan.Runs() {
-		run, err := r.code(planned, codings[planned.Cell])
+		run, err := r.code(planned, measures[planned.Cell])
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +87,7 @@ func LoadWith(dir, measuresFile string) (*Results, error) {
 	}
 	r.addSeenOutcomes()
 	r.caution()
-	return r, r.judge(codings)
+	return r, r.judge()
 }
 
 // Open opens the campaign in dir, and reads its plan as last amended.
@@ -98,27 +104,20 @@ func Open(dir string) (*evidence.Campaign, *plans.Plan, error) {
 	return campaign, plan, err
 }
 
-// readCodings returns each cell's measures and hypotheses, and lists the measures in r.
-func (r *Results) readCodings(measuresFile string) (map[*plans.Cell]*plans.Coding, error) {
-	read := r.Plan.Spec
-	if measuresFile != "" {
-		var err error
-		if read, err = r.Plan.Recoded(measuresFile, Check); err != nil {
-			return nil, err
-		}
-	}
-	codings := map[*plans.Cell]*plans.Coding{}
+// readMeasures returns each cell's measures, and lists them in r.
+func (r *Results) readMeasures() (map[*plans.Cell]yamlfile.Map[plans.Measure], error) {
+	measures := map[*plans.Cell]yamlfile.Map[plans.Measure]{}
 	for _, cell := range r.Plan.Cells() {
-		spec, err := read(cell)
+		spec, err := r.Plan.Spec(cell)
 		if err != nil {
 			return nil, err
 		}
-		codings[cell] = &plans.Coding{Measures: spec.Measures, Hypotheses: spec.Hypotheses}
+		measures[cell] = spec.Measures
 		for _, m := range spec.Measures {
 			r.addMeasure(m.Key, m.Value)
 		}
 	}
-	return codings, nil
+	return measures, nil
 }
 
 // Measure returns the measure of that name, or nil.
@@ -175,7 +174,7 @@ func (r *Results) addSeenOutcomes() {
 }
 
 // code reads one run's evidence, and keeps none of its events.
-func (r *Results) code(planned plans.Run, coding *plans.Coding) (Run, error) {
+func (r *Results) code(planned plans.Run, measures yamlfile.Map[plans.Measure]) (Run, error) {
 	state := r.Campaign.Runs[planned.ID]
 	shown := state.Shown()
 	run := Run{
@@ -206,7 +205,7 @@ func (r *Results) code(planned plans.Run, coding *plans.Coding) (Run, error) {
 	if err != nil {
 		return run, err
 	}
-	for _, m := range coding.Measures {
+	for _, m := range measures {
 		decision, err := timeline.decide(m.Value)
 		if err != nil {
 			return run, fmt.Errorf("%w\nThe measure %q could not be applied to %s. Mend it with `termarium amend`, or try another with --measures",

@@ -23,8 +23,8 @@ type Timeline struct {
 	all     []formula.Object
 	phases  map[string][]formula.Object // only those that were reached
 	treated bool
-	cut     bool // the steps failed after the treatment
-	ended   bool
+	cut     bool     // the steps failed after the treatment
+	end     *float64 // when the steps ended
 }
 
 // NewTimeline returns an empty timeline for a run with these levels, by factor.
@@ -32,7 +32,8 @@ func NewTimeline(factors map[string]string) *Timeline {
 	return &Timeline{factors: factors, phases: map[string][]formula.Object{}}
 }
 
-// Append adds a line of events.jsonl. Lines from steps.end on are the rig's tidying, and are left out.
+// Append adds a line of events.jsonl. Events from steps.end on are the rig's tidying, and are left out; telemetry that
+// is written later, with an earlier time, is kept.
 func (t *Timeline) Append(line []byte) error {
 	e, err := formula.DecodeObject(line)
 	if err != nil {
@@ -40,7 +41,11 @@ func (t *Timeline) Append(line []byte) error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.ended = t.ended || is[event.StepsEnd](e); t.ended {
+	elapsed, _ := formula.Float(e["elapsed"])
+	if t.end == nil && is[event.StepsEnd](e) {
+		t.end = &elapsed
+	}
+	if t.end != nil && elapsed >= *t.end {
 		return nil
 	}
 	t.treated = t.treated || is[event.Treatment](e)

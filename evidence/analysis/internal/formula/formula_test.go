@@ -53,7 +53,7 @@ func TestMissingFieldsAreNil(t *testing.T) {
 		`sum(events, .tokens)`:                                       5,
 		`sum(map(events, .tokens))`:                                  5,
 		`max(map(events, .elapsed))`:                                 2.25,
-		`max(1, events[0].n, 3)`:                                             3,
+		`max(1, events[0].n, 3)`:                                     3,
 		`mean(map(events, .absent))`:                                 nil,
 		`mean([])`:                                                   nil,
 		`find(events, .pid > 0).pid`:                                 9007199254740993,
