@@ -1,6 +1,7 @@
 package plans
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"termarium/clients"
 	"termarium/clients/yamlfile"
 )
 
@@ -24,14 +26,8 @@ type Server struct {
 	Era       string               `yaml:"era" enum:"both,legacy,modern" doc:"Protocol versions offered: up to 2025-11-25 (legacy), from 2026-07-28 (modern), or both, the default."`
 	Revisions yamlfile.Map[[]Tool] `yaml:"revisions" doc:"Named lists of tools. The first is in force at the start."`
 	Command   []string             `yaml:"command" doc:"A server of your own, run in the guest behind tap. No shell is involved."`
-	Install   *Package             `yaml:"install" doc:"The package that provides the command."`
+	Install   *clients.Package     `yaml:"install" doc:"The npm package that provides the command. Its node defaults to 22."`
 	Through   []string             `yaml:"through" doc:"A launcher, such as an interpreter and its script. It gets the server's command line as further arguments, and must run it."`
-}
-
-// Package is a pinned package from npm.
-type Package struct {
-	NPM     string `yaml:"npm,required" doc:"The package's name."`
-	Version string `yaml:"version,required" doc:"Its exact version."`
 }
 
 // Tool is one definition that the lab's server offers. Calling it does nothing.
@@ -101,6 +97,19 @@ func (s *Server) Validate() error {
 		}
 	}
 	return errs.Err()
+}
+
+// Packages returns what the servers need in the guest, each in the form that clients.Install takes.
+func (s Serving) Packages() []*clients.Profile {
+	var packages []*clients.Profile
+	for _, server := range s.Servers {
+		if server.Value.Install != nil {
+			install := *server.Value.Install
+			install.Node = cmp.Or(install.Node, 22)
+			packages = append(packages, &clients.Profile{Name: server.Key, Install: &install})
+		}
+	}
+	return packages
 }
 
 // Argv returns the command line by which a client starts this stdio server, given Termarium's path in the guest.
