@@ -65,7 +65,7 @@ func (l *Lab) record(r traffic.Record) {
 type Conn struct {
 	Server      string
 	PID, Parent int
-	Stream      io.ReadWriteCloser
+	Stream      io.ReadWriteCloser          // closing it must end a read
 	Flush       func(context.Context) error // returns once all that was written is in the client's pipe
 }
 
@@ -76,6 +76,7 @@ func (l *Lab) Serve(conn Conn) {
 		return
 	}
 	defer l.users.Done()
+	defer context.AfterFunc(l.ctx, func() { _ = conn.Stream.Close() })()
 	switch s := l.servers[conn.Server]; {
 	case s == nil || s.plan.Transport == "http":
 		l.sink(event.MCPLoss{MCP: event.MCP{Server: conn.Server, PID: conn.PID}, Reason: "the plan has no such stdio server"})

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -34,7 +36,7 @@ func (s *server) serveStdio(conn Conn) {
 		_ = session.Wait() // however it ended, the exit is the event
 		c.abandon(-1, "the connection ended")
 	}()
-	lines := bufio.NewScanner(untilClosed(s.lab.ctx, conn.Stream))
+	lines := bufio.NewScanner(conn.Stream)
 	lines.Buffer(nil, maxRequest)
 	for lines.Scan() {
 		line := bytes.Clone(bytes.TrimSpace(lines.Bytes()))
@@ -45,16 +47,16 @@ func (s *server) serveStdio(conn Conn) {
 			break
 		}
 		// The SDK ends a session at its first bad line, which would read as the client's refusal.
-		if _, err := jsonrpc.DecodeMessage(line); err != nil && line[0] != '[' {
+		if !wellFormed(line) {
 			c.abandon(-1, "not a JSON-RPC message")
 		} else if _, err := feed.Write(append(line, '\n')); err != nil {
 			break
 		}
+		c.awaitReplies() // so that asking for more tells a drain that this line's events are out
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		c.lose(fmt.Sprintf("a message was longer than %d MiB", maxRequest>>20))
 	}
-	c.awaitReplies()
 	_ = feed.Close()
 	select {
 	case <-ended:
@@ -62,16 +64,15 @@ func (s *server) serveStdio(conn Conn) {
 	}
 }
 
-// untilClosed returns a reader of r that ends with ctx, even if closing r would not interrupt a read.
-func untilClosed(ctx context.Context, r io.Reader) io.Reader {
-	out, in := io.Pipe()
-	stop := context.AfterFunc(ctx, func() { _ = in.Close() })
-	go func() {
-		defer stop()
-		_, _ = io.Copy(in, r) // a broken stream is a stream that ended
-		_ = in.Close()
-	}()
-	return out
+func wellFormed(line []byte) bool {
+	var batch []json.RawMessage
+	if json.Unmarshal(line, &batch) != nil || len(batch) == 0 {
+		batch = []json.RawMessage{line}
+	}
+	return json.Valid(line) && !slices.ContainsFunc(batch, func(message json.RawMessage) bool {
+		_, err := jsonrpc.DecodeMessage(message)
+		return err != nil
+	})
 }
 
 func (c *connection) lose(reason string) {
@@ -110,7 +111,7 @@ func (s *server) mirror(conn Conn) {
 		c.record(r)
 	}
 	damaged := func(line int) { c.lose(fmt.Sprintf("line %d of the tap's mirror is not a record", line)) }
-	if err := traffic.Scan(untilClosed(s.lab.ctx, conn.Stream), take, damaged); err != nil {
+	if err := traffic.Scan(conn.Stream, take, damaged); err != nil && s.lab.ctx.Err() == nil {
 		c.lose(err.Error())
 	}
 }
