@@ -57,7 +57,7 @@ func (s *server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	if modern {
 		handler = s.web.modern
 	}
-	x := s.exchange(w, r, modern)
+	x := s.exchange(w, r, body, modern)
 	if x == nil {
 		handler.ServeHTTP(w, r)
 		return
@@ -73,7 +73,7 @@ func (s *server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // exchange finds or opens the connection that a request belongs to. It returns nil for one that the SDK will turn away.
-func (s *server) exchange(w http.ResponseWriter, r *http.Request, modern bool) *exchange {
+func (s *server) exchange(w http.ResponseWriter, r *http.Request, body []byte, modern bool) *exchange {
 	s.web.mu.Lock()
 	defer s.web.mu.Unlock()
 	s.web.exchanges++
@@ -81,7 +81,7 @@ func (s *server) exchange(w http.ResponseWriter, r *http.Request, modern bool) *
 	switch id := r.Header.Get(sessionHeader); {
 	case id != "" && !modern:
 		x.connection = s.web.sessions[id]
-	case r.Method != http.MethodPost:
+	case r.Method != http.MethodPost, !modern && !bytes.Contains(body, []byte(`"initialize"`)):
 	case !modern:
 		x.connection, x.opening = s.connect(0, 0), true
 	default:
