@@ -1,0 +1,92 @@
+// Package mask finds secrets in evidence and writes over them: values that the caller names, and keys of well-known
+// formats. A mask is as long as what it covers and consists of the letter X, so JSON, YAML and recordings keep their shape.
+package mask
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// MinLength is the fewest characters, spaces aside, of a value that can be masked without hitting ordinary text.
+const MinLength = 6
+
+// Secret is a value to mask. Errors give its name and never its value.
+type Secret struct{ Name, Value string }
+
+// Masker masks a fixed set of secrets. It is safe for concurrent use. The zero Masker knows only the key formats.
+type Masker struct {
+	literals []literal
+	seen     []string // secrets of which a terminal may show pieces
+}
+
+// literal is one spelling of a secret.
+type literal struct {
+	secret string
+	text   []byte
+	dense  []byte // without spaces and borders
+}
+
+// New returns a masker for the secrets and for the well-known key formats.
+func New(secrets ...Secret) (*Masker, error) {
+	m := &Masker{}
+	for _, secret := range secrets {
+		if utf8.RuneCount(dense(secret.Value)) < MinLength {
+			return nil, fmt.Errorf("the secret %s has fewer than %d characters, so masking it would also change ordinary text", secret.Name, MinLength)
+		}
+		value := strings.TrimSpace(secret.Value)
+		for _, spelling := range spellings(value) {
+			m.literals = append(m.literals, literal{value, []byte(spelling), dense(spelling)})
+		}
+	}
+	return m, nil
+}
+
+// spellings returns a value as it is, as YAML and the shell quote it, and as it reads at each offset in Base64.
+func spellings(value string) []string {
+	all := []string{value, strings.ReplaceAll(value, "'", "''"), strings.ReplaceAll(value, "'", `'\''`)}
+	for skip := range 3 {
+		if whole := (len(value) - skip) / 3 * 3; whole >= 9 {
+			all = append(all, base64.StdEncoding.EncodeToString([]byte(value[skip:skip+whole])))
+		}
+	}
+	return slices.Compact(all)
+}
+
+func dense(text string) []byte { return (&view{text: []byte(text)}).withoutGaps(everyGap).text }
+
+// Knowing returns a masker that also masks these secrets, which Scan found, and pieces of them in screens and recordings.
+// A client that redraws its input after each key leaves every prefix of a secret in the recording.
+func (m *Masker) Knowing(seen []string) *Masker {
+	known := &Masker{literals: slices.Clone(m.literals), seen: seen}
+	for _, secret := range seen {
+		if !slices.ContainsFunc(m.literals, func(l literal) bool { return l.secret == secret }) {
+			known.literals = append(known.literals, literal{secret, []byte(secret), dense(secret)})
+		}
+	}
+	return known
+}
+
+// String returns text with its secrets masked.
+func (m *Masker) String(text string) string {
+	in := []byte(text)
+	out := bytes.Clone(in)
+	m.cover(out, in, plain)
+	return string(out)
+}
+
+// cover masks in out, which is as long as in, the secrets that in holds. A mask can uncover a match that overlapped
+// another, so it looks again at the result.
+func (m *Masker) cover(out, in []byte, k kind) {
+	for range 4 {
+		s := m.search(in, k)
+		if s.marks == nil {
+			return
+		}
+		s.apply(out)
+		in = bytes.Clone(out)
+	}
+}

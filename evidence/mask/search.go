@@ -1,0 +1,179 @@
+package mask
+
+import (
+	"bytes"
+	"unicode/utf8"
+)
+
+// kind says how a file is read.
+type kind int
+
+const (
+	plain kind = iota
+	screen
+	recording
+	binary
+)
+
+// escapeDepth is how often text can have been quoted inside other text and still be found.
+const escapeDepth = 4
+
+// search is one look at one stretch of a file.
+type search struct {
+	*Masker
+	kind    kind
+	text    []byte
+	marks   []bool // by byte of text; nil if nothing was found
+	found   []string
+	escapes []*view // each layer of escapes
+}
+
+func (m *Masker) search(text []byte, k kind) *search {
+	s := &search{Masker: m, kind: k, text: text}
+	file := &view{text: text}
+	s.layers(file)
+	switch k {
+	case binary:
+		s.layers(file.withoutNUL())
+		s.halves(file)
+	case screen:
+		s.pieces(file)
+	case recording:
+		s.layers(file.stream('i', ""))
+		output := file.stream('o', "")
+		s.layers(output)
+		s.pieces(output.withoutCodes(""))
+		s.scattered(file.stream('o', " ").withoutCodes(" "))
+	}
+	return s
+}
+
+// layers searches a view, and again under each layer of escapes.
+func (s *search) layers(v *view) {
+	for range escapeDepth + 1 {
+		s.exact(v)
+		shown := v.withoutCodes("")
+		if shown != v {
+			s.exact(shown)
+		}
+		s.wrapped(shown)
+		inner := v.unescaped()
+		if inner == v {
+			break
+		}
+		s.escapes, v = append(s.escapes, inner), inner
+	}
+	if url := v.withoutPercent(); url != v {
+		s.exact(url)
+	}
+}
+
+func (s *search) exact(v *view) {
+	for _, l := range s.literals {
+		s.every(v, l.text, l.secret)
+	}
+	findKeys(v.text, s.keyIn(v))
+	findPrivateKeys(v.text, s.keyIn(v))
+}
+
+// wrapped finds secrets that run over several rows.
+func (s *search) wrapped(v *view) {
+	if joined := v.withoutGaps(lineBreak); joined != v {
+		findKeys(joined.text, s.keyIn(joined))
+	}
+	if len(s.literals) == 0 {
+		return
+	}
+	v = v.withoutGaps(everyGap)
+	for _, l := range s.literals {
+		s.every(v, l.dense, l.secret)
+	}
+}
+
+// halves finds a secret that a database has split over two pages.
+func (s *search) halves(v *view) {
+	for _, l := range s.literals {
+		if half := len(l.text) / 2; half >= 8 {
+			s.every(v, l.text[:half], l.secret)
+			s.every(v, l.text[half:], l.secret)
+		}
+	}
+}
+
+func (s *search) keyIn(v *view) func(from, to int) {
+	return func(from, to int) {
+		s.mark(v, from, to)
+		s.found = append(s.found, string(v.text[from:to]))
+	}
+}
+
+func (s *search) every(v *view, text []byte, secret string) {
+	for at := 0; ; {
+		i := bytes.Index(v.text[at:], text)
+		if i < 0 {
+			return
+		}
+		if at == 0 {
+			s.found = append(s.found, secret)
+		}
+		at += i + len(text)
+		s.mark(v, at-len(text), at)
+	}
+}
+
+func (s *search) mark(v *view, from, to int) {
+	if s.marks == nil {
+		s.marks = make([]bool, len(s.text))
+	}
+	for from > 0 && !utf8.RuneStart(v.text[from]) {
+		from--
+	}
+	for to < len(v.text) && !utf8.RuneStart(v.text[to]) {
+		to++
+	}
+	v.sources(from, to, func(from, to int) {
+		for i := from; i < to; i++ {
+			s.marks[i] = true
+		}
+	})
+}
+
+// apply writes over what was found. Digits alone become nines, since they may be a number of a JSON text.
+func (s *search) apply(out []byte) {
+	s.widen()
+	for from := 0; from < len(s.marks); from++ {
+		to := from
+		for to < len(s.marks) && s.marks[to] {
+			to++
+		}
+		fill := byte('X')
+		if to-from >= MinLength && len(bytes.Trim(s.text[from:to], "0123456789")) == 0 {
+			fill = '9'
+		}
+		for ; from < to; from++ {
+			if out[from] != '\n' && out[from] != '\r' {
+				out[from] = fill
+			}
+		}
+	}
+}
+
+// widen marks the whole of each escape that is marked in part, since half an escape would spoil the text around it.
+func (s *search) widen() {
+	for _, v := range s.escapes {
+		for _, p := range v.parts {
+			if !p.decoded {
+				continue
+			}
+			marked := false
+			v.parent.sources(p.from, p.to, func(from, to int) {
+				for _, mark := range s.marks[from:to] {
+					marked = marked || mark
+				}
+			})
+			if marked {
+				s.mark(v.parent, p.from, p.to)
+			}
+		}
+	}
+}
