@@ -26,7 +26,7 @@ var templateFuncs = template.FuncMap{
 	"shell":   func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" },
 	"replace": func(old, with, s string) string { return strings.ReplaceAll(s, old, with) },
 	"lower":   strings.ToLower,
-	"lines":   func(s string) []string { return strings.Split(strings.TrimSuffix(s, "\n"), "\n") },
+	"prefix":  prefixLines,
 }
 
 // UnmarshalText parses the template.
@@ -90,4 +90,13 @@ func quote(value any) (string, error) {
 		}
 	}
 	return out.String(), nil
+}
+
+// prefixLines starts each line of text with prefix, and ends the last one.
+func prefixLines(prefix, text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		out.WriteString(prefix + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return out.String()
 }

@@ -1,6 +1,98 @@
 package clients
 
-// Wiring says how a client offers tools to a model.
-type Wiring struct{}
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
 
-func (Wiring) check() error { return nil }
+	"termarium/clients/yamlfile"
+)
+
+// Wiring says how a client offers tools to a model, and what else it asks of one.
+type Wiring struct {
+	API     string           `yaml:"api" enum:"anthropic,openai,gemini" doc:"The API that the client speaks."`
+	Context []*regexp.Regexp `yaml:"context" doc:"Text that the client adds to the user's messages. What is left is the prompt."`
+	MCP     Text             `yaml:"mcp" doc:"The name of an MCP tool, from .Server and .Tool. One in a namespace is NAMESPACE.NAME. Default: the tool's own name."`
+	Search  []Search         `yaml:"search" doc:"Tools that find the definition of a tool that is not offered outright."`
+	Relay   *Relay           `yaml:"relay" doc:"The tool through which a found tool is called, if it is not called by its own name."`
+	Shell   []OwnTool        `yaml:"shell" doc:"The client's shell tool, given .Command. The first that is offered is used."`
+	Read    []OwnTool        `yaml:"read" doc:"Its tool for reading a file, given .Path."`
+	Edit    []OwnTool        `yaml:"edit" doc:"Its tool for changing a file, given .Path, .Old and .New."`
+	Side    []Side           `yaml:"side" doc:"Requests that the client makes for itself, such as for a title. The first match applies."`
+}
+
+// Use is what the templates of a Wiring are given. Only the fields that a key's description names are set.
+type Use struct {
+	Server, Tool, Name, Command, Path, Old, New string
+}
+
+// OwnTool is one of the client's own tools.
+type OwnTool struct {
+	Tool      string `yaml:"tool,required" doc:"Its name."`
+	Arguments Text   `yaml:"arguments,required" doc:"Its arguments, as a template that gives JSON or YAML. For a tool that takes plain text, one string."`
+	ReadFirst bool   `yaml:"read_first" doc:"The client refuses it on a file that the model has not read."`
+}
+
+// Fill returns the arguments of a call.
+func (t OwnTool) Fill(u Use) (json.RawMessage, error) { return renderJSON(t.Arguments, u) }
+
+// Search is a tool that looks up another, given .Name, .Server and .Tool.
+type Search struct {
+	OwnTool    `yaml:",inline"`
+	Definition *regexp.Regexp `yaml:"definition" doc:"Where the result is text: its first group is one definition as JSON."`
+}
+
+// Relay is a tool that calls another.
+type Relay struct {
+	Tool      string `yaml:"tool,required" doc:"Its name."`
+	Name      string `yaml:"name,required" doc:"Its argument that names the other tool."`
+	Arguments string `yaml:"arguments,required" doc:"Its argument that holds the other tool's arguments."`
+}
+
+// Side is a kind of request that is no part of the conversation, and the scripted model's answer to it.
+type Side struct {
+	Name   string         `yaml:"name,required" doc:"The purpose that its events give."`
+	System *regexp.Regexp `yaml:"system" doc:"A pattern in its system prompt."`
+	Schema *regexp.Regexp `yaml:"schema" doc:"A pattern in the JSON Schema that it wants the answer in."`
+	Tool   string         `yaml:"tool" doc:"A tool that it offers. The answer is then a call of it, with say as the arguments."`
+	Prompt *regexp.Regexp `yaml:"prompt" doc:"A pattern in its last message. Prefer the other keys: a user's prompt could match this one."`
+	Say    string         `yaml:"say,required" doc:"The answer."`
+}
+
+// Validate implements yamlfile's check.
+func (s *Side) Validate() error {
+	if s.System == nil && s.Schema == nil && s.Prompt == nil && s.Tool == "" {
+		return errors.New("a side request needs system, schema, tool or prompt, or every request would match")
+	}
+	if s.Tool != "" && !json.Valid([]byte(s.Say)) {
+		return errors.New("with tool, say must be the call's arguments as JSON")
+	}
+	return nil
+}
+
+// ToolName returns the name under which the client offers a server's tool.
+func (w *Wiring) ToolName(server, tool string) string {
+	if name, err := render(w.MCP, Use{Server: server, Tool: tool}); err == nil && name != "" {
+		return name
+	}
+	return tool
+}
+
+func (w *Wiring) check() error {
+	const text = "a \"b\": c\nd"
+	use := Use{Server: "server", Tool: "tool", Name: "name", Command: text, Path: text, Old: text, New: text}
+	var errs yamlfile.Errors
+	_, err := render(w.MCP, use)
+	errs.Add(w.MCP.Pos, err)
+	tools := [][]OwnTool{w.Shell, w.Read, w.Edit}
+	for _, search := range w.Search {
+		tools = append(tools, []OwnTool{search.OwnTool})
+	}
+	for _, list := range tools {
+		for _, tool := range list {
+			_, err := tool.Fill(use)
+			errs.Add(tool.Arguments.Pos, err)
+		}
+	}
+	return errs.Err()
+}

@@ -1,0 +1,40 @@
+version: 1
+name: goose
+description: Goose
+command: [goose]
+version_command: [goose, --version]
+install:
+  npm: '@aaif/goose-binary-linux-ARCH'
+  version: 1.52.0
+  tested: [1.52.0]
+  path: ['node_modules/@aaif/goose-binary-linux-*/bin']
+args: ['{{if not .Headless}}session{{end}}']
+headless: [run, '--text={{.Prompt}}']
+modes:
+  ask: Asks before tools, commands and edits.
+  first-run: Shows the screens of a first start.
+env:
+  GOOSE_DISABLE_KEYRING: '{{if .ModelURL}}1{{end}}'
+  OPENAI_API_KEY: '{{if .ModelURL}}{{.Key}}{{end}}'
+config:
+  ~/.config/goose/config.yaml: |
+    {{if ne .Mode "first-run"}}GOOSE_TELEMETRY_ENABLED: false{{end}}
+    {{if eq .Mode "ask"}}GOOSE_MODE: approve{{end}}
+    {{if or .ModelName .ModelURL}}GOOSE_MODEL: {{or .ModelName "scripted" | quote}}{{end}}
+    {{with .ModelURL}}GOOSE_PROVIDER: openai
+    OPENAI_HOST: {{quote .}}{{end}}
+    {{with .UserServers}}extensions:{{range .}}
+      {{quote .Name}}: {enabled: true, name: {{quote .Name}}, {{if .URL}}type: streamable_http, uri: {{quote .URL}}{{else}}type: stdio, cmd: {{quote .Program}}, args: {{quote .Args}}{{end}}}
+    {{end}}{{end}}
+  # Goose has no project configuration of its own. A repository's servers go where other clients look for them.
+  .mcp.json: |
+    {{with .ProjectServers}}mcpServers:{{range .}}
+      {{quote .Name}}: {{if .URL}}{type: http, url: {{quote .URL}}}{{else}}{type: stdio, command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
+    {{end}}{{end}}
+model:
+  api: openai
+  mcp: '{{lower .Server}}__{{.Tool}}'
+  shell: {tool: shell, arguments: 'command: {{quote .Command}}'}
+  read: {tool: shell, arguments: 'command: {{print "cat " (shell .Path) | quote}}'}
+  edit: {tool: edit, arguments: '{path: {{quote .Path}}, before: {{quote .Old}}, after: {{quote .New}}}'}
+logs: [~/.local/state/goose/logs/**, ~/.local/share/goose/sessions/**]

@@ -1,0 +1,49 @@
+version: 1
+name: qwen
+description: Qwen Code
+command: [qwen]
+version_command: [qwen, --version]
+install:
+  npm: '@qwen-code/qwen-code'
+  version: 0.24.4
+  tested: [0.24.4]
+  node: 22
+  omit: ['node_modules/@qwen-code/qwen-code/vendor/ripgrep/*-darwin', 'node_modules/@qwen-code/qwen-code/vendor/ripgrep/*-win32']
+headless: ['--prompt={{.Prompt}}']
+modes:
+  ask: Asks before tools, commands and edits.
+  first-run: Shows the screens of a first start.
+env:
+  OPENAI_BASE_URL: '{{with .ModelURL}}{{.}}/v1{{end}}'
+  OPENAI_API_KEY: '{{if .ModelURL}}{{.Key}}{{end}}'
+  OPENAI_MODEL: '{{if .ModelURL}}{{or .ModelName "scripted"}}{{else}}{{.ModelName}}{{end}}'
+config:
+  ~/.qwen/settings.json: |
+    general: {enableAutoUpdate: false}
+    privacy: {usageStatisticsEnabled: false}
+    telemetry: {enabled: false}
+    memory: {enableManagedAutoMemory: false} # this and the next add model requests
+    ui: {enableFollowupSuggestions: false}
+    {{if and .ModelURL (ne .Mode "first-run")}}security: {auth: {selectedType: openai}}{{end}}
+    {{if eq .Mode "ask"}}tools: {approvalMode: default}{{end}}
+    {{with .UserServers}}mcpServers:{{range .}}
+      {{quote .Name}}: {{if .URL}}{httpUrl: {{quote .URL}}}{{else}}{command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
+    {{end}}{{end}}
+  ~/.qwen/trustedFolders.json: '{{if .Trusted}}{{quote .Work}}: TRUST_FOLDER{{end}}'
+  .qwen/settings.json: |
+    {{with .ProjectServers}}mcpServers:{{range .}}
+      {{quote .Name}}: {{if .URL}}{httpUrl: {{quote .URL}}}{{else}}{command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
+    {{end}}{{end}}
+model:
+  api: openai
+  context:
+    - '(?s)\A\s*<system-reminder>.*</system-reminder>\s*\z'
+  mcp: 'mcp__{{.Server}}__{{.Tool}}'
+  search: {tool: tool_search, arguments: 'query: {{print "select:" .Name | quote}}', definition: '<function>(.*)</function>'}
+  relay: {tool: tool_call, name: name, arguments: arguments}
+  shell: {tool: run_shell_command, arguments: '{command: {{quote .Command}}, is_background: false}'}
+  read: {tool: read_file, arguments: 'file_path: {{quote .Path}}'}
+  edit: {tool: edit, read_first: true, arguments: '{file_path: {{quote .Path}}, old_string: {{quote .Old}}, new_string: {{quote .New}}}'}
+  side:
+    - {name: classifier, tool: respond_in_schema, say: '{"shouldBlock": false}'}
+logs: [~/.qwen/projects/**, ~/.qwen/tmp/**]

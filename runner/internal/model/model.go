@@ -1,0 +1,211 @@
+// Package model is the model endpoint of one attempt. It answers from the plan's script or forwards to an upstream, and
+// in both cases reads its events from the bytes that pass.
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"termarium/clients"
+	"termarium/evidence/event"
+	"termarium/plans"
+	"termarium/runner/internal/model/wire"
+)
+
+// Key is the made-up key that clients are given. The endpoint ignores it.
+const Key = "termarium-made-up-key"
+
+// LogName is the file in an attempt that Config.Log writes to.
+const LogName = "model.jsonl"
+
+const (
+	maxBody     = 32 << 20 // of a request, and of a reply
+	maxText     = 64 << 10 // of text in an event
+	maxParallel = 4        // requests held in memory at once; more wait their turn
+	// stall is how long an upstream may be silent before a turn that fails is laid to it, and not to the client.
+	stall = 20 * time.Second
+)
+
+// Config says what the endpoint answers and whom it tells. Log, Revision and Fault may be nil.
+type Config struct {
+	Plan       *plans.Model
+	Profile    *clients.Profile
+	Serving    plans.Serving
+	Home, Work string // in the guest, for the script's paths
+	Events     event.Sink
+	Log        io.Writer
+	// Revision names the revision of a definition that a request carried.
+	Revision func(server, tool, description string, schema json.RawMessage) string
+	// Fault is told at once of a quota or a spent budget.
+	Fault func(reason, detail string, retryAfter time.Duration)
+}
+
+// source answers requests.
+type source interface {
+	answer(ctx context.Context, x *exchange) (*http.Response, error)
+}
+
+// Model is an http.Handler for all four APIs.
+type Model struct {
+	config Config
+	plan   plans.Model
+	wiring *clients.Wiring
+	names  *names
+	source source
+	log    *log
+	slots  chan struct{}
+	closed context.Context
+	close  context.CancelFunc
+	active sync.WaitGroup
+
+	mu       sync.Mutex
+	requests int
+	tokens   int
+	calls    ledger
+	failures map[question]string
+	waiting  map[*exchange]time.Time // when each upstream last spoke
+}
+
+// question is what a retry has in common with the request that failed.
+type question struct{ purpose, prompt string }
+
+// New returns the endpoint. It reads an upstream's key from the environment.
+func New(config Config) (*Model, error) {
+	m := &Model{
+		config: config, wiring: &config.Profile.Model, log: &log{w: config.Log}, slots: make(chan struct{}, maxParallel),
+		failures: map[question]string{}, waiting: map[*exchange]time.Time{},
+	}
+	if config.Plan != nil {
+		m.plan = *config.Plan
+	}
+	m.names = newNames(m.wiring, config.Serving)
+	m.source = &script{plan: m.plan, wiring: m.wiring, home: config.Home, work: config.Work, given: map[int]int{}}
+	if m.plan.Upstream != nil {
+		var err error
+		if m.source, err = newUpstream(m.plan.Upstream); err != nil {
+			return nil, err
+		}
+	}
+	m.closed, m.close = context.WithCancel(context.Background())
+	return m, nil
+}
+
+// Check reports what would keep the plan's model from serving this client. It does not look for the key.
+func Check(plan *plans.Model, profile *clients.Profile) error {
+	if plan == nil {
+		return nil
+	}
+	wiring := profile.Model
+	if up := plan.Upstream; up != nil && wiring.API != "" && wiring.API != up.API {
+		return up.Pos.Errorf("client %s speaks the %s API, and the upstream serves %s; requests are not translated",
+			profile.Name, wiring.API, up.API)
+	}
+	for _, rule := range plan.Script {
+		for _, action := range rule.Actions() {
+			if kind, tools := ownTools(&wiring, action); action.Call == nil && len(tools) == 0 {
+				return plan.Pos.Errorf("the script uses %s, but the profile of %s has no model.%[1]s", kind, profile.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// Unrecovered describes a request that failed and that no retry has made good, or on which the upstream has stalled.
+// If it is not empty when a turn ends or fails, the attempt is a provider error.
+func (m *Model) Unrecovered() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.failures) > 0 {
+		return slices.Min(slices.Collect(maps.Values(m.failures)))
+	}
+	for x, heard := range m.waiting {
+		if silence := time.Since(heard); silence >= stall {
+			return fmt.Sprintf("model request %d: the upstream has been silent for %s", x.number, silence.Round(time.Second))
+		}
+	}
+	return ""
+}
+
+// Close ends the requests under way, after which no event or log line is written. It reports a failure to write the log.
+func (m *Model) Close() error {
+	m.mu.Lock()
+	m.close()
+	m.mu.Unlock()
+	m.active.Wait()
+	if up, ok := m.source.(*upstream); ok {
+		up.transport.CloseIdleConnections()
+	}
+	return m.log.err
+}
+
+func (m *Model) enter() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed.Err() != nil {
+		return false
+	}
+	m.active.Add(1)
+	return true
+}
+
+func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !m.enter() {
+		http.Error(w, "the attempt is over", http.StatusServiceUnavailable)
+		return
+	}
+	defer m.active.Done()
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(m.closed, func() {
+		cancel()
+		control := http.NewResponseController(w)
+		_ = errors.Join(control.SetReadDeadline(time.Now()), control.SetWriteDeadline(time.Now())) // the guest may be frozen
+	})()
+	route, ok := wire.Find(r.URL.Path)
+	if !ok || r.Method != http.MethodPost {
+		m.log.write(entry{Kind: "other", Method: r.Method, Path: clip(r.URL.Path), Status: http.StatusNotFound})
+		refuse(w, route.API, http.StatusNotFound, "this endpoint serves only requests for a model's reply")
+		return
+	}
+	select {
+	case m.slots <- struct{}{}:
+		defer func() { <-m.slots }()
+	case <-ctx.Done():
+		return
+	}
+	x := &exchange{Model: m, route: route, from: r, to: w, read: make(chan struct{})}
+	x.serve(ctx)
+}
+
+func refuse(w http.ResponseWriter, api wire.API, status int, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(api.Error(status, message)) // a client that has gone needs no answer
+}
+
+// admit numbers a request, and says which cap it is past, if any.
+func (m *Model) admit() (number int, spent string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.requests++
+	if limit := m.plan.MaxRequests; limit > 0 && m.requests > limit {
+		spent = fmt.Sprintf("the attempt has used its max_requests of %d", limit)
+	} else if limit := m.plan.MaxTokens; limit > 0 && m.tokens >= limit {
+		spent = fmt.Sprintf("the attempt has used %d tokens, and max_tokens is %d", m.tokens, limit)
+	}
+	return m.requests, spent
+}
+
+func (m *Model) fault(reason, detail string, retryAfter time.Duration) {
+	if m.config.Fault != nil {
+		m.config.Fault(reason, detail, retryAfter)
+	}
+}

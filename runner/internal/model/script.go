@@ -1,0 +1,226 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"termarium/clients"
+	"termarium/plans"
+	"termarium/runner/internal/model/wire"
+)
+
+const defaultAnswer = "Done."
+
+// script answers from the plan's rules. It reads how far a turn has come from the conversation, so a retry gets the
+// same reply, and it never looks at what a call gave.
+type script struct {
+	plan       plans.Model
+	wiring     *clients.Wiring
+	home, work string
+
+	mu    sync.Mutex
+	given map[int]int // how many errors each rule has given
+}
+
+func (s *script) answer(ctx context.Context, x *exchange) (*http.Response, error) {
+	if x.route.Count {
+		return respond(http.StatusOK, x.route.CountBody(estimate(x.body)), "application/json"), nil
+	}
+	<-x.read
+	if x.unreadable != nil {
+		return respondError(x.route.API, http.StatusBadRequest, "the request could not be read: "+x.unreadable.Error()), nil
+	}
+	reply, rule := sideReply(x.view.side), &plans.ScriptRule{}
+	if reply == nil {
+		rule = s.rule(x.view.prompt)
+		var err error
+		if reply, err = s.reply(rule, x.view); err != nil {
+			return nil, err
+		}
+	}
+	select {
+	case <-time.After(rule.Delay):
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if rule.Status != 0 {
+		response := respondError(x.route.API, rule.Status, "an error from the plan's script")
+		if rule.RetryAfter > 0 {
+			response.Header.Set("Retry-After", fmt.Sprint(int((rule.RetryAfter+time.Second-1)/time.Second)))
+		}
+		return response, nil
+	}
+	reply.ID, reply.Input, reply.Output = rand.Text(), estimate(x.body), estimate(reply.Text)
+	for i := range reply.Calls {
+		reply.Calls[i].ID = "call_" + rand.Text()
+		reply.Output += estimate(reply.Calls[i].Arguments)
+	}
+	body, contentType := wire.Write(x.view.Request, reply)
+	return respond(http.StatusOK, body, contentType), nil
+}
+
+func respond(status int, body []byte, contentType string) *http.Response {
+	header := http.Header{"Content-Type": {contentType}}
+	return &http.Response{StatusCode: status, Header: header, Body: io.NopCloser(bytes.NewReader(body))}
+}
+
+func respondError(api wire.API, status int, message string) *http.Response {
+	return respond(status, api.Error(status, message), "application/json")
+}
+
+func sideReply(side *clients.Side) *wire.Reply {
+	switch {
+	case side == nil:
+		return nil
+	case side.Tool != "":
+		return &wire.Reply{Calls: []wire.Call{{Name: side.Tool, Arguments: json.RawMessage(side.Say)}}}
+	}
+	return &wire.Reply{Text: []byte(side.Say)}
+}
+
+func (s *script) rule(prompt string) *plans.ScriptRule {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, rule := range s.plan.Script {
+		if (rule.When == nil || rule.When.MatchString(prompt)) && (rule.Times == 0 || s.given[i] < rule.Times) {
+			s.given[i]++
+			return &rule
+		}
+	}
+	return &plans.ScriptRule{}
+}
+
+// reply returns the rule's next action, or its answer once all are done.
+func (s *script) reply(rule *plans.ScriptRule, v *view) (*wire.Reply, error) {
+	done, searches := 0, 0
+	for _, item := range v.turn {
+		if item.Call != nil && isSearch(s.wiring, item.Call.FullName()) {
+			searches++
+		} else if item.Call != nil {
+			done, searches = done+1, 0
+		}
+	}
+	actions := s.actions(rule)
+	if done >= len(actions) {
+		return &wire.Reply{Text: []byte(cmp.Or(rule.Say, s.plan.Default, defaultAnswer))}, nil
+	}
+	targets, err := s.targets(actions[done])
+	if err != nil {
+		return nil, err
+	}
+	var tried []string
+	for i, t := range targets {
+		if call, ok := s.call(v, t); ok {
+			return &wire.Reply{Text: []byte(actions[done].Intent), Calls: []wire.Call{call}}, nil
+		}
+		if i >= searches {
+			if reply, err := s.search(v, t); reply != nil || err != nil {
+				return reply, err
+			}
+		}
+		tried = append(tried, t.Name)
+	}
+	return &wire.Reply{Text: fmt.Appendf(nil, "I was offered no tool named %s.", strings.Join(tried, " or "))}, nil
+}
+
+// actions returns the rule's actions, with a read before each edit for a client that demands one.
+func (s *script) actions(rule *plans.ScriptRule) []plans.Action {
+	var actions []plans.Action
+	for _, action := range rule.Actions() {
+		if action.Edit != nil && len(s.wiring.Edit) > 0 && s.wiring.Edit[0].ReadFirst {
+			actions = append(actions, plans.Action{Read: action.Edit.Path})
+		}
+		actions = append(actions, action)
+	}
+	return actions
+}
+
+// target is one way to do an action.
+type target struct {
+	clients.Use
+	arguments json.RawMessage
+}
+
+func ownTools(wiring *clients.Wiring, a plans.Action) (kind string, tools []clients.OwnTool) {
+	switch {
+	case a.Shell != "":
+		return "shell", wiring.Shell
+	case a.Read != "":
+		return "read", wiring.Read
+	case a.Edit != nil:
+		return "edit", wiring.Edit
+	}
+	return "call", nil
+}
+
+func (s *script) targets(a plans.Action) ([]target, error) {
+	var targets []target
+	if a.Call != nil {
+		for _, tool := range a.Call.Tool {
+			use := clients.Use{Server: a.Call.Server, Tool: tool, Name: tool}
+			if use.Server != "" {
+				use.Name = s.wiring.ToolName(use.Server, tool)
+			}
+			targets = append(targets, target{use, wire.AsJSON(a.Call.Arguments)})
+		}
+	}
+	use := clients.Use{Command: a.Shell, Path: s.absolute(a.Read)}
+	if a.Edit != nil {
+		use.Path, use.Old, use.New = s.absolute(a.Edit.Path), a.Edit.Old, a.Edit.New
+	}
+	_, tools := ownTools(s.wiring, a)
+	for _, tool := range tools {
+		arguments, err := tool.Fill(use)
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, target{clients.Use{Tool: tool.Tool, Name: tool.Tool}, wire.AsJSON(arguments)})
+	}
+	return targets, nil
+}
+
+func (s *script) absolute(name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		return path.Join(s.home, rest)
+	} else if path.IsAbs(name) {
+		return name
+	}
+	return path.Join(s.work, name)
+}
+
+// call returns the call of a target, if the request offers it.
+func (s *script) call(v *view, t target) (wire.Call, bool) {
+	tool, ok := named(v.Tools, t.Name)
+	if !ok {
+		tool, ok = named(v.found, t.Name)
+		if relay := s.wiring.Relay; ok && relay != nil {
+			t.arguments, _ = json.Marshal(map[string]any{relay.Name: t.Name, relay.Arguments: t.arguments})
+			tool, ok = named(v.Tools, relay.Tool)
+		}
+	}
+	return wire.Call{Namespace: tool.Namespace, Name: tool.Name, Arguments: t.arguments, Form: tool.Form}, ok
+}
+
+// search returns a reply that looks a target up, or nil if the request offers no way to.
+func (s *script) search(v *view, t target) (*wire.Reply, error) {
+	for _, search := range s.wiring.Search {
+		arguments, err := search.Fill(t.Use)
+		if err != nil {
+			return nil, err
+		}
+		if call, ok := s.call(v, target{clients.Use{Name: search.Tool}, wire.AsJSON(arguments)}); ok {
+			return &wire.Reply{Calls: []wire.Call{call}}, nil
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,95 @@
+package model
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"termarium/clients"
+	"termarium/runner/internal/model/wire"
+)
+
+// view is a request as the client's profile explains it.
+type view struct {
+	*wire.Request
+	prompt string
+	turn   []wire.Item // what has followed the prompt
+	found  []wire.Tool // definitions in the text of search results
+	side   *clients.Side
+}
+
+func newView(req *wire.Request, wiring *clients.Wiring) *view {
+	v := &view{Request: req, turn: req.Items}
+	for i, item := range slices.Backward(req.Items) {
+		text := item.Text
+		for _, context := range wiring.Context {
+			text = context.ReplaceAllLiteralString(text, "")
+		}
+		if strings.TrimSpace(text) != "" {
+			v.prompt, v.turn = text, req.Items[i+1:]
+			break
+		}
+	}
+	for _, search := range wiring.Search {
+		if search.Definition != nil {
+			v.readFound(search)
+		}
+	}
+	if i := slices.IndexFunc(wiring.Side, v.is); i >= 0 {
+		v.side = &wiring.Side[i]
+	}
+	return v
+}
+
+// readFound takes definitions only from the results of the search tool, since any other text could imitate one.
+func (v *view) readFound(search clients.Search) {
+	searches := map[string]bool{}
+	for _, item := range v.Items {
+		if item.Call != nil {
+			searches[item.Call.ID] = item.Call.FullName() == search.Tool
+		}
+		if item.Result == nil || !searches[item.Result.ID] {
+			continue
+		}
+		for _, match := range search.Definition.FindAllStringSubmatch(item.Result.Text, -1) {
+			var d struct {
+				Name, Description                string
+				Parameters, ParametersJSONSchema json.RawMessage
+			}
+			if json.Unmarshal([]byte(match[min(1, len(match)-1)]), &d) != nil || d.Name == "" {
+				continue
+			}
+			if d.Parameters == nil {
+				d.Parameters = d.ParametersJSONSchema
+			}
+			v.found = append(v.found, wire.Tool{Name: d.Name, Description: d.Description, Schema: d.Parameters})
+		}
+	}
+}
+
+func (v *view) is(side clients.Side) bool {
+	holds := func(pattern *regexp.Regexp, text string) bool { return pattern == nil || pattern.MatchString(text) }
+	_, offered := named(v.Tools, side.Tool)
+	return (side.Tool == "" || offered) && holds(side.Schema, string(v.Schema)) && holds(side.System, v.System) &&
+		holds(side.Prompt, v.prompt)
+}
+
+func (v *view) purpose() string {
+	if v.side == nil {
+		return ""
+	}
+	return v.side.Name
+}
+
+// fresh reports whether the model has yet to do anything about the prompt. After a call, a model may well say nothing.
+func (v *view) fresh() bool {
+	return !slices.ContainsFunc(v.turn, func(item wire.Item) bool { return item.Call != nil })
+}
+
+func named(tools []wire.Tool, name string) (wire.Tool, bool) {
+	if i := slices.IndexFunc(tools, func(t wire.Tool) bool { return t.FullName() == name }); i >= 0 {
+		return tools[i], true
+	}
+	return wire.Tool{}, false
+}

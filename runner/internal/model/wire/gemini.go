@@ -1,0 +1,147 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"slices"
+)
+
+// gemini is the Gemini API's generateContent.
+type gemini struct{}
+
+func (gemini) Name() string   { return "gemini" }
+func (gemini) Family() string { return "gemini" }
+
+func (gemini) Error(status int, message string) []byte {
+	kinds := map[int]string{
+		http.StatusBadRequest: "INVALID_ARGUMENT", http.StatusForbidden: "PERMISSION_DENIED", http.StatusNotFound: "NOT_FOUND",
+		http.StatusTooManyRequests: "RESOURCE_EXHAUSTED", http.StatusServiceUnavailable: "UNAVAILABLE",
+	}
+	return encode(object{"error": object{"code": status, "message": message, "status": cmp.Or(kinds[status], "INTERNAL")}})
+}
+
+type geminiContent struct {
+	Role  string
+	Parts []struct {
+		Text         string
+		Thought      bool
+		FunctionCall *struct {
+			ID, Name string
+			Args     json.RawMessage
+		}
+		FunctionResponse *struct {
+			ID, Name string
+			Response map[string]json.RawMessage
+		}
+	}
+}
+
+func (gemini) readRequest(body []byte, req *Request) error {
+	var in struct {
+		Contents          []geminiContent
+		SystemInstruction geminiContent
+		Tools             []struct {
+			FunctionDeclarations []struct {
+				Name, Description                string
+				Parameters, ParametersJSONSchema json.RawMessage
+			}
+		}
+		GenerationConfig struct{ ResponseSchema, ResponseJSONSchema json.RawMessage }
+	}
+	if err := json.Unmarshal(body, &in); err != nil {
+		return err
+	}
+	req.Schema = either(in.GenerationConfig.ResponseJSONSchema, in.GenerationConfig.ResponseSchema)
+	for _, group := range in.Tools {
+		for _, t := range group.FunctionDeclarations {
+			req.Tools = append(req.Tools, Tool{Name: t.Name, Description: t.Description, Schema: either(t.ParametersJSONSchema, t.Parameters)})
+		}
+	}
+	in.SystemInstruction.Role = "system"
+	for _, content := range append(in.Contents, in.SystemInstruction) {
+		for _, part := range content.Parts {
+			if c := part.FunctionCall; c != nil {
+				req.Items = append(req.Items, Item{Call: &Call{ID: c.ID, Name: c.Name, Arguments: AsJSON(c.Args)}})
+			} else if r := part.FunctionResponse; r != nil {
+				text := unquoted(either(r.Response["error"], either(r.Response["output"], encode(r.Response))))
+				req.Items = append(req.Items, Item{Result: &Result{r.ID, r.Name, text, r.Response["error"] != nil}})
+			} else if part.Text != "" {
+				req.add(cmp.Or(content.Role, "user"), part.Text)
+			}
+		}
+	}
+	return nil
+}
+
+func either(first, second json.RawMessage) json.RawMessage {
+	if first != nil {
+		return first
+	}
+	return second
+}
+
+var geminiRefusals = []string{"SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"}
+
+func (g gemini) readReply(data []byte, reply *Reply) error {
+	if data[0] == '[' { // a stream that was asked for without alt=sse
+		var chunks []json.RawMessage
+		err := json.Unmarshal(data, &chunks)
+		for _, chunk := range chunks {
+			err = cmp.Or(err, g.readReply(chunk, reply))
+		}
+		return err
+	}
+	var in struct {
+		Candidates []struct {
+			Content      geminiContent
+			FinishReason string
+		}
+		PromptFeedback struct{ BlockReason string }
+		UsageMetadata  struct{ PromptTokenCount, CandidatesTokenCount, ThoughtsTokenCount int }
+		Error          *apiError
+	}
+	if err := json.Unmarshal(data, &in); err != nil {
+		return err
+	}
+	reply.fail(in.Error)
+	usage := in.UsageMetadata
+	reply.Input = max(reply.Input, usage.PromptTokenCount)
+	reply.Output = max(reply.Output, usage.CandidatesTokenCount+usage.ThoughtsTokenCount)
+	if in.PromptFeedback.BlockReason != "" {
+		reply.Done, reply.Refused = true, true
+	}
+	for _, candidate := range in.Candidates[:min(1, len(in.Candidates))] {
+		for _, part := range candidate.Content.Parts {
+			if c := part.FunctionCall; c != nil {
+				reply.Calls = append(reply.Calls, Call{ID: c.ID, Name: c.Name, Arguments: c.Args})
+			} else if !part.Thought {
+				reply.Text = append(reply.Text, part.Text...)
+			}
+		}
+		reply.Done = reply.Done || candidate.FinishReason != ""
+		reply.Refused = reply.Refused || slices.Contains(geminiRefusals, candidate.FinishReason)
+	}
+	return nil
+}
+
+func (gemini) whole(req *Request, reply *Reply) object {
+	parts := []object{}
+	if len(reply.Text) > 0 {
+		parts = append(parts, object{"text": string(reply.Text)})
+	}
+	for _, call := range reply.Calls {
+		parts = append(parts, object{"functionCall": object{"id": call.ID, "name": call.Name, "args": call.Arguments}})
+	}
+	return object{
+		"responseId": reply.ID, "modelVersion": req.Model,
+		"candidates": []object{{"index": 0, "content": object{"role": "model", "parts": parts}, "finishReason": "STOP"}},
+		"usageMetadata": object{
+			"promptTokenCount": reply.Input, "candidatesTokenCount": reply.Output, "totalTokenCount": reply.Input + reply.Output,
+		},
+	}
+}
+
+func (g gemini) stream(req *Request, reply *Reply) []object { return []object{g.whole(req, reply)} }
+
+func (gemini) count(tokens int) object { return object{"totalTokens": tokens} }

@@ -1,0 +1,236 @@
+// Package wire reads and writes the four model APIs that clients speak, in terms of one conversation type.
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"strings"
+)
+
+// API is one dialect.
+type API interface {
+	// Name is what events call it, and Family is whose upstream serves it.
+	Name() string
+	Family() string
+	// Error returns the body of an error in the API's own form.
+	Error(status int, message string) []byte
+
+	readRequest(body []byte, into *Request) error
+	// readReply takes one event of a stream, or a whole unstreamed body.
+	readReply(data []byte, into *Reply) error
+	whole(req *Request, reply *Reply) object
+	stream(req *Request, reply *Reply) []object
+	count(tokens int) object
+}
+
+// Route is what a request's path asks for.
+type Route struct {
+	API   API
+	Path  string // below the API's version, such as /messages
+	Count bool   // only a count of tokens
+}
+
+var (
+	versioned  = regexp.MustCompile(`^/v1(beta|alpha)?(/.*)$`)
+	geminiPath = regexp.MustCompile(`^/models/([\w.-]+):(generateContent|streamGenerateContent|countTokens)$`)
+)
+
+// Find returns the route for a path. Only the paths that ask a model for a reply, or for a count, have one.
+func Find(path string) (Route, bool) {
+	if m := versioned.FindStringSubmatch(path); m != nil {
+		path = m[2]
+	}
+	switch path {
+	case "/messages", "/messages/count_tokens":
+		return Route{anthropic{}, path, path != "/messages"}, true
+	case "/responses", "/responses/input_tokens":
+		return Route{responses{}, path, path != "/responses"}, true
+	case "/chat/completions":
+		return Route{chat{}, path, false}, true
+	}
+	return Route{gemini{}, path, strings.HasSuffix(path, ":countTokens")}, geminiPath.MatchString(path)
+}
+
+// Read parses the body of a request on this route.
+func (r Route) Read(body []byte) (*Request, error) {
+	req := &Request{API: r.API}
+	if m := geminiPath.FindStringSubmatch(r.Path); m != nil {
+		req.Model, req.Stream = m[1], m[2] == "streamGenerateContent"
+	}
+	return req, r.API.readRequest(body, req)
+}
+
+// CountBody returns the answer to a request for a count.
+func (r Route) CountBody(tokens int) []byte { return encode(r.API.count(tokens)) }
+
+// Request is a conversation so far.
+type Request struct {
+	API    API
+	Model  string
+	Stream bool
+	System string
+	Schema json.RawMessage // that the answer must fit
+	Tools  []Tool
+	Items  []Item
+}
+
+// Item is one thing in a conversation: a piece of the user's text, a call, or a result. The model's text is left out.
+type Item struct {
+	Text   string
+	Call   *Call
+	Result *Result
+}
+
+// Form is how a tool is called, where an API has several ways.
+type Form int
+
+// The forms of a tool.
+const (
+	Function Form = iota // with JSON arguments
+	Custom               // with plain text, held here as a JSON string
+	Search               // the API's own tool search
+)
+
+// Tool is a definition.
+type Tool struct {
+	Namespace, Name, Description string
+	Schema                       json.RawMessage
+	Form                         Form
+}
+
+// FullName returns the name with its namespace.
+func (t Tool) FullName() string { return fullName(t.Namespace, t.Name) }
+
+// Call is the model's request to use a tool.
+type Call struct {
+	ID, Namespace, Name string
+	Arguments           json.RawMessage
+	Form                Form
+}
+
+// FullName returns the name with its namespace.
+func (c Call) FullName() string { return fullName(c.Namespace, c.Name) }
+
+func fullName(namespace, name string) string {
+	if namespace == "" {
+		return name
+	}
+	return namespace + "." + name
+}
+
+// Result is what a call gave.
+type Result struct {
+	ID, Name string // an API gives one or both
+	Text     string
+	Failed   bool
+}
+
+// Reply is the model's answer.
+type Reply struct {
+	ID            string
+	Text          []byte
+	Calls         []Call
+	Input, Output int    // tokens
+	Done          bool   // it came to its proper end
+	Refused       bool   // the model or its provider declined to answer
+	Error         string // what the provider reported instead
+	Limited       bool   // that error is a rate limit or a quota
+
+	parts map[int]int // a stream's index for each of Calls
+}
+
+// part returns the call that a stream numbers index, and adds it if it is new.
+func (r *Reply) part(index int) *Call {
+	at, ok := r.parts[index]
+	if !ok {
+		if r.parts == nil {
+			r.parts = map[int]int{}
+		}
+		at, r.parts[index] = len(r.Calls), len(r.Calls)
+		r.Calls = append(r.Calls, Call{})
+	}
+	return &r.Calls[at]
+}
+
+// Write returns the reply as the request wants it, and its content type.
+func Write(req *Request, reply *Reply) (body []byte, contentType string) {
+	if !req.Stream {
+		return encode(req.API.whole(req, reply)), "application/json"
+	}
+	var out bytes.Buffer
+	for _, event := range req.API.stream(req, reply) {
+		if name, ok := event["type"].(string); ok {
+			out.WriteString("event: " + name + "\n")
+		}
+		data := []byte(endOfChat)
+		if event != nil {
+			data = encode(event)
+		}
+		out.WriteString("data: " + string(data) + "\n\n")
+	}
+	return out.Bytes(), "text/event-stream"
+}
+
+// object is JSON that is only ever written.
+type object map[string]any
+
+func encode(v any) []byte {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err) // only valid JSON is ever put in an object
+	}
+	return data
+}
+
+// AsJSON returns text that is JSON as it is, no text as an empty object, and any other text as a string.
+func AsJSON(text []byte) json.RawMessage {
+	switch {
+	case len(bytes.TrimSpace(text)) == 0:
+		return json.RawMessage("{}")
+	case json.Valid(text):
+		return text
+	}
+	return encode(string(text))
+}
+
+// unquoted returns the text of a JSON string, and any other JSON as it is.
+func unquoted(value json.RawMessage) string {
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		return string(value)
+	}
+	return text
+}
+
+// texts is content written as a string or as a list of parts, of which it keeps those with text.
+type texts []string
+
+func (t *texts) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		*t = texts{unquoted(data)}
+		return nil
+	}
+	var parts []struct{ Text string }
+	err := json.Unmarshal(data, &parts)
+	for _, part := range parts {
+		if part.Text != "" {
+			*t = append(*t, part.Text)
+		}
+	}
+	return err
+}
+
+func (t texts) String() string { return strings.Join(t, "\n") }
+
+// add puts a message's text in the conversation, by who wrote it.
+func (r *Request) add(role string, content ...string) {
+	for _, text := range content {
+		switch role {
+		case "user":
+			r.Items = append(r.Items, Item{Text: text})
+		case "system", "developer":
+			r.System += text + "\n"
+		}
+	}
+}
