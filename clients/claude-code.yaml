@@ -46,3 +46,7 @@ model:
     - {name: title, schema: '"title"', say: '{"title": "Session"}'}
     - {name: classifier, system: '<severity>', say: '<severity>0</severity>'}
 logs: [~/.claude/projects/**, ~/.claude/history.jsonl, ~/.cache/claude-cli-nodejs/**]
+
+screen:
+  composer: {start: '^❯'}
+  ready: 'mode on'

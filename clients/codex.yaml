@@ -7,7 +7,7 @@ install:
   npm: '@openai/codex'
   version: 0.162.1
   tested: [0.162.1, 0.177.3]
-  path: ['node_modules/@openai/codex-linux-*/vendor/*/bin']
+  path: ['node_modules/@openai/codex-linux-*/vendor/*/bin', 'node_modules/@openai/codex-linux-*/vendor/*/codex-resources']
   omit: ['node_modules/@openai/codex-linux-*/vendor/*/codex-resources/voice']
 args: ['{{if not .Headless}}--no-daemon{{end}}'] # or it copies 430 MB and leaves a daemon behind
 headless: [exec, --skip-git-repo-check, --, '{{.Prompt}}']
@@ -68,3 +68,7 @@ model:
       arguments: |
         cmd: {{printf "apply_patch <<'END'\n*** Begin Patch\n*** Update File: %s\n@@\n%s%s*** End Patch\nEND\n" .Path (prefix "-" .Old) (prefix "+" .New) | quote}}
 logs: [~/.codex/sessions/**, ~/.codex/logs_*.sqlite, ~/.codex/history.jsonl]
+
+screen:
+  composer: {start: '^›'}
+  ready: '/work'

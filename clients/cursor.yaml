@@ -20,3 +20,7 @@ config:
       {{quote .Name}}: {{if .URL}}{url: {{quote .URL}}}{{else}}{command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
     {{end}}{{end}}
 logs: [~/.cursor/chats/**, ~/.cursor/projects/**/agent-transcripts/**]
+
+screen:
+  composer: {start: '^ *→'}
+  ready: 'Plan, search, build|Add a follow-up'

@@ -43,3 +43,7 @@ model:
     - {name: routing, schema: '"model_choice"', say: '{"reasoning": "Scripted.", "model_choice": "flash"}'}
     - {name: next-speaker, schema: '"next_speaker"', say: '{"reasoning": "Scripted.", "next_speaker": "user"}'}
 logs: [~/.gemini/tmp/**]
+
+screen:
+  composer: {start: '^ *>'}
+  ready: 'Type your message'

@@ -33,8 +33,15 @@ config:
     {{end}}{{end}}
 model:
   api: openai
+  context: ['(?s)\n?<turn-context>\n<current-time>.*</turn-context>\s*\z']
   mcp: '{{lower .Server}}__{{.Tool}}'
   shell: {tool: shell, arguments: 'command: {{quote .Command}}'}
   read: {tool: shell, arguments: 'command: {{print "cat " (shell .Path) | quote}}'}
   edit: {tool: edit, arguments: '{path: {{quote .Path}}, before: {{quote .Old}}, after: {{quote .New}}}'}
+  side:
+    - {name: title, prompt: '---END USER MESSAGES---\n\nGenerate a short title', say: Session}
 logs: [~/.local/state/goose/logs/**, ~/.local/share/goose/sessions/**]
+
+screen:
+  composer: {start: '^>'}
+  ready: 'Enter to send'

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -210,7 +211,8 @@ func prune(dir string, globs []string) error {
 	return nil
 }
 
-// makeReadable undoes a strict umask, since the guest's user is not the owner.
+// makeReadable undoes a strict umask, since the guest's user is not the owner. It also marks programs as such,
+// which some packages leave to an install script.
 func makeReadable(dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type() == fs.ModeSymlink {
@@ -220,9 +222,20 @@ func makeReadable(dir string) error {
 		if err != nil {
 			return err
 		}
-		if info.Mode()&0o100 != 0 {
+		if info.Mode()&0o100 != 0 || isProgram(path) {
 			return os.Chmod(path, 0o755)
 		}
 		return os.Chmod(path, 0o644)
 	})
+}
+
+func isProgram(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var magic [4]byte
+	_, err = f.Read(magic[:])
+	return err == nil && string(magic[:]) == elf.ELFMAG
 }

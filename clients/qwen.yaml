@@ -47,3 +47,7 @@ model:
   side:
     - {name: classifier, tool: respond_in_schema, say: '{"shouldBlock": false}'}
 logs: [~/.qwen/projects/**, ~/.qwen/tmp/**]
+
+screen:
+  composer: {start: '^ *>'}
+  ready: 'Type your message'
