@@ -27,9 +27,7 @@ type Options struct {
 	Earlier *traffic.Catalog // definitions to compare with; nil to leave drift to whoever reads the log
 	Warn    func(string)     // told of drift, and of records that are lost
 
-	Stdin  io.ReadCloser
-	Stdout io.WriteCloser
-	Stderr *os.File
+	Stdin, Stdout, Stderr *os.File
 }
 
 const (
@@ -99,8 +97,8 @@ func start(o Options) (cmd *exec.Cmd, in, out *os.File, err error) {
 	defer stdin.Close()
 	defer stdout.Close()
 	if err = errors.Join(inErr, outErr); err == nil {
-		for _, pipe := range []*os.File{stdin, stdout} {
-			_, _ = unix.FcntlInt(pipe.Fd(), unix.F_SETPIPE_SZ, chunk) // only for speed
+		for _, pipe := range []*os.File{stdin, stdout, o.Stdin, o.Stdout} {
+			_, _ = unix.FcntlInt(pipe.Fd(), unix.F_SETPIPE_SZ, chunk) // only for speed, and only a pipe takes it
 		}
 		cmd = exec.Command(o.Command[0], o.Command[1:]...)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, o.Stderr
