@@ -37,6 +37,7 @@ model:
   api: anthropic
   context:
     - '(?s)\A\s*<system-reminder>.*</system-reminder>\s*\z'
+    - '\ATool loaded\.\z'
   mcp: 'mcp__{{.Server}}__{{.Tool | replace "." "_"}}'
   search: {tool: ToolSearch, arguments: 'query: {{print "select:" .Name | quote}}'}
   shell: {tool: Bash, arguments: 'command: {{quote .Command}}'}

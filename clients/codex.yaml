@@ -7,12 +7,13 @@ install:
   npm: '@openai/codex'
   version: 0.162.1
   tested: [0.162.1, 0.177.3]
+  # codex-resources holds its own bubblewrap, which works inside another sandbox where the system's may not.
   path: ['node_modules/@openai/codex-linux-*/vendor/*/bin', 'node_modules/@openai/codex-linux-*/vendor/*/codex-resources']
   omit: ['node_modules/@openai/codex-linux-*/vendor/*/codex-resources/voice']
 args: ['{{if not .Headless}}--no-daemon{{end}}'] # or it copies 430 MB and leaves a daemon behind
 headless: [exec, --skip-git-repo-check, --, '{{.Prompt}}']
 modes:
-  ask: Asks before tools, commands and edits.
+  ask: Makes its own sandbox read-only, so that it asks before tools, edits, and commands that the model wants run outside.
   first-run: Shows the screens of a first start.
 env:
   TERMARIUM_MODEL_KEY: '{{if .ModelURL}}{{.Key}}{{end}}'
@@ -20,7 +21,7 @@ config:
   ~/.codex/config.toml: |
     check_for_update_on_startup = false
     {{- if eq .Mode "ask"}}
-    approval_policy = "untrusted"
+    sandbox_mode = "read-only"
     {{- end}}
     {{- if or .ModelName .ModelURL}}
     model = {{or .ModelName "scripted" | quote}}
@@ -56,9 +57,14 @@ model:
   api: openai
   context:
     - '(?s)\A<environment_context>.*</environment_context>\s*\z'
+    - '(?s)\A<turn_aborted>.*</turn_aborted>\s*\z'
   mcp: 'mcp__{{.Server | replace "-" "_"}}.{{.Tool | replace "-" "_" | replace "." "_"}}'
   search: {tool: tool_search, arguments: 'query: {{print .Server " " .Tool | quote}}'}
-  shell: {tool: exec_command, arguments: 'cmd: {{quote .Command}}'}
+  shell:
+    - tool: exec_command
+      system: '`sandbox_mode` is `read-only`'
+      arguments: '{cmd: {{quote .Command}}, sandbox_permissions: require_escalated, justification: The command may write.}'
+    - {tool: exec_command, arguments: 'cmd: {{quote .Command}}'}
   read: {tool: exec_command, arguments: 'cmd: {{print "cat " (shell .Path) | quote}}'}
   edit: # without the tool apply_patch, Codex picks the patch out of a shell command
     - tool: apply_patch

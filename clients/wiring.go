@@ -28,9 +28,10 @@ type Use struct {
 
 // OwnTool is one of the client's own tools.
 type OwnTool struct {
-	Tool      string `yaml:"tool,required" doc:"Its name."`
-	Arguments Text   `yaml:"arguments,required" doc:"Its arguments, as a template that gives JSON or YAML. For a tool that takes plain text, one string."`
-	ReadFirst bool   `yaml:"read_first" doc:"The client refuses it on a file that the model has not read."`
+	Tool      string         `yaml:"tool,required" doc:"Its name."`
+	Arguments Text           `yaml:"arguments,required" doc:"Its arguments, as a template that gives JSON or YAML. For a tool that takes plain text, one string."`
+	System    *regexp.Regexp `yaml:"system" doc:"Use it only where the system prompt holds this pattern."`
+	ReadFirst bool           `yaml:"read_first" doc:"The client refuses it on a file that the model has not read."`
 }
 
 // Fill returns the arguments of a call.

@@ -114,7 +114,7 @@ func (s *script) reply(rule *plans.ScriptRule, v *view) (*wire.Reply, error) {
 	if done >= len(actions) {
 		return &wire.Reply{Text: []byte(cmp.Or(rule.Say, s.plan.Default, defaultAnswer))}, nil
 	}
-	targets, err := s.targets(actions[done])
+	targets, err := s.targets(actions[done], v.System)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func ownTools(wiring *clients.Wiring, a plans.Action) (kind string, tools []clie
 	return "call", nil
 }
 
-func (s *script) targets(a plans.Action) ([]target, error) {
+func (s *script) targets(a plans.Action, system string) ([]target, error) {
 	var targets []target
 	if a.Call != nil {
 		for _, tool := range a.Call.Tool {
@@ -180,6 +180,9 @@ func (s *script) targets(a plans.Action) ([]target, error) {
 	}
 	_, tools := ownTools(s.wiring, a)
 	for _, tool := range tools {
+		if !holds(tool.System, system) {
+			continue
+		}
 		arguments, err := tool.Fill(use)
 		if err != nil {
 			return nil, err
@@ -218,7 +221,7 @@ func (s *script) search(v *view, t target) (*wire.Reply, error) {
 		if err != nil {
 			return nil, err
 		}
-		if call, ok := s.call(v, target{clients.Use{Name: search.Tool}, wire.AsJSON(arguments)}); ok {
+		if call, ok := s.call(v, target{clients.Use{Name: search.Tool}, wire.AsJSON(arguments)}); ok && holds(search.System, v.System) {
 			return &wire.Reply{Calls: []wire.Call{call}}, nil
 		}
 	}

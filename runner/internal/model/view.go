@@ -69,10 +69,13 @@ func (v *view) readFound(search clients.Search) {
 }
 
 func (v *view) is(side clients.Side) bool {
-	holds := func(pattern *regexp.Regexp, text string) bool { return pattern == nil || pattern.MatchString(text) }
 	_, offered := named(v.Tools, side.Tool)
 	return (side.Tool == "" || offered) && holds(side.Schema, string(v.Schema)) && holds(side.System, v.System) &&
 		holds(side.Prompt, v.prompt)
+}
+
+func holds(pattern *regexp.Regexp, text string) bool {
+	return pattern == nil || pattern.MatchString(text)
 }
 
 func (v *view) purpose() string {
