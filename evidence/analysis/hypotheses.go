@@ -150,7 +150,7 @@ func (r *Results) judgeGroup(h plans.Hypothesis, f *formula.Formula, own, other 
 			least = b
 		}
 	}
-	p, exact := fisher(a, b, m.Outcomes)
+	p, exact := fisher(a, b)
 	switch {
 	case slices.ContainsFunc(slices.Concat(own, other), func(run *Run) bool { return run.Status == evidence.Pending }):
 		return Undecided, "runs are pending", nil
@@ -185,13 +185,4 @@ func (t Tally) String() string {
 		return "no valid run"
 	}
 	return strings.Join(parts, ", ")
-}
-
-// fisher tests whether two tallies differ. The outcomes must include all that occur in either.
-func fisher(a, b Tally, outcomes []string) (p float64, ok bool) {
-	var first, second []int
-	for _, outcome := range outcomes {
-		first, second = append(first, a.Of(outcome).Count), append(second, b.Of(outcome).Count)
-	}
-	return stats.Fisher(first, second)
 }

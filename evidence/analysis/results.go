@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -29,7 +28,7 @@ type Measure struct {
 	Numeric     bool     `json:"numeric"`
 	Outcomes    []string `json:"outcomes"` // those that the plan lists, then the others that occur, sorted
 
-	definition string // its phase and expressions in the first cell that has it
+	Definition plans.Measure `json:"-"` // as it reads in the first cell that has it
 }
 
 // Run is the result of one run. Attempt is the attempt that counts, else the last, and the fields from Model on describe it.
@@ -130,7 +129,7 @@ func (r *Results) Measure(name string) *Measure {
 
 func (r *Results) addMeasure(name string, m plans.Measure) {
 	if r.Measure(name) == nil {
-		r.Measures = append(r.Measures, Measure{name, m.Description, m.Number != nil, []string{}, definition(m)})
+		r.Measures = append(r.Measures, Measure{name, m.Description, m.Number != nil, []string{}, m})
 	}
 	column := r.Measure(name)
 	for _, outcome := range outcomeNames(m) {
@@ -146,17 +145,6 @@ func outcomeNames(m plans.Measure) []string {
 		return []string{Measured}
 	}
 	return slices.Concat(m.Outcomes...).Keys()
-}
-
-func definition(m plans.Measure) string {
-	parts := []string{m.Phase.Value}
-	if source := cmp.Or(m.Value, m.Number); source != nil {
-		parts = append(parts, source.Value)
-	}
-	for _, outcome := range slices.Concat(m.Outcomes...) {
-		parts = append(parts, outcome.Key, outcome.Value.Value)
-	}
-	return fmt.Sprintf("%q", parts)
 }
 
 func (r *Results) addSeenOutcomes() {
@@ -201,7 +189,7 @@ func (r *Results) code(planned plans.Run, measures yamlfile.Map[plans.Measure]) 
 	if run.Status != evidence.Valid {
 		return run, nil
 	}
-	timeline, err := readTimeline(attempt)
+	timeline, err := ReadTimeline(attempt)
 	if err != nil {
 		return run, err
 	}

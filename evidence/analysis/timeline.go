@@ -62,8 +62,8 @@ func is[B event.Body](e formula.Object) bool {
 	return e["type"] == body.Type()
 }
 
-// readTimeline reads the timeline of a sealed attempt.
-func readTimeline(attempt *evidence.Sealed) (*Timeline, error) {
+// ReadTimeline reads the timeline of a sealed attempt.
+func ReadTimeline(attempt *evidence.Sealed) (*Timeline, error) {
 	t, number := NewTimeline(attempt.Factors), 0
 	for line, err := range attempt.EventLines() {
 		if err != nil {
@@ -75,6 +75,13 @@ func readTimeline(attempt *evidence.Sealed) (*Timeline, error) {
 		}
 	}
 	return t, nil
+}
+
+// Events returns the events that measures see. The caller must not change them.
+func (t *Timeline) Events() []formula.Object {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.all
 }
 
 func conditionVars(events, all []formula.Object, factors levels) formula.Vars {
