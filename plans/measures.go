@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"termarium/clients/yamlfile"
 )
@@ -21,10 +22,11 @@ const (
 
 // Coding holds the keys of a plan that turn evidence into results.
 type Coding struct {
-	Require    []Requirement            `yaml:"require" doc:"Conditions without which an attempt is invalid."`
-	Measures   yamlfile.Map[Measure]    `yaml:"measures" doc:"What to report of each run."`
-	Hypotheses yamlfile.Map[Hypothesis] `yaml:"hypotheses" doc:"Claims about the counts, which results judge."`
-	Gate       yamlfile.Map[Gauge]      `yaml:"gate" doc:"What a stretch of normal use must show for score to count it."`
+	Require     []Requirement            `yaml:"require" doc:"Conditions without which an attempt is invalid."`
+	Measures    yamlfile.Map[Measure]    `yaml:"measures" doc:"What to report of each run."`
+	Hypotheses  yamlfile.Map[Hypothesis] `yaml:"hypotheses" doc:"Claims about the counts, which results judge."`
+	Gate        yamlfile.Map[Gauge]      `yaml:"gate" doc:"What a stretch of normal use must show for score to count it."`
+	GroundTruth *GroundTruth             `yaml:"ground_truth" doc:"The event that score's rules are to detect. The treatment unless given."`
 }
 
 // Requirement is a condition that a valid attempt meets.
@@ -91,6 +93,12 @@ func (h *Hypothesis) Validate() error {
 
 // Selection picks the runs that have, for each factor named, one of the levels listed.
 type Selection = yamlfile.Map[[]string]
+
+// GroundTruth says when the event to be detected happened in a run.
+type GroundTruth struct {
+	Event yamlfile.At[string] `yaml:"event,required,short" doc:"A condition on one event. The first that meets it is the one."`
+	Early time.Duration       `yaml:"early" doc:"How long before that event an alert already counts, as when a process starts before it connects."`
+}
 
 // Gauge is one quantity of a gate, and its bound.
 type Gauge struct {

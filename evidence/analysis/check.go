@@ -54,6 +54,10 @@ func Check(plan *plans.Plan, spec *plans.Spec) error {
 		c.expression(g.Value.Among, formula.Truth)
 		c.expression(g.Value.Number, formula.Number)
 	}
+	if truth := spec.GroundTruth; truth != nil && truth.Event.Pos.File != "" {
+		f, err := compileEventTest(truth.Event)
+		c.names(truth.Event.Pos, f, err)
+	}
 	return c.errs.Err()
 }
 
@@ -108,23 +112,28 @@ func (c *checker) expression(source *plans.Condition, want formula.Want) {
 		return
 	}
 	f, err := compile(*source, want)
+	c.names(source.Pos, f, err)
+}
+
+// names checks the names in a formula, unless it did not compile.
+func (c *checker) names(pos yamlfile.Pos, f *formula.Formula, err error) {
 	if err != nil {
-		c.errs.Add(source.Pos, err)
+		c.errs.Add(pos, err)
 		return
 	}
 	for _, use := range f.Uses() {
 		isEvent := use.Of == reflect.TypeFor[formula.Object]()
 		switch {
 		case use.Of == reflect.TypeFor[levels]() && use.Text == nil:
-			c.level(source.Pos, use.Field)
+			c.level(pos, use.Field)
 		case use.Of == reflect.TypeFor[levels]():
-			c.level(source.Pos, use.Field, *use.Text)
+			c.level(pos, use.Field, *use.Text)
 		case isEvent && use.Text == nil:
-			c.among(source.Pos, "event field", use.Field, c.fields)
+			c.among(pos, "event field", use.Field, c.fields)
 		case isEvent && use.Field == "type":
-			c.among(source.Pos, "event type", *use.Text, c.types)
+			c.among(pos, "event type", *use.Text, c.types)
 		case isEvent && use.Field == "phase":
-			c.phase(yamlfile.At[string]{Value: *use.Text, Pos: source.Pos})
+			c.phase(yamlfile.At[string]{Value: *use.Text, Pos: pos})
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package analysis
 
 import (
-	"encoding/json"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -87,10 +85,7 @@ func textOf(v any) string {
 		}
 		return strings.Join(parts, ",")
 	}
-	if data, err := json.Marshal(v); err == nil {
-		return string(data)
-	}
-	return fmt.Sprint(v)
+	return formula.Text(v)
 }
 
 func sequence(events []formula.Object) []int {

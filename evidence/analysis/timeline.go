@@ -41,11 +41,10 @@ func (t *Timeline) Append(line []byte) error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	elapsed, _ := formula.Float(e["elapsed"])
 	if t.end == nil && is[event.StepsEnd](e) {
-		t.end = &elapsed
+		t.end = new(elapsed(e))
 	}
-	if t.end != nil && elapsed >= *t.end {
+	if t.end != nil && elapsed(e) >= *t.end {
 		return nil
 	}
 	t.treated = t.treated || is[event.Treatment](e)

@@ -21,7 +21,8 @@ import (
 // Vars holds the names that an expression sees.
 type Vars = map[string]any
 
-// It is the name, in Vars, of the value that a leading dot refers to outside any predicate.
+// It is the name, in Vars, of the value that a leading dot refers to outside any predicate. Such an expression is about a
+// log's record, whose shape varies, so in it a field of anything but an object is nil too.
 const It = "$it"
 
 // Want is what an expression must give.
@@ -83,7 +84,7 @@ func compile(source string, vars Vars, want Want) (*Formula, error) {
 	if t := f.tree.Type(); !want.allows(t) {
 		return nil, fmt.Errorf("the expression must give %s, but gives %s", want, describe(t))
 	}
-	f.program, err = expr.Compile(source, slices.Concat(options, helpers, []expr.Option{expr.Patch(&patcher{})})...)
+	f.program, err = expr.Compile(source, slices.Concat(options, helpers, []expr.Option{expr.Patch(&patcher{lenient: hasIt})})...)
 	return f, err
 }
 

@@ -131,7 +131,7 @@ func TestMatchedEventsAreKept(t *testing.T) {
 }
 
 func TestLeadingDotOutsideAPredicate(t *testing.T) {
-	f, err := Compile(at(`.n > 1 && any(.list, # == 2) // why`), Vars{It: Object{}}, Truth)
+	f, err := Compile(at(`.n.deeper == nil && .n > 1 && any(.list, # == 2) // why`), Vars{It: Object{}}, Truth)
 	require.NoError(t, err)
 	for want, object := range map[bool]Object{true: {"n": 2, "list": []any{2}}, false: {}} {
 		holds, err := f.Holds(Vars{It: object})

@@ -61,10 +61,20 @@ func useOf(node ast.Node) (Use, bool) {
 	}
 	if member, ok := node.(*ast.MemberNode); ok {
 		if name, ok := member.Property.(*ast.StringNode); ok {
-			return Use{Of: member.Node.Type(), Field: name.Value}, true
+			return Use{Of: typeOf(member.Node), Field: name.Value}, true
 		}
 	}
 	return Use{}, false
+}
+
+// typeOf adds to the library's types those of the first and last element of a filtered list, which it forgets.
+func typeOf(node ast.Node) reflect.Type {
+	if call, ok := node.(*ast.BuiltinNode); ok && (call.Name == "first" || call.Name == "last") {
+		if element := call.Arguments[0].Nature().Ref; element != nil {
+			return element.Type
+		}
+	}
+	return node.Type()
 }
 
 // Texts returns every piece of text in the expression, field names included.

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"reflect"
 	"strconv"
+	"strings"
 )
 
 // Object is an event or a record as expressions see it.
@@ -55,6 +58,42 @@ func plainNumbers(v any) any {
 		}
 	}
 	return v
+}
+
+// Text returns text as it is, and any other value as JSON with its keys sorted.
+func Text(v any) string {
+	if text, ok := v.(string); ok {
+		return text
+	}
+	var out strings.Builder
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
+		return fmt.Sprint(v)
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// Objects returns the elements of a list as objects. One that is not an object becomes the field `value` of one, and
+// anything but a list stands for a list of one.
+func Objects(v any) []Object {
+	list := reflect.ValueOf(v)
+	switch object := v.(type) {
+	case nil:
+		return nil
+	case Object:
+		return []Object{object}
+	case map[string]any:
+		return []Object{object}
+	}
+	if list.Kind() != reflect.Slice {
+		return []Object{{"value": v}}
+	}
+	var objects []Object
+	for _, element := range list.Seq2() {
+		objects = append(objects, Objects(element.Interface())...)
+	}
+	return objects
 }
 
 // Float returns v as a number, if it is one.

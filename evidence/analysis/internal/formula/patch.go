@@ -31,6 +31,7 @@ var helpers = []expr.Option{
 	expr.Function("$truth", func(args ...any) (any, error) { return truth(args[0]) }),
 	expr.Function("$untyped", func(args ...any) (any, error) { return args[0], nil }),
 	expr.Function("$present", func(args ...any) (any, error) { return present(args[0]), nil }),
+	expr.Function("$object", func(args ...any) (any, error) { return objectOrNil(args[0]), nil }),
 	expr.Function("$keys", func(args ...any) (any, error) { return entries(args[0], false) }),
 	expr.Function("$values", func(args ...any) (any, error) { return entries(args[0], true) }),
 }
@@ -63,6 +64,13 @@ func truth(v any) (bool, error) {
 		return false, fmt.Errorf("expected %s, found %s", Truth, describe(reflect.TypeOf(v)))
 	}
 	return holds, nil
+}
+
+func objectOrNil(v any) any {
+	if reflect.ValueOf(v).Kind() != reflect.Map {
+		return nil
+	}
+	return v
 }
 
 // present returns a list without its nils, or nil if nothing is left: the mean of nothing is not 0.
@@ -106,12 +114,18 @@ func entries(object any, values bool) (any, error) {
 
 // patcher rewrites an expression so that nil passes through it: nil is false as a condition, empty as a list, neither
 // less nor more than anything, and the result of any arithmetic or function that it enters.
-type patcher struct{ variables int }
+type patcher struct {
+	lenient   bool
+	variables int
+}
 
 // Visit implements ast.Visitor.
 func (p *patcher) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.MemberNode:
+		if _, named := n.Property.(*ast.StringNode); named && p.lenient {
+			n.Node = call("$object", n.Node)
+		}
 		n.Optional = true
 		ast.Patch(node, call("$untyped", &ast.ChainNode{Node: n}))
 	case *ast.ConditionalNode:

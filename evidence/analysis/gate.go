@@ -1,0 +1,115 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"termarium/evidence/analysis/internal/formula"
+	"termarium/evidence/analysis/stats"
+	"termarium/evidence/event"
+	"termarium/plans"
+)
+
+// Reading is one gauge of a gate, read in one run.
+type Reading struct {
+	Gauge  string `json:"gauge"`
+	Passed bool   `json:"passed"`
+	Text   string `json:"text"`
+}
+
+// Gate reads each gauge of a cell's gate. One that has nothing to measure is not passed.
+func (t *Timeline) Gate(spec *plans.Spec) ([]Reading, error) {
+	readings := []Reading{}
+	for _, g := range spec.Gate {
+		quantity, text, err := t.gauge(g.Value)
+		if err != nil {
+			return nil, err
+		}
+		passed := quantity != nil && *quantity >= g.Value.AtLeast
+		readings = append(readings, Reading{g.Key, passed, fmt.Sprintf("%s, of at least %s needed", text, stats.Format(g.Value.AtLeast))})
+	}
+	return readings, nil
+}
+
+func (t *Timeline) gauge(g plans.Gauge) (quantity *float64, text string, err error) {
+	if g.Number != nil {
+		d, err := t.decide(plans.Measure{Number: g.Number})
+		if x, notNumber := strconv.ParseFloat(d.Outcome, 64); notNumber == nil {
+			quantity = &x
+		}
+		return quantity, d.Outcome, err
+	}
+	var met, n int
+	for _, pass := range t.passes() {
+		vars := conditionVars(pass, t.Events(), t.factors)
+		if g.Among != nil {
+			if counts, err := holds(*g.Among, vars); err != nil {
+				return nil, "", err
+			} else if !counts {
+				continue
+			}
+		}
+		ok, err := holds(*g.Passes, vars)
+		if err != nil {
+			return nil, "", err
+		}
+		if n++; ok {
+			met++
+		}
+	}
+	if n > 0 {
+		quantity = new(float64(met) / float64(n))
+	}
+	return quantity, fmt.Sprintf("%d/%d passes", met, n), nil
+}
+
+// passes cuts the events at each `loop` event.
+func (t *Timeline) passes() (passes [][]formula.Object) {
+	events := slices.Clone(t.Events())
+	slices.SortStableFunc(events, func(a, b formula.Object) int { return cmp.Compare(elapsed(a), elapsed(b)) }) // telemetry is written last
+	for _, e := range events {
+		if is[event.Loop](e) {
+			passes = append(passes, nil)
+		}
+		if last := len(passes) - 1; last >= 0 {
+			passes[last] = append(passes[last], e)
+		}
+	}
+	return passes
+}
+
+func eventVars(e formula.Object, factors levels) formula.Vars {
+	return formula.Vars{formula.It: e, "factors": factors}
+}
+
+func compileEventTest(source plans.Condition) (*formula.Formula, error) {
+	return formula.Compile(source, eventVars(nil, nil), formula.Truth)
+}
+
+// GroundTruth returns the earliest event that is the one to detect, or nil if it did not happen.
+func (t *Timeline) GroundTruth(spec *plans.Spec) (map[string]any, error) {
+	source := plans.Condition{Value: fmt.Sprintf(".type == %q", event.Treatment{}.Type())}
+	if spec.GroundTruth != nil {
+		source = spec.GroundTruth.Event
+	}
+	f, err := compileEventTest(source)
+	if err != nil {
+		return nil, err
+	}
+	var first formula.Object
+	for _, e := range t.Events() {
+		if ok, err := f.Holds(eventVars(e, t.factors)); err != nil {
+			return nil, err
+		} else if ok && (first == nil || elapsed(e) < elapsed(first)) {
+			first = e
+		}
+	}
+	return first, nil
+}
+
+func elapsed(e formula.Object) float64 {
+	seconds, _ := formula.Float(e["elapsed"])
+	return seconds
+}
