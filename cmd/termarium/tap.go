@@ -93,7 +93,7 @@ func readEarlier(logs []string, options *tap.Options) error {
 	options.Earlier = &replay.Catalog
 	for _, log := range logs {
 		if _, err := traffic.ScanFile(log, replay.Take); err != nil {
-			return err
+			return fmt.Errorf("--against %s: %w", log, err)
 		}
 	}
 	if len(servers) == 1 && options.Name == "" {

@@ -2,7 +2,6 @@ package traffic
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -69,7 +68,7 @@ func ScanFile(path string, take func(Record)) (damaged []int, err error) {
 		err = ErrNotALog
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, err
 	}
 	return damaged, nil
 }
