@@ -133,7 +133,7 @@ const (
 )
 
 func (g *Guest) accept() {
-	defer g.Close()
+	defer g.mux.Close()
 	slots := make(chan struct{}, maxOpenFlows)
 	for range maxFlows {
 		stream, err := g.mux.AcceptStream()

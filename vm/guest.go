@@ -12,6 +12,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -25,7 +26,8 @@ import (
 type Guest struct {
 	mux       *yamux.Session
 	skew      time.Duration
-	labelFile string // on the host, where the agent has no place that the subject cannot write
+	orderly   atomic.Bool // closed before it was lost
+	labelFile string      // on the host, where the agent has no place that the subject cannot write
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced when a flow advances
@@ -49,7 +51,12 @@ func connect(ctx context.Context, conn io.ReadWriteCloser) (*Guest, error) {
 func (g *Guest) Lost() <-chan struct{} { return g.mux.CloseChan() }
 
 // Close ends the connection. The guest's files stay until its machine is restored or closed.
-func (g *Guest) Close() error { return g.mux.Close() }
+func (g *Guest) Close() error {
+	if !g.mux.IsClosed() {
+		g.orderly.Store(true)
+	}
+	return g.mux.Close()
+}
 
 // Skew is how far the guest's clock was ahead of the host's before Restore set it.
 func (g *Guest) Skew() time.Duration { return g.skew }
@@ -81,7 +88,7 @@ func (g *Guest) explain(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, yamux.ErrConnectionWriteTimeout):
-		g.Close()
+		g.mux.Close()
 		return ErrLost
 	case g.mux.IsClosed():
 		return ErrLost

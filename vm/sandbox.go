@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -153,7 +152,7 @@ func (s *sandbox) args() []string {
 	for _, p := range s.programs {
 		args = append(args, "--ro-bind", p.Dir, ProgramDir(p.Name))
 	}
-	return append(args, "--ro-bind", s.path("termarium"), Binary, "--remount-ro", "/", "--chdir", "/", Binary, "agent", "--sandbox")
+	return append(args, "--ro-bind", s.path("termarium"), Binary, "--remount-ro", "/", "--chdir", "/", Binary, "agent", sandboxFlag)
 }
 
 func (s *sandbox) Info() Info { return Info{Backend: "sandbox", TimeScale: 1} }
@@ -192,7 +191,7 @@ func (s *sandbox) Recover(ctx context.Context) (*Guest, error) {
 // start runs the agent as process 1 of the sandbox. It exits when its socket closes, however this process ends, and the
 // kernel then ends all the rest.
 func (s *sandbox) start(ctx context.Context) (*Guest, error) {
-	conn, theirs, err := socketPair()
+	conn, theirs, err := host.SocketPair()
 	if err != nil {
 		return nil, err
 	}
@@ -223,20 +222,6 @@ func (s *sandbox) start(ctx context.Context) (*Guest, error) {
 	}
 	g.labelFile = s.path("label")
 	return g, nil
-}
-
-func socketPair() (net.Conn, *os.File, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "host"), os.NewFile(uintptr(pair[1]), "guest")
-	defer ours.Close()
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		theirs.Close()
-	}
-	return conn, theirs, err
 }
 
 func (s *sandbox) Leave() error {

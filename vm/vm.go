@@ -23,6 +23,7 @@ import (
 	"strings"
 
 	"termarium/vm/internal/agent"
+	"termarium/vm/internal/virt"
 	"termarium/vm/internal/wire"
 )
 
@@ -76,7 +77,7 @@ type Program struct {
 // ProgramDir is where a program lies in the guest.
 func ProgramDir(name string) string { return path.Join(wire.Programs, name) }
 
-var programName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._@+-]*$`)
+var plainName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._@+-]*$`)
 
 // checkPrograms returns the programs sorted, each once, with absolute folders.
 func checkPrograms(programs []Program) ([]Program, error) {
@@ -84,7 +85,7 @@ func checkPrograms(programs []Program) ([]Program, error) {
 		return strings.Compare(a.Name, b.Name)
 	}))
 	for i, p := range programs {
-		if !programName.MatchString(p.Name) || p.Name == "bin" || i > 0 && programs[i-1].Name == p.Name {
+		if !plainName.MatchString(p.Name) || p.Name == "bin" || i > 0 && programs[i-1].Name == p.Name {
 			return nil, inputErrorf("%q cannot name a program in the guest: it is taken, or is not a plain name", p.Name)
 		}
 		dir, err := filepath.Abs(p.Dir)
@@ -116,8 +117,26 @@ func (e inputError) Unwrap() error { return e.error }
 
 func inputErrorf(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
 
-// RunAgent serves the host from inside a guest.
-func RunAgent(sandbox bool) error { return agent.Run(sandbox) }
+// Arguments of the agent.
+const (
+	sandboxFlag = "--sandbox" // speak on standard input, as process 1 of a sandbox
+	checkFlag   = "--check"   // only check that the agent can work here
+)
+
+// RunAgent serves the host from inside a guest. Its arguments are those that this package starts it with.
+func RunAgent(args []string) error {
+	switch {
+	case len(args) == 0:
+		return agent.Run(false)
+	case args[0] == sandboxFlag:
+		return agent.Run(true)
+	case args[0] == checkFlag:
+		return agent.Check()
+	case args[0] == virt.KeeperFlag:
+		return virt.Keep(args[1:])
+	}
+	return inputErrorf("the agent does not know the argument %q", args[0])
+}
 
 // RunRelay joins standard input and output to the host's OnRelay handler, from inside a guest.
 func RunRelay(name string) error { return agent.Relay(name) }
@@ -143,7 +162,7 @@ func GuestMain() {
 	var err error
 	switch args := os.Args[1:]; {
 	case len(args) > 0 && args[0] == "agent":
-		err = RunAgent(slices.Contains(args, "--sandbox"))
+		err = RunAgent(args[1:])
 	case len(args) == 2 && args[0] == "relay":
 		err = RunRelay(args[1])
 	default:

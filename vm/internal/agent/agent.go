@@ -45,6 +45,15 @@ func Run(sandbox bool) error {
 	return a.servePort()
 }
 
+// Check reports whether the kernel has what the agent needs.
+func Check() error {
+	root, err := open("/", unix.O_PATH)
+	if err != nil {
+		return fmt.Errorf("openat2: %w", err)
+	}
+	return root.Close()
+}
+
 func newAgent(sandbox bool) (*agent, error) {
 	a := &agent{uid: uint32(os.Getuid())}
 	var err error

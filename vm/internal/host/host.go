@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,6 +33,20 @@ func (t Tool) Find() (string, error) {
 		}
 	}
 	return "", fmt.Errorf("%s is not installed. Install it with: %s", t.Name, Install(t.Package))
+}
+
+// FindAll names all the missing programs at once.
+func FindAll(tools []Tool) error {
+	var names, packages []string
+	for _, t := range tools {
+		if _, err := t.Find(); err != nil {
+			names, packages = append(names, t.Name), append(packages, t.Package)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return fmt.Errorf("not installed: %s. Install with: %s", strings.Join(names, ", "), Install(packages...))
 }
 
 // Install returns the command that installs Debian packages.
@@ -149,7 +164,7 @@ func (t *Tail) String() string {
 // Run runs a command in a process group of its own, which ends with the context. Its error holds the last output.
 func Run(ctx context.Context, cmd *exec.Cmd) error {
 	var tail Tail
-	cmd.Stderr = io.Writer(&tail)
+	cmd.Stderr = &tail
 	if cmd.Stdout == nil {
 		cmd.Stdout = &tail
 	}
@@ -165,4 +180,29 @@ func Run(ctx context.Context, cmd *exec.Cmd) error {
 		return fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, &tail)
 	}
 	return nil
+}
+
+// SocketPair returns a connection, and its other end for a child.
+func SocketPair() (net.Conn, *os.File, error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(pair[0]), "host"), os.NewFile(uintptr(pair[1]), "guest")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		theirs.Close()
+	}
+	return conn, theirs, err
+}
+
+// FileTail returns the end of a log, for an error message.
+func FileTail(path string) string {
+	var tail Tail
+	if file, err := os.Open(path); err == nil {
+		_, _ = io.Copy(&tail, file)
+		file.Close()
+	}
+	return tail.String()
 }

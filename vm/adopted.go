@@ -1,0 +1,261 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"libvirt.org/go/libvirtxml"
+
+	"termarium/vm/internal/host"
+	"termarium/vm/internal/virt"
+)
+
+// adopted is a domain of the user's, or for a later worker a clone of it, which lives until it is discarded.
+type adopted struct {
+	domain   virt.Domain
+	lock     io.Closer
+	snapshot string
+	clone    bool
+	touched  bool // a domain that was only looked at is left as it was
+
+	provisionLater func(context.Context) error // set while the snapshot has yet to be made
+}
+
+// cloneMark follows the name of a domain, or of a disk, in that of its clone. The worker's number comes after it.
+const cloneMark = ".termarium-"
+
+func claimDomain(ctx context.Context, uri, name string, worker int, owner string) (*adopted, error) {
+	h, err := newHost(uri)
+	if err != nil {
+		return nil, err
+	}
+	a := &adopted{domain: virt.Domain{Host: h, Name: name}}
+	spec, err := a.domain.Spec(ctx)
+	if virt.NotFound(err) {
+		err = inputErrorf("%s has no domain %q. List them with: virsh -c '%[1]s' list --all", h, name)
+	} else if err == nil {
+		if a.lock, err = h.Lock(ctx, host.Digest(spec.UUID, worker), owner); err != nil {
+			err = refusal("the domain "+name, err)
+		}
+	}
+	if err != nil {
+		h.Close()
+		return nil, err
+	}
+	return a, nil
+}
+
+func openAdopted(ctx context.Context, config LibvirtConfig) (source, Info, error) {
+	a, err := claimDomain(ctx, config.URI, config.Domain, config.Worker, config.Owner)
+	if err != nil {
+		return nil, Info{}, err
+	}
+	info, err := a.open(ctx, config)
+	if err != nil {
+		return nil, info, errors.Join(err, a.discard(context.WithoutCancel(ctx)), a.Close())
+	}
+	return a, info, nil
+}
+
+func (a *adopted) open(ctx context.Context, config LibvirtConfig) (Info, error) {
+	snapshots, err := a.domain.Snapshots(ctx)
+	if err != nil {
+		return Info{}, err
+	}
+	user, base := snapshots[config.Snapshot], snapshots[loaderSnapshot(config.Snapshot)]
+	if user == nil || base == nil || base.Description != origin(user) {
+		return Info{}, notAdopted(config.Domain, config.Snapshot, "'"+config.URI+"'")
+	}
+	info := libvirtInfo(base.Domain.Type == "kvm")
+	info.Domain, info.Snapshot = config.Domain, config.Snapshot
+	info.Network = slices.ContainsFunc(base.Domain.Devices.Interfaces, func(nic libvirtxml.DomainInterface) bool {
+		return nic.Link == nil || nic.Link.State != "down"
+	})
+	if a.snapshot, err = readySnapshot(user, config.Image.Programs); err != nil {
+		return info, err
+	}
+	info.Image = strings.TrimPrefix(a.snapshot, ownPrefix)
+	ready := snapshots[a.snapshot]
+	switch {
+	case config.Worker > 0 && info.Network:
+		return info, inputErrorf("clones of %s would share its network address. Run one job, or adopt it without --keep-network", config.Domain)
+	case config.Worker > 0 && ready == nil:
+		return info, fmt.Errorf("cannot clone %s while its first worker has no snapshot for this program and these clients", config.Domain)
+	case config.Worker > 0:
+		return info, a.makeClone(ctx, ready, config.Worker)
+	case ready != nil:
+		return info, nil
+	}
+	// Provisioning discards the running guest, so one that holds an attempt's files waits for the first restore.
+	a.provisionLater = func(ctx context.Context) error {
+		return a.provision(ctx, user, config.Image.Programs, config.Progress)
+	}
+	if a.holdsAttempt(ctx) {
+		return info, nil
+	}
+	_, _, err = a.prepare(ctx)
+	return info, err
+}
+
+func (a *adopted) holdsAttempt(ctx context.Context) bool {
+	g, err := greet(ctx, a.dial, greetingRound)
+	if err != nil {
+		return false
+	}
+	defer g.Close()
+	label, _ := g.Label(ctx)
+	return label != ""
+}
+
+// readySnapshot names the snapshot that holds this program and these others.
+func readySnapshot(user *virt.Snapshot, programs []Program) (string, error) {
+	self, err := host.SelfDigest()
+	content := []any{user.Domain.UUID, origin(user), self}
+	for _, p := range programs {
+		content = append(content, p.Name, p.ID)
+	}
+	return ownPrefix + host.Digest(content...), err
+}
+
+// forget deletes those snapshots of ours that match.
+func (a *adopted) forget(ctx context.Context, match func(*virt.Snapshot) bool) error {
+	snapshots, err := a.domain.Snapshots(ctx)
+	for name, s := range snapshots {
+		if err == nil && strings.HasPrefix(name, ownPrefix) && match(s) {
+			err = a.domain.DeleteSnapshot(ctx, name)
+		}
+	}
+	return err
+}
+
+// zeroFreeMemory keeps the copied programs out of the snapshot's memory, which every restore would have to load.
+const zeroFreeMemory = `sync; echo 3 >/proc/sys/vm/drop_caches; d=$(mktemp -d); mount -t tmpfs -o size=100% tmpfs "$d"
+	free=$(awk '/^MemFree/ {print int($2 * 0.9 / 1024)}' /proc/meminfo)
+	dd if=/dev/zero of="$d/zero" bs=1M count="$free" status=none || true; umount "$d"; rmdir "$d"; ` + Binary + " agent " + checkFlag
+
+// provision makes the ready snapshot from the loader's, in place of any earlier one.
+func (a *adopted) provision(ctx context.Context, user *virt.Snapshot, programs []Program, progress func(string)) error {
+	name, err := readySnapshot(user, programs)
+	if err != nil {
+		return err
+	}
+	progress("Copying the agent and the clients into " + a.domain.Name + ".")
+	base := loaderSnapshot(user.Name)
+	if err := a.domain.Revert(ctx, base); err != nil {
+		return err
+	}
+	if err := a.forget(ctx, func(s *virt.Snapshot) bool { return s.Name != base && madeFrom(s, user.Name) }); err != nil {
+		return err
+	}
+	g, err := loadAgent(ctx, a.domain)
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	var commands []string
+	for _, p := range programs {
+		if err := g.install(ctx, p); err != nil {
+			return fmt.Errorf("copying %s into the guest: %w", p.Name, err)
+		}
+		commands = []string{zeroFreeMemory}
+	}
+	return finishGuest(ctx, g, a.domain, commands, name, origin(user))
+}
+
+func (g *Guest) install(ctx context.Context, p Program) error {
+	r, w := io.Pipe()
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error {
+		defer w.Close()
+		tar := exec.Command("tar", "-c", "--owner=0", "--group=0", "--mode=a+rX,go-w", "-C", p.Dir, ".")
+		tar.Stdout = w
+		return host.Run(ctx, tar)
+	})
+	tasks.Go(func() error {
+		defer r.Close()
+		return g.asRoot(ctx, `rm -rf "$1"; mkdir "$1"; tar -x --warning=no-timestamp -C "$1"`, r, ProgramDir(p.Name))
+	})
+	return tasks.Wait()
+}
+
+// makeClone copies the domain's disks beside themselves, unless a killed run left a clone of the same snapshot.
+func (a *adopted) makeClone(ctx context.Context, ready *virt.Snapshot, worker int) error {
+	suffix := fmt.Sprint(cloneMark, worker)
+	original, h := a.domain, a.domain.Host
+	a.domain, a.clone = virt.Domain{Host: h, Name: original.Name + suffix}, true
+	if snapshots, _ := a.domain.Snapshots(ctx); snapshots[ready.Name] != nil {
+		return nil
+	}
+	if err := a.discard(ctx); err != nil {
+		return err
+	}
+	if original.Pause(ctx) == nil { // it fails if the domain is stopped, as it mostly is
+		defer func() { _ = original.Start(context.WithoutCancel(ctx)) }()
+	}
+	for _, disk := range virt.WritableDisks(ready.Domain) {
+		if err := h.Run(ctx, "cp", "--reflink=auto", "--", disk.File, disk.File+suffix); err != nil {
+			return fmt.Errorf("a clone needs the right to read the domain's disks, and to write beside them: %w", err)
+		}
+	}
+	_, err := h.DefineClone(ctx, ready, virt.Clone{Name: a.domain.Name, Disk: func(path string) string { return path + suffix }, Console: "/dev/null"})
+	return err
+}
+
+func (a *adopted) prepare(ctx context.Context) (virt.Domain, string, error) {
+	a.touched = true
+	err := a.domain.Stop(ctx)
+	if err == nil && a.provisionLater != nil {
+		if err = a.provisionLater(ctx); err == nil {
+			a.provisionLater, err = nil, a.domain.Stop(ctx)
+		}
+	}
+	return a.domain, a.snapshot, err
+}
+
+func (a *adopted) dial(ctx context.Context) (net.Conn, error) {
+	conn, err := a.domain.Dial(ctx)
+	if errors.Is(err, virt.ErrNoChannel) {
+		return nil, ErrNoGuest
+	}
+	a.touched = a.touched || err == nil
+	return conn, err
+}
+
+func (a *adopted) discard(ctx context.Context) error {
+	if a.clone {
+		return removeClone(ctx, a.domain)
+	} else if a.touched {
+		return a.domain.Stop(ctx)
+	}
+	return nil
+}
+
+func removeClone(ctx context.Context, d virt.Domain) error {
+	spec, err := d.Spec(ctx)
+	if virt.NotFound(err) {
+		return nil
+	} else if err == nil {
+		err = d.Undefine(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for _, disk := range virt.WritableDisks(spec) {
+		if strings.HasSuffix(disk.File, d.Name[strings.LastIndex(d.Name, cloneMark):]) {
+			err = errors.Join(err, d.Host.Run(ctx, "rm", "-f", "--", disk.File))
+		}
+	}
+	return err
+}
+
+func (a *adopted) Close() error {
+	defer a.domain.Host.Close()
+	return a.lock.Close()
+}
