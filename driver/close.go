@@ -1,0 +1,73 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"syscall"
+	"time"
+
+	"termarium/driver/internal/reading"
+)
+
+// Close ends the client and every process that it started. The profile's quit is used only on a ready screen; any other
+// gets signals and no key. The error is one of the rig.
+func (s *Session) Close(ctx context.Context) error {
+	if isClosed(s.closed) {
+		return nil
+	}
+	var idle bool
+	s.update(func() { s.closing, idle = true, s.turn == nil && s.view.State == reading.Ready })
+	if idle && s.wasReady && s.quit(ctx) {
+		s.awaitEnd(ctx, response)
+	}
+	if !isClosed(s.term.Done()) && s.term.Signal(ctx, syscall.SIGTERM) == nil {
+		s.awaitEnd(ctx, terminating)
+	}
+	err := s.term.Kill(ctx)
+	if err == nil {
+		select {
+		case <-s.ended:
+		case <-ctx.Done():
+		}
+	}
+	close(s.closed)
+	_ = s.term.Close() // every process has ended, or the machine is out of reach
+	<-s.drained
+	<-s.ended
+	if err != nil {
+		return fmt.Errorf("ending the client's processes: %w", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fault
+}
+
+// quit asks a ready client to end, and reports whether it could.
+func (s *Session) quit(ctx context.Context) bool {
+	quit := s.cfg.Profile.Quit
+	ctx, cancel := context.WithTimeout(ctx, s.scaled(response))
+	defer cancel()
+	switch {
+	case len(quit.Keys) > 0:
+		return s.pressAll(ctx, quit.Keys, s.typing.Gap) == nil
+	case quit.Command != "":
+		_, err := s.submit(ctx, quit.Command, true)
+		return err == nil
+	}
+	return false
+}
+
+func (s *Session) awaitEnd(ctx context.Context, patience time.Duration) {
+	select {
+	case <-s.term.Done():
+	case <-time.After(s.scaled(patience)):
+	case <-ctx.Done():
+	}
+}
+
+// isClosing reports whether dialogs and notices are past caring about.
+func (s *Session) isClosing() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.closing
+}

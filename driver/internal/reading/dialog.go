@@ -1,0 +1,245 @@
+package reading
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"termarium/clients"
+)
+
+// Dialog is a dialog of the profile as a frame shows it.
+type Dialog struct {
+	*clients.Dialog
+	Captures map[string]string
+	Selected int    // the highlighted option, counted from 0
+	Key      string // the same while the question and the places of its options are, wherever the highlight is
+
+	question, highlight Match
+	rows                []optionRow
+}
+
+// optionRow is a row that may be an option.
+type optionRow struct {
+	y        int
+	indent   int // characters before its number or label
+	numbered bool
+	label    string
+}
+
+// answered is what the screen showed under a question when it was answered.
+type answered struct {
+	lingers bool // it has been on the screen ever since
+	beneath int
+}
+
+var (
+	optionNumber = regexp.MustCompile(`^(\d{1,2}[.):]|[(\[]\d{1,2}[)\]]) +`)
+	keyHint      = regexp.MustCompile(`(?i)\b(esc|enter|tab|ctrl)\b|[↑↓]`)
+)
+
+func dialogRule(i int, key string) string { return fmt.Sprintf("dialogs[%d].%s", i, key) }
+
+// Row returns which option has a meaning. Exactly one must match its label.
+func (d *Dialog) Row(meaning string) (row int, ok bool) {
+	option, _ := d.Options.Get(meaning)
+	count := 0
+	for i, r := range d.rows {
+		if option.Label.Matches(r.label) || option.Label.Matches(r.label+"  ") {
+			row, count = i, count+1
+		}
+	}
+	return row, count == 1
+}
+
+// Offered returns the meanings that are on the screen, in the profile's order.
+func (d *Dialog) Offered() []string {
+	return slices.DeleteFunc(d.Options.Keys(), func(meaning string) bool {
+		_, ok := d.Row(meaning)
+		return !ok
+	})
+}
+
+func (d *Dialog) lastRow() int { return d.rows[len(d.rows)-1].y }
+
+// looksLikeMenu tells options from a composer or an echo that has the same marker.
+func (d *Dialog) looksLikeMenu() bool {
+	return d.rows[d.Selected].numbered && len(d.rows) > 1 || len(d.Offered()) >= min(2, len(d.Options))
+}
+
+// Answered tells the reader that the view's dialog got its answer, after which it may stay in the transcript.
+func (r *Reader) Answered(v *View) {
+	if r.answered == nil {
+		r.answered = map[string]*answered{}
+	}
+	r.answered[v.questionText(v.Dialog)] = &answered{true, v.beneath(v.Dialog)}
+}
+
+func (v *View) questionText(d *Dialog) string { return flat(v.text[d.question.start:d.question.end]) }
+
+// beneath weighs what is drawn under a dialog. It grows when the client goes on below it.
+func (v *View) beneath(d *Dialog) int {
+	weight := len(below(v.ready, d.lastRow()))
+	for y := d.highlight.Last + 1; y < len(v.Rows); y++ {
+		if v.Line(y) != "" {
+			weight++
+		}
+	}
+	return weight
+}
+
+// dialogs returns one live dialog for each kind that has one, and the rows of the highlights that are only history.
+func (r *Reader) dialogs(v *View) (live []*Dialog, spent []int) {
+	var drawn []*Dialog
+	for i := range v.profile.Dialogs {
+		if d := v.dialog(i); d != nil {
+			drawn = append(drawn, d)
+		}
+	}
+	slices.SortStableFunc(drawn, func(a, b *Dialog) int { return b.question.Last - a.question.Last })
+	for _, d := range drawn {
+		old := r.answered[v.questionText(d)]
+		switch {
+		case v.isHistory(d):
+			spent = append(spent, d.highlight.Last)
+		case old != nil && (d.question.Last < drawn[0].question.First || old.lingers && v.beneath(d) > old.beneath):
+			v.past = append(v.past, d.question.First)
+			if len(live) == 0 || d.highlight.Last != live[0].highlight.Last {
+				v.past = append(v.past, d.highlight.Last)
+			}
+		case !slices.ContainsFunc(live, func(other *Dialog) bool { return other.Kind == d.Kind }):
+			live = append(live, d)
+		}
+	}
+	for question, old := range r.answered {
+		gone := !slices.ContainsFunc(drawn, func(d *Dialog) bool { return v.questionText(d) == question })
+		old.lingers = old.lingers && (!gone || len(v.ready)+len(v.busy) == 0)
+	}
+	return live, slices.Concat(spent, v.past)
+}
+
+// dialog returns the last place where a dialog's question has a highlighted option below it.
+func (v *View) dialog(i int) *Dialog {
+	rule := &v.profile.Dialogs[i]
+	questions := v.note(v.find(dialogRule(i, "match"), []clients.Cue{rule.Match}))
+	if len(questions) == 0 {
+		return nil
+	}
+	question := questions[len(questions)-1]
+	highlights := v.matches(dialogRule(i, "selected"), rule.Selected.Pattern)
+	for _, highlight := range slices.Concat(below(highlights, question.Last), below(highlights, question.First)) {
+		top := question.Last
+		if highlight.Last <= top { // the question's pattern takes in the options
+			top = question.First
+		}
+		d := v.menu(rule, highlight, top)
+		if !onRow(v.starts, highlight.Last) || d.looksLikeMenu() {
+			d.question, d.Captures = question, rule.Match.Match.Captures(v.text, question.groups)
+			d.Key = fmt.Sprint(i, v.questionText(d), d.Offered(), d.layout())
+			return d
+		}
+	}
+	return nil
+}
+
+// isHistory reports whether the client has plainly gone on below a dialog, or only quotes it.
+func (v *View) isHistory(d *Dialog) bool {
+	cues := &v.profile.Screen
+	switch {
+	case lastRow(v.turnEnds) > d.question.Last:
+		return true
+	case v.Composer <= d.lastRow():
+		return false
+	case cues.Composer.Modal:
+		return true
+	case len(cues.TurnEnd) > 0 || len(v.busy) > 0 || len(below(v.ready, d.lastRow())) == 0:
+		return false
+	}
+	for y := d.lastRow() + 1; y < v.Composer; y++ {
+		if line := v.Line(y); strings.ContainsFunc(line, unicode.IsLetter) && !keyHint.MatchString(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// strangeMenu finds the options of a question that the profile does not know, on a screen that else looks ready.
+func (v *View) strangeMenu(spent []int) (Match, bool) {
+	for i := range v.profile.Dialogs {
+		rule := &v.profile.Dialogs[i]
+		for _, highlight := range below(v.note(v.find(dialogRule(i, "selected"), []clients.Cue{rule.Selected})), lastRow(v.turnEnds)) {
+			y := highlight.Last
+			d := v.menu(rule, highlight, -1)
+			d.question = highlight
+			switch {
+			case slices.Contains(spent, y) || v.isHistory(d):
+			case onRow(v.starts, y) && y != v.Composer: // an echo
+			case d.looksLikeMenu() || y > v.Composer && len(d.rows) > 1:
+				return highlight, true
+			}
+		}
+	}
+	return Match{}, false
+}
+
+// menu reads the options around a highlight, below the row top.
+func (v *View) menu(rule *clients.Dialog, highlight Match, top int) *Dialog {
+	y := highlight.Last
+	chosen := v.optionRow(y, highlight.end-v.offsets[y])
+	if chosen.label == "" { // the pattern takes in the label too
+		chosen = v.optionRow(y, strings.IndexFunc(v.Rows[y].Text+"x", isWordy))
+	}
+	near := func(step int) (rows []optionRow) {
+		gap := 0
+		for at := y + step; at > top && at < len(v.Rows) && gap < 2; at += step {
+			row := v.optionRow(at, 0)
+			if row.label == "" {
+				gap++
+			} else if gap > 0 && row.indent != chosen.indent || at == v.Composer && step > 0 && row.indent != chosen.indent {
+				break
+			} else if gap = 0; row.numbered || !chosen.numbered {
+				rows = append(rows, row)
+			}
+		}
+		return rows
+	}
+	rows := append(near(-1), near(1)...)
+	aligned := func(row optionRow) bool { return row.indent == chosen.indent }
+	if slices.ContainsFunc(rows, aligned) {
+		rows = slices.DeleteFunc(rows, func(row optionRow) bool { return !aligned(row) && !row.numbered })
+	}
+	rows = append(rows, chosen)
+	slices.SortFunc(rows, func(a, b optionRow) int { return a.y - b.y })
+	return &Dialog{Dialog: rule, highlight: highlight, rows: rows, Selected: slices.Index(rows, chosen)}
+}
+
+func (v *View) optionRow(y, from int) optionRow {
+	text := v.Rows[y].Text
+	rest := strings.TrimLeftFunc(text[min(from, len(text)):], func(r rune) bool { return isFrame(r) || strings.ContainsRune("○◯|", r) })
+	number := optionNumber.FindString(rest)
+	label := strings.TrimRightFunc(rest[len(number):], func(r rune) bool { return isFrame(r) || r == '|' })
+	return optionRow{y, utf8.RuneCountInString(text[:len(text)-len(rest)]), number != "", label}
+}
+
+// Context is the same for two views of a dialog unless its highlight has moved or words above it have changed.
+func (v *View) Context() string {
+	return fmt.Sprint(v.Dialog.Selected, strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || r == '\n' {
+			return r
+		}
+		return -1
+	}, v.text[:v.Dialog.question.start]))
+}
+
+// layout returns which option has each of the offered meanings.
+func (d *Dialog) layout() []int {
+	var rows []int
+	for _, meaning := range d.Offered() {
+		row, _ := d.Row(meaning)
+		rows = append(rows, row)
+	}
+	return rows
+}

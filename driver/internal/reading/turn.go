@@ -1,0 +1,253 @@
+package reading
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	echoHead     = 24 // bytes by which an echo is known
+	endingLength = 5  // rows by which a turn's end is told from another
+)
+
+var (
+	digits     = regexp.MustCompile(`\d+`)
+	echoMarker = regexp.MustCompile(`^(\pL{1,8}[:>]|[^\pL\pN\s]{1,3}) *`)
+	retrying   = regexp.MustCompile(`(?i)\b(retry|retrying|reconnecting|try again)\b`)
+)
+
+// gist is a line without what a clock or a counter changes.
+func gist(line string) string { return digits.ReplaceAllString(flat(line), "0") }
+
+// Turn follows one prompt from its Enter to its end.
+type Turn struct {
+	draft   *Draft
+	entered *View
+	head    string
+	worked  bool // it was seen busy, or asking
+	opened  bool // it was seen with no turn's end after the prompt
+}
+
+// NewTurn starts a turn from the view on which Enter is pressed.
+func NewTurn(d *Draft, entered *View) *Turn {
+	line, _, _ := strings.Cut(strings.TrimSpace(d.text), "\n")
+	head := flat(line)
+	return &Turn{draft: d, entered: entered, head: strings.ToValidUTF8(head[:min(len(head), echoHead)], "")}
+}
+
+// Observe must see every frame after the Enter, since a turn may come and go between two looks.
+func (t *Turn) Observe(v *View) {
+	working := v.State == Busy || v.State == Asking
+	t.worked = t.worked || working
+	if !t.opened && (working || v.State == Ready) && !t.Remains(v) {
+		t.opened = len(v.turnEnds) == 0 || t.echo(v) > lastRow(v.turnEnds)
+	}
+}
+
+// echo returns the last row of the transcript that starts with the prompt or its placeholder, or -1.
+func (t *Turn) echo(v *View) int {
+	bottom := len(v.Rows)
+	if v.Composer >= 0 && (v.State != Busy || v.profile.Screen.Composer.End != nil) {
+		bottom = v.Composer
+	}
+	for y := bottom - 1; y >= 0; y-- {
+		line := v.Line(y)
+		marker := echoMarker.FindString(line)
+		if v.hasMarker(y) {
+			marker, line = "", v.Rows[y].Text[v.markerEnd(y):]
+		} else if last := strings.TrimSpace(marker); last == "" || !strings.ContainsAny(last, markers+":") {
+			continue
+		}
+		if t.begins(v, line[len(marker):]) {
+			return y
+		}
+	}
+	return -1
+}
+
+func (t *Turn) begins(v *View, text string) bool {
+	for _, fold := range v.profile.TypingRules().Folds {
+		if fold.Matches(text) {
+			return true
+		}
+	}
+	return t.head != "" && strings.HasPrefix(flat(text), t.head)
+}
+
+// Queued reports whether the client says that the prompt waits.
+func (t *Turn) Queued(v *View) bool {
+	cues := v.profile.Screen.Queued
+	queued := v.Find("", cues...)
+	return len(below(queued, lastRow(v.turnEnds))) > 0 && len(queued) > len(t.draft.before.Find("", cues...))
+}
+
+// Remains reports whether the prompt is still in the composer, as it was or altered.
+func (t *Turn) Remains(v *View) bool {
+	if len(v.turnEnds) > len(t.draft.before.turnEnds) {
+		return false
+	}
+	held := v.Shows(t.draft) >= Tail
+	if v.profile.Screen.Composer.End == nil {
+		// A client that prints line by line leaves the text where it was, and goes on below it.
+		return held && (v.State != Asking && v.State != Busy || v.Cursor.Visible && v.Cursor == t.entered.Cursor)
+	}
+	if held || v.State == Asking || v.State == Busy || v.Composer < 0 {
+		return held
+	}
+	return !v.IsEmpty() && v.Input() != t.draft.before.Input() && t.begins(v, v.Input()) && !t.hasNewEnd(v)
+}
+
+// Stuck reports whether nothing on the screen suggests that the client will still take the prompt.
+func (t *Turn) Stuck(v *View) bool {
+	movedOn := v.profile.Screen.Composer.End == nil && v.Cursor.Col == 0 && v.Cursor != t.entered.Cursor
+	return v.State != Busy && v.State != Asking && (t.Queued(v) || t.Remains(v) && !movedOn)
+}
+
+// Submitted reports whether the prompt has left the composer, and whether the client is also seen to act on it.
+func (t *Turn) Submitted(v *View) (left, acted bool) {
+	if t.Queued(v) || t.Remains(v) {
+		return false, false
+	}
+	return true, v.State == Busy || v.State == Asking || v.State == Ready && t.hasNewEnd(v)
+}
+
+// Progress is how far a turn has come.
+type Progress int
+
+// How sure it is that a turn is over.
+const (
+	Going  Progress = iota
+	Silent          // ready, but with no sure sign that the turn began
+	Idle            // ready after the turn began, with no line that ends it
+	Ended           // ready after the line that ends it
+)
+
+// Progress says how far the turn has come.
+func (t *Turn) Progress(v *View) Progress {
+	if v.State != Ready || t.Queued(v) || t.Remains(v) {
+		return Going
+	}
+	if t.hasNewEnd(v) {
+		return Ended
+	}
+	if row := t.errorRow(v); row >= 0 {
+		if retrying.MatchString(v.text[v.offsets[row]:v.offsets[max(row, v.Composer)]]) {
+			return Silent
+		}
+		return Idle
+	}
+	if len(v.profile.Screen.TurnEnd) == 0 {
+		if t.worked || t.hasNewWords(v) {
+			return Idle
+		}
+		return Silent
+	}
+	// A screen full of equal turns looks the same after one more.
+	if echo := t.echo(v); echo >= 0 && echo < lastRow(v.turnEnds) {
+		if t.worked {
+			return Idle
+		}
+		return Silent
+	}
+	return Going
+}
+
+// hasNewEnd reports whether the last turn's end on the screen is this turn's.
+func (t *Turn) hasNewEnd(v *View) bool {
+	end, before := lastRow(v.turnEnds), t.draft.before
+	if end < 0 || t.echo(v) > end {
+		return false
+	}
+	if t.opened || len(v.turnEnds) > len(before.turnEnds) {
+		return true
+	}
+	now, then := v.ending(), before.ending()
+	n := min(len(now), len(then))
+	return !slices.Equal(now[:n], then[:n])
+}
+
+// ending returns the last turn's end and the rows above it, upwards.
+func (v *View) ending() []string {
+	end := lastRow(v.turnEnds)
+	lines := []string{v.Line(end)}
+	for y := end - 1; y >= 0 && len(lines) < endingLength; y-- {
+		if line := gist(v.Line(y)); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// hasNewWords reports whether the transcript has gained a row that is not the prompt's echo.
+func (t *Turn) hasNewWords(v *View) bool {
+	count := map[string]int{}
+	for y := range t.draft.before.Rows {
+		count[gist(t.draft.before.Line(y))]++
+	}
+	prompt := flat(t.draft.text)
+	for y := range v.Composer {
+		line := v.Line(y)
+		if count[gist(line)]--; count[gist(line)] >= 0 || !strings.ContainsFunc(line, isWordy) || v.hasMarker(y) {
+			continue
+		}
+		if !strings.Contains(prompt, flat(line[len(echoMarker.FindString(line)):])) {
+			return true
+		}
+	}
+	return false
+}
+
+// errorRow returns the row of a provider's error in this turn that no answer follows, or -1.
+func (t *Turn) errorRow(v *View) int {
+	cues := &v.profile.Screen
+	faults := v.Find("", cues.Error...)
+	if len(faults) == 0 {
+		return -1
+	}
+	fault, echo := faults[len(faults)-1], t.echo(v)
+	old := t.draft.before.Find("", cues.Error...)
+	if fault.First < echo || len(faults) <= len(old) && (echo < 0 || !t.worked && !t.opened) {
+		return -1
+	}
+	if len(below(v.Find("", cues.Reply...), fault.Last)) > 0 || len(cues.Reply) == 0 && v.hasAnswerAfter(fault) {
+		return -1
+	}
+	return fault.First
+}
+
+// hasAnswerAfter guesses, for a profile with no reply cue, whether any words under an error are an answer.
+func (v *View) hasAnswerAfter(fault Match) bool {
+	indent := func(y int) int { return len(v.Rows[y].Text) - len(strings.TrimLeft(v.Rows[y].Text, " ")) }
+	attached := true
+	for y := fault.Last + 1; y < v.Composer && !onRow(v.turnEnds, y); y++ {
+		line := v.Line(y)
+		attached = attached && line != "" && (indent(y) > indent(fault.First) || !strings.HasSuffix(v.Rows[y-1].Text, " "))
+		if !attached && strings.ContainsFunc(line, unicode.IsLetter) && !retrying.MatchString(line) && !onRow(v.ready, y) {
+			return true
+		}
+	}
+	return false
+}
+
+// Fault returns what shows that a finished turn got no answer from the provider, or nothing.
+func (t *Turn) Fault(v *View) string {
+	if row := t.errorRow(v); row >= 0 {
+		return v.Line(row)
+	}
+	echo, end := t.echo(v), lastRow(v.turnEnds)
+	if len(v.profile.Screen.Reply) == 0 || echo < 0 || end < echo {
+		return ""
+	}
+	between := flat(v.text[v.offsets[echo]:v.offsets[v.turnEnds[len(v.turnEnds)-1].First]])
+	if between == flat(t.draft.text) {
+		return "an empty reply"
+	}
+	return ""
+}
+
+// MayBeOver reports whether the client could be idle, though something else than its ready cue shows.
+func (t *Turn) MayBeOver(v *View) bool {
+	return len(v.profile.Screen.TurnEnd) == 0 || t.hasNewEnd(v)
+}

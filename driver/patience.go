@@ -1,0 +1,20 @@
+package driver
+
+import "time"
+
+// How long the driver watches the screen before it believes it, or gives up on it. Config.TimeScale stretches each.
+const (
+	flicker     = 30 * time.Millisecond  // a state this short is a redraw that was caught halfway
+	firstReady  = 300 * time.Millisecond // a client that starts may draw its composer before its first question
+	leftInput   = 100 * time.Millisecond // a prompt that has left the composer may turn up in a queue
+	keyEcho     = 250 * time.Millisecond // for the screen to change after one key of many
+	mismatch    = time.Second            // the composer has shown the same wrong text
+	askedAgain  = 2 * time.Second        // an answered dialog is drawn anew with no other screen in between
+	response    = 5 * time.Second        // for any sign that keys, a prompt or a request to quit have arrived
+	unsubmitted = 15 * time.Second       // the prompt has stayed in the composer or the queue of an idle client
+	lastOutput  = 200 * time.Millisecond // after an exit, if a daemon keeps the terminal open
+	terminating = 2 * time.Second        // between SIGTERM and the kill
+)
+
+// attempts is how often a prompt is typed before it counts as mangled.
+const attempts = 3

@@ -1,0 +1,169 @@
+package screen
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"sync"
+	"time"
+	"unicode/utf8"
+)
+
+// Kinds of event in a recording.
+const (
+	Output = "o"
+	Input  = "i"
+	resize = "r"
+)
+
+// maxLine is the longest line of a recording, in bytes.
+const maxLine = 64 << 20
+
+type header struct {
+	Version   int               `json:"version"`
+	Width     int               `json:"width"`
+	Height    int               `json:"height"`
+	Timestamp int64             `json:"timestamp,omitempty"`
+	Env       map[string]string `json:"env,omitempty"`
+}
+
+// Recorder writes an asciicast v2 file, each line with one Write. It is safe for concurrent use.
+type Recorder struct {
+	mu      sync.Mutex
+	out     *json.Encoder
+	start   time.Time
+	partial map[string][]byte // by kind: the start of a character whose rest has not come
+	err     error
+}
+
+// NewRecorder starts a recording. An error in writing its header comes back from Record.
+func NewRecorder(w io.Writer, rows, cols int) *Recorder {
+	r := &Recorder{out: json.NewEncoder(w), start: time.Now(), partial: map[string][]byte{}}
+	r.out.SetEscapeHTML(false)
+	r.err = r.out.Encode(header{2, cols, rows, r.start.Unix(), map[string]string{"TERM": "xterm-256color"}})
+	return r
+}
+
+// Record adds Output or Input, which may be split within a character. After an error it records nothing more.
+func (r *Recorder) Record(kind string, data []byte) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if held := r.partial[kind]; len(held) > 0 {
+		data = append(held, data...)
+	}
+	whole := len(data)
+	for i := max(len(data)-utf8.UTFMax+1, 0); i < len(data); i++ {
+		if !utf8.FullRune(data[i:]) {
+			whole = i
+			break
+		}
+	}
+	r.partial[kind] = bytes.Clone(data[whole:])
+	if r.err == nil && whole > 0 {
+		r.err = r.out.Encode([]any{float64(time.Since(r.start).Microseconds()) / 1e6, kind, string(data[:whole])})
+	}
+	return r.err
+}
+
+// Event is one line of a recording.
+type Event struct {
+	Time float64 // seconds from the start
+	Kind string
+	Data string
+}
+
+// Player replays an asciicast v2 file on a screen, in constant memory.
+type Player struct {
+	*Screen
+	name  string
+	lines *bufio.Scanner
+	line  int
+	torn  bool // the file ends within the current line
+}
+
+// NewPlayer reads a recording's header. The name is used in errors.
+func NewPlayer(name string, r io.Reader) (*Player, error) {
+	p := &Player{name: name, lines: bufio.NewScanner(r), line: 1}
+	p.lines.Buffer(nil, maxLine)
+	p.lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		p.torn = atEOF && bytes.IndexByte(data, '\n') < 0
+		return bufio.ScanLines(data, atEOF)
+	})
+	if !p.lines.Scan() && p.lines.Err() != nil {
+		return nil, p.errorf("%w", p.lines.Err())
+	}
+	var h header
+	if err := json.Unmarshal(bytes.TrimPrefix(p.lines.Bytes(), []byte("\ufeff")), &h); err != nil || h.Version != 2 {
+		return nil, p.errorf(`not an asciicast v2 recording, which starts with a line like {"version": 2, "width": 80, "height": 24}`)
+	}
+	if min(h.Width, h.Height) < 1 || max(h.Width, h.Height) > MaxSize {
+		return nil, p.errorf("the size is %d by %d; width and height must be from 1 to %d", h.Width, h.Height, MaxSize)
+	}
+	p.Screen = New(h.Height, h.Width)
+	return p, nil
+}
+
+func (p *Player) errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", p.name, p.line, fmt.Errorf(format, args...))
+}
+
+// Next draws the next event and returns it. At the end it returns io.EOF; a last line that was cut short is left out.
+// To see every complete frame, call Frame after each Output event at which Complete holds.
+func (p *Player) Next() (Event, error) { return p.NextUntil(math.Inf(1)) }
+
+// NextUntil is like Next, but ends the replay at the first event that is later than the given second.
+func (p *Player) NextUntil(at float64) (Event, error) {
+	e, err := p.read()
+	switch {
+	case err != nil:
+		return e, err
+	case e.Time > at:
+		return e, io.EOF
+	case e.Kind == Output:
+		_, _ = p.Write([]byte(e.Data)) // it never fails
+		p.Replies()
+	case e.Kind == resize:
+		var cols, rows int
+		if _, err := fmt.Sscanf(e.Data, "%dx%d", &cols, &rows); err != nil {
+			return e, p.errorf("expected a size such as 80x24, found %q", e.Data)
+		}
+		p.Resize(rows, cols)
+	}
+	return e, nil
+}
+
+func (p *Player) read() (e Event, err error) {
+	for p.line++; p.lines.Scan(); p.line++ {
+		if len(bytes.TrimSpace(p.lines.Bytes())) == 0 {
+			continue
+		}
+		fields := []any{&e.Time, &e.Kind, &e.Data}
+		if err := json.Unmarshal(p.lines.Bytes(), &fields); err == nil && len(fields) == 3 {
+			return e, nil
+		}
+		if p.torn {
+			return e, io.EOF
+		}
+		return e, p.errorf(`expected an event such as [1.5, "o", "text"]`)
+	}
+	if err := p.lines.Err(); err != nil {
+		return e, p.errorf("%w", err)
+	}
+	return e, io.EOF
+}
+
+// Replay returns the last complete frame after all of a recording's output up to a second, which may be infinite.
+func Replay(name string, r io.Reader, at float64) (*Frame, error) {
+	p, err := NewPlayer(name, r)
+	for err == nil {
+		_, err = p.NextUntil(at)
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return p.Frame(), nil
+}

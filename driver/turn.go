@@ -1,0 +1,117 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"termarium/clients"
+	"termarium/driver/internal/reading"
+	"termarium/evidence/event"
+)
+
+// PromptOptions are the choices of one prompt.
+type PromptOptions struct {
+	Meant   bool          // text that the client treats specially is wanted
+	Timeout time.Duration // for the turn, in place of the session's
+}
+
+// turn is a prompt after its Enter.
+type turn struct {
+	*reading.Turn
+	record    event.Body // emitted once it is seen to be submitted
+	submitted bool
+	timeout   time.Duration
+}
+
+// Prompt waits until the client is ready, submits text, and returns when the turn is over.
+func (s *Session) Prompt(ctx context.Context, text string, options PromptOptions) error {
+	t, err := s.submit(ctx, text, options.Meant)
+	if err != nil {
+		return err
+	}
+	t.timeout = cmp.Or(options.Timeout, t.timeout)
+	return unlessStopped(s.finish(ctx, t))
+}
+
+// Command submits a command of the client's own, such as /mcp. It returns when the client has stopped working on it,
+// whatever the screen then shows.
+func (s *Session) Command(ctx context.Context, text string) error {
+	t, err := s.submit(ctx, text, true)
+	if err != nil {
+		return err
+	}
+	defer s.update(func() { s.turn = nil })
+	t.record = event.Command{Text: clients.PromptText(text)}
+	var idle streak[bool]
+	_, err = s.follow(ctx, t, func(v *reading.View) bool {
+		return idle.lasted(s, v.State != reading.Busy && v.State != reading.Asking, s.cfg.Profile.Screen.Settle)
+	})
+	return unlessStopped(err)
+}
+
+func (s *Session) openTurn() *turn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.turn
+}
+
+// finish waits for the end of a prompt's turn. Unless it fails for good, a later call can go on waiting.
+func (s *Session) finish(ctx context.Context, t *turn) error {
+	settle := s.cfg.Profile.Screen.Settle
+	holds := map[reading.Progress]time.Duration{reading.Idle: settle, reading.Silent: max(settle, response)}
+	var over streak[reading.Progress]
+	v, err := s.follow(ctx, t, func(v *reading.View) bool {
+		s.mu.Lock()
+		progress := t.Progress(v)
+		s.mu.Unlock()
+		return over.lasted(s, progress, holds[progress])
+	})
+	if errors.Is(err, errStopped) || ctx.Err() != nil && err != nil {
+		return err
+	}
+	s.update(func() { s.turn = nil })
+	if err != nil {
+		return err
+	}
+	if fault := t.Fault(v); fault != "" {
+		return s.fail(v, event.ProviderError, "the turn ended on "+fault)
+	}
+	s.emit(event.TurnEnd{})
+	return nil
+}
+
+// follow sees a prompt submitted, and then attends to the client until over holds.
+func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) bool) (*reading.View, error) {
+	var gone, stuck streak[bool]
+	gaveUp := false
+	v, err := s.attend(ctx, t.timeout, func(v *reading.View) bool {
+		s.mu.Lock()
+		isStuck := t.Stuck(v)
+		if !t.submitted {
+			if left, acted := t.Submitted(v); gone.lasted(s, left, leftInput) || acted {
+				t.submitted = true
+				s.emit(t.record)
+			}
+		}
+		s.mu.Unlock()
+		gaveUp = stuck.lasted(s, isStuck, unsubmitted)
+		return t.submitted && over(v) || gaveUp
+	})
+	s.mu.Lock()
+	left, _ := t.Submitted(v)
+	waits := t.Stuck(v) || !t.submitted
+	s.mu.Unlock()
+	switch late := errors.Is(err, errLate); {
+	case gaveUp || late && waits:
+		return v, s.fail(v, event.NotSubmitted, "after Enter the prompt stayed in the composer, or in the client's queue")
+	case late:
+		return v, s.late(v, fmt.Sprintf("the turn did not end within %s", t.timeout))
+	case err != nil && left && !t.submitted: // it went in just before the failure
+		s.update(func() { t.submitted = true })
+		s.emit(t.record)
+	}
+	return v, err
+}

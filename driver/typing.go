@@ -1,0 +1,234 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"termarium/clients"
+	"termarium/driver/internal/reading"
+	"termarium/evidence/event"
+)
+
+// The brackets of a paste.
+const pasteStart, pasteEnd = "\x1b[200~", "\x1b[201~"
+
+// typist brings one prompt into the composer.
+type typist struct {
+	*Session
+	text     string
+	before   *reading.View // the ready screen on which this attempt began
+	draft    *reading.Draft
+	inPieces bool // the prompt is taller than the composer, so each part is confirmed while it shows
+}
+
+// submit types text, confirms it, and presses Enter. Text that arrives mangled is cleared and typed again.
+func (s *Session) submit(ctx context.Context, text string, meant bool) (*turn, error) {
+	if err := s.cfg.Profile.CheckPrompt(text, meant); err != nil {
+		return nil, s.fail(s.current(), event.PromptMangled, err.Error())
+	}
+	t := typist{Session: s, text: clients.PromptText(text), inPieces: len(s.typing.Folds) == 0}
+	defer s.update(func() { s.drafting = false })
+	next, err := t.run(ctx)
+	if errors.Is(err, errStopped) {
+		err = s.fail(s.current(), event.UnansweredDialog, "the plan stops at this dialog, so no prompt can be typed")
+	}
+	return next, err
+}
+
+func (t *typist) run(ctx context.Context) (*turn, error) {
+	for attempt := 1; ; attempt++ {
+		if err := t.prepare(ctx); err != nil {
+			return nil, err
+		}
+		v, showing, err := t.enterText(ctx)
+		if err == nil && showing >= reading.Folded {
+			v, showing, err = t.holdGap(ctx)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case showing >= reading.Folded:
+			return t.pressEnter(ctx, v, showing)
+		case showing == reading.WrongFold:
+			return nil, t.giveUp(ctx, v, "the composer's placeholder does not stand for the prompt alone")
+		case attempt == attempts:
+			return nil, t.giveUp(ctx, v, fmt.Sprintf("in %d attempts the composer never held the prompt alone and unaltered", attempts))
+		}
+		t.save("retyped", v)
+		t.inPieces = t.inPieces || showing == reading.Tail
+		if err := t.startOver(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// prepare waits for a ready screen with nothing typed on it.
+func (t *typist) prepare(ctx context.Context) (err error) {
+	if t.before, err = t.ready(ctx); err != nil {
+		return err
+	}
+	if t.before.HasInput() && t.before.Input() != t.blank {
+		if err := t.clear(ctx, ""); err != nil {
+			return err
+		}
+		if t.before, err = t.ready(ctx); err != nil {
+			return err
+		}
+	}
+	if !t.pastes() && len(t.typing.Newline) == 0 && strings.Contains(t.text, "\n") {
+		return t.fail(t.before, event.PromptMangled,
+			"the prompt has a line end, but bracketed paste is off and the profile has no typing.newline keys")
+	}
+	t.update(func() {
+		t.drafting = true
+		t.reader.Typing(t.text)
+	})
+	return nil
+}
+
+func (t *typist) pastes() bool { return t.typing.Paste && t.before.Modes.BracketedPaste }
+
+// enterText sends the prompt, and returns how the composer came to show it.
+func (t *typist) enterText(ctx context.Context) (v *reading.View, showing reading.Showing, err error) {
+	for sent := 0; sent < len(t.text); {
+		end, previous := len(t.text), t.current()
+		if t.inPieces || !t.pastes() {
+			end = pieceEnd(t.text, sent, t.cfg.Cols)
+		}
+		if t.pastes() {
+			err = t.send(ctx, pasteStart+t.text[sent:end]+pasteEnd)
+		} else {
+			err = t.typeKeys(ctx, t.text[sent:end])
+		}
+		if err != nil {
+			return nil, reading.Other, err
+		}
+		t.draft = reading.NewDraft(t.text[:end], sent, t.before)
+		if v, showing, err = t.awaitDraft(ctx, previous); err != nil || showing < reading.Folded {
+			break
+		}
+		sent = end
+	}
+	return v, showing, err
+}
+
+// pieceEnd returns the end of the piece that begins at from: a few rows of text, which any composer shows at once. It
+// ends on a character that can be seen, and the next piece starts with no mark that belongs to it.
+func pieceEnd(text string, from, cols int) int {
+	const rows = 4
+	room, previous := rows*cols*3/4, ' '
+	for i, r := range text[from:] {
+		if room <= 0 && !unicode.IsSpace(previous) && previous != '\u200d' && (r < utf8.RuneSelf || unicode.IsLetter(r) || room < -cols/2) &&
+			strings.TrimSpace(text[from+i:]) != "" {
+			return from + i
+		}
+		room, previous = room-min(utf8.RuneLen(r), 2), r
+		if r == '\n' {
+			room -= cols * 3 / 4
+		}
+	}
+	return len(text)
+}
+
+// typeKeys types text key by key, no faster than the client shows it, and stops if anything else asks for keys.
+func (t *typist) typeKeys(ctx context.Context, text string) error {
+	patience := keyEcho
+	for _, r := range text {
+		if t.isInterrupted(t.current()) {
+			return nil
+		}
+		if r == '\n' {
+			if err := t.pressAll(ctx, t.typing.Newline, t.typing.Pace); err != nil {
+				return err
+			}
+			continue
+		}
+		_, echoed, err := t.tap(ctx, string(r), patience)
+		if err != nil {
+			return err
+		}
+		if patience = keyEcho; !echoed { // a client that draws only now and then would else take minutes
+			patience = flicker
+		}
+	}
+	return nil
+}
+
+// tap sends one key of many, and waits for the profile's pace and a while for the screen to change.
+func (t *typist) tap(ctx context.Context, key string, patience time.Duration) (*reading.View, bool, error) {
+	was := t.current()
+	if err := t.send(ctx, key); err != nil {
+		return was, false, err
+	}
+	if err := t.pause(ctx, t.typing.Pace); err != nil {
+		return was, false, err
+	}
+	return t.within(ctx, patience, func(v *reading.View) bool { return v != was })
+}
+
+func (t *typist) isInterrupted(v *reading.View) bool {
+	return v.Asks() || t.pendingNotice(v) != nil
+}
+
+// awaitDraft waits until the composer shows the draft, or has come to rest on something else. A suggestion that was
+// there before does not count, so the composer must have changed.
+func (t *typist) awaitDraft(ctx context.Context, previous *reading.View) (*reading.View, reading.Showing, error) {
+	var showing reading.Showing
+	var wrong streak[string]
+	v, err := t.await(ctx, t.cfg.TurnTimeout, func(v *reading.View) bool {
+		patience := mismatch
+		if showing = v.Shows(t.draft); v.SameComposer(previous) {
+			if patience = response; v.SameComposer(t.before) || v == previous {
+				showing = reading.Other
+			}
+		}
+		if t.isInterrupted(v) {
+			patience = t.typing.Gap
+		}
+		return showing >= reading.Folded || wrong.lasted(t.Session, ">"+v.Gist(), patience)
+	})
+	if errors.Is(err, errLate) {
+		err = t.fail(v, event.PromptMangled, "the composer never came to rest")
+	}
+	return v, showing, err
+}
+
+// holdGap sees the draft stay in the composer of an idle client for the profile's gap.
+func (t *typist) holdGap(ctx context.Context) (*reading.View, reading.Showing, error) {
+	var showing reading.Showing
+	var held, lost streak[bool]
+	v, err := t.attend(ctx, t.cfg.TurnTimeout, func(v *reading.View) bool {
+		showing = v.Shows(t.draft)
+		idle := v.State != reading.Busy && !t.isInterrupted(v)
+		return held.lasted(t.Session, idle && showing >= reading.Folded, t.typing.Gap) ||
+			lost.lasted(t.Session, idle && showing < reading.Folded, mismatch)
+	})
+	if errors.Is(err, errLate) {
+		err = t.late(v, "the client did not stay idle with the prompt in its composer")
+	}
+	return v, showing, err
+}
+
+func (t *typist) pressEnter(ctx context.Context, v *reading.View, showing reading.Showing) (*turn, error) {
+	record := event.Prompt{Text: t.text, Verified: "text"}
+	if showing == reading.Folded {
+		record.Verified = "placeholder"
+	}
+	next := &turn{Turn: reading.NewTurn(t.draft, v), record: record, timeout: t.cfg.TurnTimeout}
+	t.update(func() { t.turn = next })
+	if err := t.press(ctx, "enter"); err != nil && ctx.Err() == nil {
+		t.update(func() {
+			if left, _ := next.Submitted(t.view); left {
+				t.emit(record)
+			}
+			t.turn = nil
+		})
+		return nil, err
+	}
+	return next, nil
+}
