@@ -39,7 +39,7 @@ model:
   read: {tool: shell, arguments: 'command: {{print "cat " (shell .Path) | quote}}'}
   edit: {tool: edit, arguments: '{path: {{quote .Path}}, before: {{quote .Old}}, after: {{quote .New}}}'}
   side:
-    - {name: title, prompt: '---END USER MESSAGES---\n\nGenerate a short title', say: Session}
+    - {name: title, system: '\AGenerate a short title', say: Session}
 logs: [~/.local/state/goose/logs/**, ~/.local/share/goose/sessions/**]
 
 screen:

@@ -29,7 +29,7 @@ const LogName = "model.jsonl"
 const (
 	maxBody     = 32 << 20 // of a request, and of a reply
 	maxText     = 64 << 10 // of text in an event
-	maxParallel = 4        // requests held in memory at once; more wait their turn
+	maxParallel = 8        // requests held in memory at once; more wait their turn
 	// stall is how long an upstream may be silent before a turn that fails is laid to it, and not to the client.
 	stall = 20 * time.Second
 )

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"termarium/clients"
+)
+
+func init() {
+	var version string
+	cmd := &cobra.Command{
+		Use:   "install [NAME...]",
+		Short: "Put clients in the user's cache",
+		Long: "Put the pinned version of each client in the user's cache, and print its folder. Without a name, every client\n" +
+			"that can be installed is. No install script is run, and neither is the client.",
+		ValidArgsFunction: completeClient,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			profiles, err := profilesToInstall(names, version)
+			if err != nil {
+				return badInput(err)
+			}
+			ctx := interruptible(cmd)
+			for _, p := range profiles {
+				warnOfVersion(cmd, p, version)
+				folders, err := clients.Install(ctx, p, version, noteTo(cmd))
+				if err != nil {
+					return err
+				}
+				fmt.Fprintln(cmd.OutOrStdout(), p.Name, folders[0].Version, printable(folders[0].Dir))
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&version, "version", "", "install this version, not the pinned one")
+	clientCmd.AddCommand(cmd)
+}
+
+func profilesToInstall(names []string, version string) ([]*clients.Profile, error) {
+	if version != "" && len(names) != 1 {
+		return nil, errors.New("--version needs the name of one client")
+	}
+	all := len(names) == 0
+	if all {
+		names = ownProfiles.Names()
+	}
+	var profiles []*clients.Profile
+	for _, name := range names {
+		p, err := findProfileAt(name, version)
+		switch {
+		case err != nil:
+			return nil, err
+		case p.Install != nil:
+			profiles = append(profiles, p)
+		case !all:
+			return nil, fmt.Errorf("the profile %s has no `install` key; install the client in a guest, then see `termarium machine adopt`", p.Name)
+		}
+	}
+	return profiles, nil
+}
+
+// findProfileAt loads a profile, and checks that the version asked for, if any, can be installed for it.
+func findProfileAt(name, version string) (*clients.Profile, error) {
+	p, err := findProfile(name)
+	if err != nil || version == "" {
+		return p, err
+	}
+	if p.Install == nil {
+		return nil, badInput(fmt.Errorf("--version does not apply: the profile %s has no `install` key", p.Name))
+	}
+	return p, badInput(clients.CheckVersion(version))
+}
+
+func warnOfVersion(cmd *cobra.Command, p *clients.Profile, version string) {
+	if warning := p.Warning(version); warning != "" {
+		noteTo(cmd)("Warning: " + warning)
+	}
+}
+
+// noteTo returns a function that prints a line of progress.
+func noteTo(cmd *cobra.Command) func(string) {
+	return func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), printable(line)) }
+}
+
+func completeClient(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return ownProfiles.Names(), cobra.ShellCompDirectiveNoFileComp
+}
