@@ -61,10 +61,16 @@ func dense(text string) []byte { return (&view{text: []byte(text)}).withoutGaps(
 // Knowing returns a masker that also masks these secrets, which Scan found, and pieces of them in screens and recordings.
 // A client that redraws its input after each key leaves every prefix of a secret in the recording.
 func (m *Masker) Knowing(seen []string) *Masker {
-	known := &Masker{literals: slices.Clone(m.literals), seen: seen}
+	known := &Masker{literals: slices.Clone(m.literals)}
 	for _, secret := range seen {
-		if !slices.ContainsFunc(m.literals, func(l literal) bool { return l.secret == secret }) {
+		if !slices.ContainsFunc(known.literals, func(l literal) bool { return l.secret == secret }) {
+			if len(secret) < 2*pieceLength || strings.HasPrefix(secret, "-----") {
+				continue // the last line or a marker of a PEM key, which other text may hold too
+			}
 			known.literals = append(known.literals, literal{secret, []byte(secret), dense(secret)})
+		}
+		if !slices.Contains(known.seen, secret) {
+			known.seen = append(known.seen, secret)
 		}
 	}
 	return known

@@ -4,7 +4,7 @@ import "bytes"
 
 const (
 	pieceLength  = 8  // any piece of a secret that is this long is masked on a terminal
-	prefixLength = 4  // and so is a beginning this long, where it ends a word
+	prefixLength = 4  // and so is a beginning this long, where it was typed
 	mostBetween  = 32 // words drawn elsewhere between two keys of a secret
 )
 
@@ -13,13 +13,10 @@ func (s *search) pieces(v *view) {
 	if len(s.seen) == 0 {
 		return
 	}
-	pieces, prefixes := map[string]bool{}, map[string]bool{}
+	pieces := map[string]bool{}
 	for _, secret := range s.seen {
 		for i := 0; i+pieceLength <= len(secret); i++ {
 			pieces[secret[i:i+pieceLength]] = true
-		}
-		for n := prefixLength; n < min(pieceLength, len(secret)); n++ {
-			prefixes[secret[:n]] = true
 		}
 	}
 	for _, shown := range []*view{v, v.withoutGaps(lineBreak)} {
@@ -29,11 +26,24 @@ func (s *search) pieces(v *view) {
 			}
 		}
 	}
-	for _, w := range v.words() {
-		for from := max(w.from, w.to-pieceLength); from <= w.to-prefixLength; from++ {
-			if prefixes[string(v.text[from:w.to])] {
-				s.mark(v, from, w.to)
+	words := v.words()
+	for _, secret := range s.seen {
+		s.prefixes(v, words, []byte(secret[:min(pieceLength, len(secret))-1]))
+	}
+}
+
+// prefixes marks the beginnings of a secret that are shorter than a piece, if the longest shows that it was being typed.
+func (s *search) prefixes(v *view, words []span, longest []byte) {
+	for n := len(longest); n >= prefixLength; n-- {
+		found := false
+		for _, w := range words {
+			if bytes.HasSuffix(v.text[w.from:w.to], longest[:n]) {
+				s.mark(v, w.to-n, w.to)
+				found = true
 			}
+		}
+		if !found {
+			return
 		}
 	}
 }
