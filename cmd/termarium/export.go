@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -29,7 +30,7 @@ holds one is left out. DEST/export.json keeps each changed file's original hash,
 		Example: "  termarium export campaign public\n  termarium report public",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			done, err := export(cmd, args[0], args[1])
+			done, err := export(interruptible(cmd), args[0], args[1])
 			if err != nil {
 				return err
 			}
@@ -44,7 +45,7 @@ holds one is left out. DEST/export.json keeps each changed file's original hash,
 	root.AddCommand(cmd)
 }
 
-func export(cmd *cobra.Command, dir, dest string) (*evidence.Exported, error) {
+func export(ctx context.Context, dir, dest string) (*evidence.Exported, error) {
 	campaign, err := evidence.Open(dir)
 	if err != nil {
 		return nil, err
@@ -53,7 +54,7 @@ func export(cmd *cobra.Command, dir, dest string) (*evidence.Exported, error) {
 	if err != nil {
 		return nil, err
 	}
-	return campaign.Export(interruptible(cmd), dest, masker, func(copied string) error { return sameResults(dir, copied, masker) })
+	return campaign.Export(ctx, dest, masker, func(copied string) error { return sameResults(dir, copied, masker) })
 }
 
 // planMasker returns a masker for the secrets that any version of a campaign's plan declares.
@@ -104,14 +105,14 @@ func planSecrets(plan *plans.Plan) (secrets []mask.Secret, err error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
 		// A local server's key is often a word such as "none". It is no secret, and never entered the guest.
-		if value := os.Getenv(name); len(value) >= 2*mask.MinLength {
+		if value := os.Getenv(name); len(value) >= 8 {
 			secrets = append(secrets, mask.Secret{Name: name, Value: value})
 		}
 	}
 	return secrets, err
 }
 
-// sameResults refuses a copy whose outcomes the masks have changed.
+// sameResults refuses a copy whose outcomes the masks have changed, other than those that are secrets themselves.
 func sameResults(dir, copied string, masker *mask.Masker) error {
 	original, err := analysis.Load(dir)
 	if err != nil {
@@ -123,8 +124,8 @@ func sameResults(dir, copied string, masker *mask.Masker) error {
 	}
 	for i, run := range original.Runs {
 		for name, was := range run.Measures {
-			if is := masked.Runs[i].Measures[name]; is != masker.String(was) {
-				return fmt.Errorf("masking would change the measure %s of %s from %q to %q, so nothing is exported", name, run.ID, masker.String(was), is)
+			if is := masked.Runs[i].Measures[name]; is != was && masker.String(was) == was {
+				return fmt.Errorf("masking would change the measure %s of %s from %q to %q, so nothing is exported", name, run.ID, was, is)
 			}
 		}
 	}

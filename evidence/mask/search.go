@@ -151,11 +151,19 @@ func (s *search) apply(out []byte) {
 			fill = '9'
 		}
 		for ; from < to; from++ {
-			if out[from] != '\n' && out[from] != '\r' {
+			if !isStructure(s.text, from) {
 				out[from] = fill
 			}
 		}
 	}
+}
+
+// isStructure reports whether a byte ends a line or may end a JSON string.
+func isStructure(text []byte, at int) bool {
+	if text[at] == '"' {
+		return (at-len(bytes.TrimRight(text[:at], `\`)))%2 == 0
+	}
+	return text[at] == '\n' || text[at] == '\r'
 }
 
 // widen marks the whole of each escape that is marked in part, since half an escape would spoil the text around it.

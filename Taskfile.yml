@@ -1,0 +1,63 @@
+# `./task` lists the tasks. Arguments after `--` go to the task's command, as in `./task demo -- --out mine`.
+version: '3'
+silent: true
+
+env:
+  CGO_ENABLED: '0'
+
+vars:
+  VERSION:
+    sh: git describe --tags --always --dirty 2>/dev/null || echo unknown
+  # Debian packages. PROGRAM=PACKAGE is also met by that program on PATH.
+  SANDBOX: bubblewrap npm=npm ca-certificates
+  GUEST: libvirt-daemon libvirt-daemon-driver-qemu qemu-system-x86 qemu-utils mmdebstrap uidmap e2fsprogs debian-archive-keyring
+  BROWSER: chromium=chromium fonts-dejavu-core
+  TESTS: python3 git jq tmux sqlite3
+
+tasks:
+  default:
+    cmds:
+      - ./task --list
+
+  build:
+    desc: Build bin/termarium, a static program
+    run: once
+    cmds:
+      - go build -ldflags '-X main.version={{.VERSION}}' -o bin/termarium ./cmd/termarium
+
+  demo:
+    desc: Run two real clients through a small study in the sandbox, with no account
+    cmds:
+      - .ci/need {{.SANDBOX}}
+      - task: build
+      - bin/termarium demo {{.CLI_ARGS}}
+
+  demo:vm:
+    desc: Run the same study in a libvirt guest
+    cmds:
+      - .ci/need {{.SANDBOX}} {{.GUEST}}
+      - task: build
+      - bin/termarium demo --vm {{.CLI_ARGS}}
+
+  test:
+    desc: Run the tests
+    cmds:
+      - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}}
+      - go test -timeout 15m ./... {{.CLI_ARGS}}
+
+  test:long:
+    desc: Run the tests, and whole campaigns with real guests and real clients
+    cmds:
+      - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}}
+      - go test -tags long -timeout 4h -p 1 ./... {{.CLI_ARGS}}
+
+  lint:
+    desc: Run golangci-lint
+    cmds:
+      - .ci/lint {{.CLI_ARGS}}
+
+  bench:
+    desc: Run the benchmarks
+    cmds:
+      - .ci/need {{.SANDBOX}} {{.BROWSER}} {{.TESTS}}
+      - go test -run '^$' -bench . -timeout 1h -p 1 ./... {{.CLI_ARGS}}
