@@ -13,8 +13,8 @@ import (
 
 	"termarium/evidence"
 	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/analysistest"
 	"termarium/evidence/event"
-	"termarium/evidence/evidencetest"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 name: secrets
 seed: 1
 repetitions: 3
-factors: {client: [codex]}
+factors: {client: [one]}
 machine: sandbox
 secrets: [STUDY_TOKEN, {value: ` + literalSecret + `}]
 steps: [open, close]
@@ -37,23 +37,26 @@ measures:
 )
 
 // secretsCampaign returns a campaign that is still running, with a leak of every kind in its first run.
-func secretsCampaign(t *testing.T, plan string) *evidencetest.Campaign {
+func secretsCampaign(t *testing.T, plan string) *analysistest.Campaign {
 	t.Setenv("STUDY_TOKEN", envSecret)
 	t.Setenv("DEBUG", "1")
-	c := evidencetest.New(t, plan)
-	runs := c.Plan.Runs()
-	c.Add(runs[0], evidencetest.Attempt{
-		Events: []event.Body{event.Prompt{Text: "Use " + envSecret}},
+	c := analysistest.New(t, plan, nil)
+	c.Seal("one__r1", analysistest.Attempt{
+		Events: []any{event.Prompt{Text: "Use " + envSecret}},
 		Files: map[string]string{
-			"terminal-1.cast":        evidencetest.Cast(envSecret[:9], "\x1b[1m"+envSecret[9:]),
+			"terminal-1.cast":        analysistest.Cast(envSecret[:9], "\x1b[1m"+envSecret[9:]),
 			"screens/001-dialog.txt": "1. Allow " + envSecret[:12] + "…\n",
 			"files/log\n1.txt":       "DEBUG=1 " + literalSecret + " ghp_" + strings.Repeat("a1B", 12),
 			"files/state.sqlite-wal": "\x37\x7f\x06\x82\x00" + envSecret,
 			"files/clean.sqlite":     "SQLite format 3\x00",
 		},
 	})
-	c.Add(runs[1], evidencetest.Attempt{Files: map[string]string{"files/log": "1\n"}})
-	require.NoError(t, c.Start(runs[2], 1).Save("events.jsonl", strings.NewReader(envSecret)))
+	c.Seal("one__r2", analysistest.Attempt{Files: map[string]string{"files/log": "1\n"}})
+	require.NoError(t, c.Append(evidence.Entry{Type: evidence.EntryStart, Run: "one__r3", Attempt: 1}))
+	draft, err := c.Draft("one__r3", 1)
+	require.NoError(t, err)
+	defer draft.Close()
+	require.NoError(t, draft.Save(evidence.EventsFile, strings.NewReader(envSecret)))
 	require.NoError(t, os.WriteFile(filepath.Join(c.Dir, evidence.ReportFile), []byte(envSecret), 0o666))
 	return c
 }
@@ -73,25 +76,26 @@ func folderContents(t *testing.T, dir string) map[string]string {
 
 func TestExportMasksAndVerifies(t *testing.T) {
 	c := secretsCampaign(t, secretsPlan)
-	c.Amend(strings.Replace(secretsPlan, "STUDY_TOKEN, ", "", 1), "the first lock's secret is still one")
+	c.Amend(strings.Replace(secretsPlan, "STUDY_TOKEN, ", "", 1), nil, "the first lock's secret is still one")
 	require.NoError(t, c.Close())
-	before, dest := folderContents(t, c.Dir), evidencetest.TempDir(t)
+	before, dest := folderContents(t, c.Dir), filepath.Join(filepath.Dir(c.Dir), "copy")
+	require.NoError(t, os.Mkdir(dest, 0o777))
 
 	done, err := export(t.Context(), c.Dir, dest)
 	require.NoError(t, err)
 	assert.Equal(t, before, folderContents(t, c.Dir))
 	assert.Equal(t, []evidence.LeftOut{
 		{Path: "report.html", Reason: "can be made again from the copy"},
-		{Path: "runs/codex__r1/1/files/state.sqlite-wal", Reason: "a binary file that holds a secret"},
-		{Path: "runs/codex__r3/1", Reason: "not sealed"},
+		{Path: "runs/one__r1/1/files/state.sqlite-wal", Reason: "a binary file that holds a secret"},
+		{Path: "runs/one__r3/1", Reason: "not sealed"},
 	}, done.LeftOut)
 	copied := folderContents(t, dest)
 	for name, content := range copied {
 		assert.NotRegexp(t, "quartz|Heron|velvet|Lynx|ghp_", content, name)
 	}
-	assert.Equal(t, "1. Allow XXXXXXXXXXXX…\n", copied["runs/codex__r1/1/screens/001-dialog.txt"])
-	assert.Regexp(t, `^DEBUG=1 X+ X+$`, copied["runs/codex__r1/1/files/log\n1.txt"])
-	for _, name := range []string{"runs/codex__r2/1/SHA256SUMS", "runs/codex__r1/1/files/clean.sqlite"} {
+	assert.Equal(t, "1. Allow XXXXXXXXXXXX…\n", copied["runs/one__r1/1/screens/001-dialog.txt"])
+	assert.Regexp(t, `^DEBUG=1 X+ X+$`, copied["runs/one__r1/1/files/log\n1.txt"])
+	for _, name := range []string{"runs/one__r2/1/SHA256SUMS", "runs/one__r1/1/files/clean.sqlite"} {
 		assert.Equal(t, before[name], copied[name])
 	}
 
@@ -99,7 +103,7 @@ func TestExportMasksAndVerifies(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, verdict.Damage)
 	check := exec.Command("sha256sum", "-c", "SHA256SUMS")
-	check.Dir = filepath.Join(dest, "runs/codex__r1/1")
+	check.Dir = filepath.Join(dest, "runs/one__r1/1")
 	require.NoError(t, check.Run())
 	results, err := analysis.Load(dest)
 	require.NoError(t, err)
@@ -113,34 +117,34 @@ func TestExportRefuses(t *testing.T) {
 	type refusal struct {
 		plan, want string
 		status     int
-		arrange    func(t *testing.T, c *evidencetest.Campaign, dest *string)
+		arrange    func(t *testing.T, c *analysistest.Campaign, dest *string)
 	}
 	for name, r := range map[string]refusal{
-		"an unset secret": {want: "STUDY_TOKEN, which is not set", status: 2, arrange: func(t *testing.T, _ *evidencetest.Campaign, _ *string) {
+		"an unset secret": {want: "STUDY_TOKEN, which is not set", status: 2, arrange: func(t *testing.T, _ *analysistest.Campaign, _ *string) {
 			t.Setenv("STUDY_TOKEN", "")
 		}},
 		"a short secret": {want: "DEBUG has fewer than 6", status: 2, plan: strings.Replace(secretsPlan, "STUDY_TOKEN", "DEBUG", 1)},
-		"a running campaign": {want: "still running", status: 2, arrange: func(t *testing.T, c *evidencetest.Campaign, _ *string) {
+		"a running campaign": {want: "still running", status: 2, arrange: func(t *testing.T, c *analysistest.Campaign, _ *string) {
 			require.NoError(t, c.Close())
 			w, err := evidence.Take(c.Dir)
 			require.NoError(t, err)
 			t.Cleanup(func() { w.Close() })
 		}},
-		"damage": {want: "extra: added", status: 1, arrange: func(t *testing.T, c *evidencetest.Campaign, _ *string) {
+		"damage": {want: "extra: added", status: 1, arrange: func(t *testing.T, c *analysistest.Campaign, _ *string) {
 			require.NoError(t, os.WriteFile(filepath.Join(c.Dir, "extra"), nil, 0o666))
 		}},
-		"a full folder": {want: "not an empty folder", status: 2, arrange: func(_ *testing.T, c *evidencetest.Campaign, dest *string) {
+		"a full folder": {want: "not an empty folder", status: 2, arrange: func(_ *testing.T, c *analysistest.Campaign, dest *string) {
 			*dest = filepath.Dir(c.Dir)
 		}},
-		"a link into the campaign": {want: "inside the campaign", status: 2, arrange: func(t *testing.T, c *evidencetest.Campaign, dest *string) {
+		"a link into the campaign": {want: "inside the campaign", status: 2, arrange: func(t *testing.T, c *analysistest.Campaign, dest *string) {
 			*dest = filepath.Join(t.TempDir(), "link", "new", "copy")
 			require.NoError(t, os.Symlink(c.Dir, filepath.Dir(filepath.Dir(*dest))))
 		}},
-		"a secret in a name": {want: "files/XXXXXXXXXXXXXXXX holds a secret", status: 1, arrange: func(_ *testing.T, c *evidencetest.Campaign, _ *string) {
-			c.Add(c.Plan.Runs()[1], evidencetest.Attempt{Files: map[string]string{"files/" + literalSecret: ""}})
+		"a secret in a name": {want: "files/XXXXXXXXXXXXXXXX holds a secret", status: 1, arrange: func(_ *testing.T, c *analysistest.Campaign, _ *string) {
+			c.Seal("one__r2", analysistest.Attempt{Files: map[string]string{"files/" + literalSecret: ""}})
 		}},
-		"a secret in the journal": {want: "journal.jsonl holds a secret", status: 1, arrange: func(_ *testing.T, c *evidencetest.Campaign, _ *string) {
-			c.Amend(secretsPlan, "rotated "+envSecret)
+		"a secret in the journal": {want: "journal.jsonl holds a secret", status: 1, arrange: func(_ *testing.T, c *analysistest.Campaign, _ *string) {
+			c.Amend(secretsPlan, nil, "rotated "+envSecret)
 		}},
 		"a changed outcome": {want: `from "told" to "silent"`, status: 1, plan: strings.Replace(secretsPlan, `"Use"`, `"Heron"`, 1)},
 	} {

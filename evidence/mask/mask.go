@@ -30,16 +30,20 @@ type literal struct {
 	dense  []byte // without spaces and borders
 }
 
+func newLiteral(secret, spelling string) literal {
+	return literal{secret, []byte(spelling), dense([]byte(spelling))}
+}
+
 // New returns a masker for the secrets and for the well-known key formats.
 func New(secrets ...Secret) (*Masker, error) {
 	m := &Masker{}
 	for _, secret := range secrets {
-		if utf8.RuneCount(dense(secret.Value)) < MinLength {
+		if utf8.RuneCount(dense([]byte(secret.Value))) < MinLength {
 			return nil, fmt.Errorf("the secret %s has fewer than %d characters, so masking it would also change ordinary text", secret.Name, MinLength)
 		}
 		value := strings.TrimSpace(secret.Value)
 		for _, spelling := range spellings(value) {
-			m.literals = append(m.literals, literal{value, []byte(spelling), dense(spelling)})
+			m.literals = append(m.literals, newLiteral(value, spelling))
 		}
 	}
 	return m, nil
@@ -56,8 +60,6 @@ func spellings(value string) []string {
 	return slices.Compact(all)
 }
 
-func dense(text string) []byte { return (&view{text: []byte(text)}).withoutGaps(everyGap).text }
-
 // Knowing returns a masker that also masks these secrets, which Scan found, and pieces of them in screens and recordings.
 // A client that redraws its input after each key leaves every prefix of a secret in the recording.
 func (m *Masker) Knowing(seen []string) *Masker {
@@ -67,7 +69,7 @@ func (m *Masker) Knowing(seen []string) *Masker {
 			if len(secret) < 2*pieceLength || strings.HasPrefix(secret, "-----") {
 				continue // the last line or a marker of a PEM key, which other text may hold too
 			}
-			known.literals = append(known.literals, literal{secret, []byte(secret), dense(secret)})
+			known.literals = append(known.literals, newLiteral(secret, secret))
 		}
 		if !slices.Contains(known.seen, secret) {
 			known.seen = append(known.seen, secret)

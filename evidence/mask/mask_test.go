@@ -21,7 +21,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"termarium/evidence/evidencetest"
+	"termarium/evidence/analysis/analysistest"
 	"termarium/evidence/mask"
 )
 
@@ -145,7 +145,7 @@ func TestPrivateKeys(t *testing.T) {
 	hash := fmt.Sprintf("%x", sha256.Sum256(nil))
 	for name, text := range map[string]string{
 		"file": key, "JSON": quoted(key), "array": quoted(lines), "numbered": quoted(numbered),
-		"cut short": quoted([]string{key[:150], hash}), "a.cast": evidencetest.Cast(strings.SplitAfter(key, "\n")...),
+		"cut short": quoted([]string{key[:150], hash}), "a.cast": analysistest.Cast(strings.SplitAfter(key, "\n")...),
 	} {
 		out := masked(t, masker(t), name, text)
 		for _, line := range lines[1 : len(lines)-1] {
@@ -172,8 +172,8 @@ func TestRecordings(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			out := masked(t, masker(t, secret), "terminal-1.cast", evidencetest.Cast(draw(secret)...))
-			assert.Equal(t, evidencetest.Cast(draw(xs(secret))...), out)
+			out := masked(t, masker(t, secret), "terminal-1.cast", analysistest.Cast(draw(secret)...))
+			assert.Equal(t, analysistest.Cast(draw(xs(secret))...), out)
 		})
 	}
 	t.Run("redrawn after each key", func(t *testing.T) {
@@ -182,14 +182,14 @@ func TestRecordings(t *testing.T) {
 		for n := 4; n <= len(key); n++ {
 			events, want = append(events, "\r\x1b[2K> "+key[:n]+"\r\n? for help"), append(want, "\r\x1b[2K> "+xs(key[:n])+"\r\n? for help")
 		}
-		assert.Equal(t, evidencetest.Cast(want...), masked(t, masker(t), "terminal-1.cast", evidencetest.Cast(events...)))
+		assert.Equal(t, analysistest.Cast(want...), masked(t, masker(t), "terminal-1.cast", analysistest.Cast(events...)))
 	})
 	t.Run("input between output", func(t *testing.T) {
 		typed := func(s string) (cast string) {
 			for _, key := range s {
 				cast += fmt.Sprintf("[1.5, \"i\", \"%c\"]\n[1.6, \"o\", \"*\"]\n", key)
 			}
-			return evidencetest.Cast() + cast
+			return analysistest.Cast() + cast
 		}
 		assert.Equal(t, typed(xs(secret)), masked(t, masker(t, secret), "terminal-1.cast", typed(secret)))
 	})
@@ -248,7 +248,7 @@ func TestSecretAtEveryPlaceOfALongFile(t *testing.T) {
 }
 
 func FuzzMaskKeepsLengthAndJSON(f *testing.F) {
-	f.Add(evidencetest.Cast("\x1b[1m"+secret[:9], secret[9:]))
+	f.Add(analysistest.Cast("\x1b[1m"+secret[:9], secret[9:]))
 	f.Add("-----BEGIN PRIVATE KEY-----\n" + filler(64) + "\n\\u00")
 	f.Fuzz(func(t *testing.T, text string) {
 		m := masker(t, secret).Knowing([]string{secret})

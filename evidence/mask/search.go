@@ -84,9 +84,12 @@ func (s *search) wrapped(v *view) {
 	if len(s.literals) == 0 {
 		return
 	}
-	v = v.withoutGaps(everyGap)
+	text := dense(v.text) // much cheaper than the view, which is seldom needed
 	for _, l := range s.literals {
-		s.every(v, l.dense, l.secret)
+		if bytes.Contains(text, l.dense) {
+			v = v.withoutGaps(everyGap)
+			s.every(v, l.dense, l.secret)
+		}
 	}
 }
 

@@ -200,6 +200,13 @@ func (v *view) runs(visit func(from, to int)) {
 	}
 }
 
+// dense returns text without its gaps.
+func dense(text []byte) []byte {
+	kept, at := make([]byte, 0, len(text)), 0
+	(&view{text: text}).runs(func(from, to int) { kept, at = append(kept, text[at:from]...), to })
+	return append(kept, text[at:]...)
+}
+
 func everyGap([]byte) bool { return true }
 
 func lineBreak(gap []byte) bool { return bytes.ContainsAny(gap, "\n\r\b") }
