@@ -64,6 +64,7 @@ type Machine struct {
 	Image       string  `json:"image,omitempty"`
 	Domain      string  `json:"domain,omitempty"`
 	Snapshot    string  `json:"snapshot,omitempty"`
+	Network     bool    `json:"network"`    // it had a network interface of its own
 	TimeScale   float64 `json:"time_scale"` // the factor on the plan's time-outs
 }
 
@@ -92,11 +93,11 @@ type Offset struct {
 
 // Source accounts for one file that was to be collected, or for a pattern that matched none.
 type Source struct {
-	Pattern  string    `json:"pattern"`
+	Pattern  string    `json:"pattern,omitempty"`
 	Path     string    `json:"path,omitempty"` // in the guest
 	State    string    `json:"state"`          // collected, empty, absent, truncated, skipped or failed
 	Size     int64     `json:"size"`           // in the guest
 	Modified time.Time `json:"modified,omitzero"`
 	Detail   string    `json:"detail,omitempty"`
-	Copy     string    `json:"copy,omitempty"` // where the attempt holds it, if not under files/ by its path
+	Copy     string    `json:"copy,omitempty"` // where the attempt holds a version that was copied during the run
 }

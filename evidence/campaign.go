@@ -143,5 +143,10 @@ func (c *Campaign) PlanDir(number int) (string, error) {
 	return filepath.Join(c.Dir, lockPath(number)), nil
 }
 
+// AttemptDir returns an attempt's folder.
+func (c *Campaign) AttemptDir(run string, attempt int) string {
+	return filepath.Join(c.Dir, AttemptPath(run, attempt))
+}
+
 // Exported reports whether this is a copy that was masked for publication.
 func (c *Campaign) Exported() bool { return c.masked != nil }

@@ -29,7 +29,7 @@ type Draft struct {
 
 // Draft opens the folder of an attempt whose start is in the journal, making it if need be.
 func (w *Writer) Draft(run string, attempt int) (*Draft, error) {
-	d := &Draft{Dir: filepath.Join(w.Dir, AttemptPath(run, attempt))}
+	d := &Draft{Dir: w.AttemptDir(run, attempt)}
 	if err := os.MkdirAll(d.Dir, 0o777); err != nil {
 		return nil, err
 	}

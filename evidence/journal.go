@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Writer is a campaign that this process alone may add to. Its methods are safe for concurrent use; a caller that reads
-// the Campaign's fields while others append must do its own locking.
+// Writer is a campaign that this process alone may add to. Its own methods are safe for concurrent use; the
+// Campaign's fields may be read only while nobody appends.
 type Writer struct {
 	*Campaign
 
@@ -104,6 +104,13 @@ func (c *Campaign) Running() bool {
 	defer f.Close()
 	lock := unix.Flock_t{Type: unix.F_RDLCK}
 	return unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK
+}
+
+// Run returns a run's state, safely while others append.
+func (w *Writer) Run(id string) Run {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.Runs[id]
 }
 
 // Append adds an entry to the journal, durably, and to the state.

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+
+	"termarium/evidence/chain"
 )
 
 // PlanFile is one file of a plan, to be stored.
@@ -39,6 +41,21 @@ func (w *Writer) AddLock(lock string, files []PlanFile, frozen bool, reason stri
 		return err
 	}
 	return w.Append(entry)
+}
+
+// Discard removes a campaign that has no attempt, and its folder if that is then empty.
+func (w *Writer) Discard() error {
+	if len(w.Runs) > 0 {
+		return errors.New("a campaign with attempts is never discarded")
+	}
+	// In this order, a crash at any point leaves a campaign that has not recorded its plan yet.
+	w.Head = chain.Head{}
+	err := errors.Join(w.noteHead(), w.journal.Truncate(0))
+	for _, name := range []string{planDir, headFile, journalFile} {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(w.Dir, name)))
+	}
+	_ = os.Remove(w.Dir) // it may be a mount point, or the working folder
+	return err
 }
 
 func storePlanFile(dir string, file PlanFile) error {

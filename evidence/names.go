@@ -45,6 +45,14 @@ const (
 // CastFile names the recording of the nth client that an attempt opened.
 func CastFile(n int) string { return fmt.Sprintf("terminal-%d.cast", n) }
 
+// HeadlessFile names the output of the nth headless client of an attempt.
+func HeadlessFile(n int) string { return fmt.Sprintf("headless-%d.log", n) }
+
+// RotatedFile names the nth version of a log that its client rotates away, given its guest path.
+func RotatedFile(n int, guestPath string) string {
+	return path.Join("rotated", strconv.Itoa(n), guestPath)
+}
+
 // AttemptPath returns an attempt's folder, relative to the campaign's.
 func AttemptPath(run string, attempt int) string {
 	return path.Join(runsDir, run, strconv.Itoa(attempt))

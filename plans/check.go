@@ -58,8 +58,16 @@ func (p *Plan) checkClient(spec *Spec, profile *clients.Profile, errs *yamlfile.
 		}
 	}
 	for step := range spec.AllSteps() {
-		if step.Headless != nil && len(profile.Headless) == 0 {
+		switch {
+		case step.Prompt != nil:
+			errs.Add(step.Pos, profile.CheckPrompt(step.Prompt.Text, step.Prompt.Meant))
+		case step.Command != nil:
+			errs.Add(step.Pos, profile.CheckPrompt(*step.Command, true))
+		case step.Answers != nil:
+			p.checkAnswers(*step.Answers, errs)
+		case step.Headless != nil && len(profile.Headless) == 0:
 			errs.Addf(step.Pos, "the profile %s does not say how to run its client headless", profile.Name)
 		}
 	}
+	p.checkAnswers(spec.Answers, errs)
 }

@@ -20,7 +20,10 @@ const (
 	outsideDir = "outside"         // files whose own path has no place in the folder
 )
 
-const maxInputs = 10_000
+const (
+	maxInputs     = 10_000
+	maxInputBytes = 64 << 20
+)
 
 // Input is a file on the host that a plan copies to the guest.
 type Input struct {
@@ -75,6 +78,8 @@ func listInputs(root, stored string) ([]Input, error) {
 			return err
 		case !info.Mode().IsRegular():
 			return fmt.Errorf("cannot copy %s: it is not a regular file", path)
+		case info.Size() > maxInputBytes:
+			return fmt.Errorf("%s is larger than the limit of 64 MiB; put it in the guest's image instead", path)
 		case len(inputs) == maxInputs:
 			return fmt.Errorf("%s holds more files than the limit of %d", root, maxInputs)
 		}

@@ -3,6 +3,7 @@
 package plans
 
 import (
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,6 +59,11 @@ func LoadStored(dir string) (*Plan, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// StoredProfile returns the file of a profile of a plan that LoadStored read.
+func (p *Plan) StoredProfile(name string) string {
+	return filepath.Join(filepath.Dir(p.Path), clientsDir, name+".yaml")
 }
 
 // read fills in all that does not depend on a cell, as far as the faults allow.
@@ -119,28 +125,44 @@ func (p *Plan) decode(s *scope) (*Spec, error) {
 	return spec, yamlfile.Decode(p.body, spec, s.expand)
 }
 
-// checkCells checks each distinct reading of the plan once: cells that differ only in unused factors read alike.
+// Specs yields each distinct reading of the plan once: cells that differ only in factors that it does not use read alike.
+// With an error, the Spec holds what could be read.
+func (p *Plan) Specs() iter.Seq2[*Spec, error] {
+	return func(yield func(*Spec, error) bool) {
+		used := map[string]bool{clientFactor: true}
+		seen := map[string]bool{}
+		for _, cell := range p.cells {
+			if seen[cell.key(used)] {
+				continue
+			}
+			s := p.scope(cell, nil)
+			s.used = used
+			spec, err := p.decode(s)
+			if seen[cell.key(used)] = true; !yield(spec, err) {
+				return
+			}
+		}
+	}
+}
+
 func (p *Plan) checkCells(errs *yamlfile.Errors, check func(*Plan, *Spec) error) {
 	const enough = 1000
-	used := map[string]bool{clientFactor: true}
-	seen := map[string]bool{}
-	for _, cell := range p.cells {
-		if seen[cell.key(used)] || len(*errs) > enough {
-			continue
-		}
-		s := p.scope(cell, nil)
-		s.used = used
-		spec, err := p.decode(s)
-		seen[cell.key(used)] = true
-		var found yamlfile.Errors
+	for spec, err := range p.Specs() {
+		var unread, found yamlfile.Errors
+		unread.Add(p.body.Pos, err)
 		p.checkSpec(spec, &found)
 		if check != nil {
 			found.Add(p.body.Pos, check(p, spec))
 		}
 		// A value that could not be read has its own error; what follows from it would be noise.
-		var unread yamlfile.Errors
-		unread.Add(p.body.Pos, err)
-		*errs = append(append(*errs, unread...), slices.DeleteFunc(found, func(e yamlfile.Error) bool { return unread.Has(e.Pos) })...)
+		noise := map[yamlfile.Pos]bool{}
+		for _, e := range unread {
+			noise[e.Pos] = true
+		}
+		found = slices.DeleteFunc(found, func(e yamlfile.Error) bool { return noise[e.Pos] })
+		if *errs = slices.Concat(*errs, unread, found); len(*errs) > enough {
+			return
+		}
 	}
 }
 

@@ -50,6 +50,8 @@ type Machine struct {
 	Snapshot string   `yaml:"snapshot" doc:"Its snapshot."`
 	Packages []string `yaml:"packages" doc:"Debian packages to add to a built guest."`
 	Setup    []string `yaml:"setup" doc:"Shell commands that root runs while the guest is built."`
+	CPUs     int      `yaml:"cpus" doc:"The processors of a built guest."`
+	Memory   Size     `yaml:"memory" doc:"The memory of a built guest, such as 4GiB."`
 }
 
 // Sandbox reports whether the plan asks for the sandbox.
@@ -57,14 +59,16 @@ func (m Machine) Sandbox() bool { return m.Kind == "sandbox" }
 
 // Validate implements yamlfile's hook.
 func (m *Machine) Validate() error {
-	builds := len(m.Packages)+len(m.Setup) > 0
+	builds := len(m.Packages)+len(m.Setup) > 0 || m.CPUs != 0 || m.Memory != 0
 	switch {
+	case m.CPUs < 0 || m.Memory != 0 && m.Memory < 256<<20:
+		return errors.New("a guest needs a processor and at least 256MiB of memory")
 	case m.Sandbox() && (builds || m.Domain != ""):
-		return errors.New("the sandbox takes no domain, packages or setup")
+		return errors.New("the sandbox takes no other key")
 	case (m.Domain == "") != (m.Snapshot == ""):
 		return errors.New("give both a domain and its snapshot")
 	case m.Domain != "" && builds:
-		return errors.New("packages and setup are for a guest that Termarium builds, not for a named domain")
+		return errors.New("packages, setup, cpus and memory are for a guest that Termarium builds, not for a named domain")
 	case m.Kind == "" && m.Domain == "" && !builds:
 		return errors.New("the machine is sandbox, libvirt, or {domain: NAME, snapshot: NAME}")
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"termarium/clients"
 	"termarium/clients/yamlfile"
 )
 
@@ -19,7 +20,7 @@ type Step struct {
 	Ready     *struct{}      `yaml:"ready,bare" doc:"Go on from a dialog that was answered with stop, until the client can take a prompt."`
 	Prompt    *Prompt        `yaml:"prompt" doc:"Submit a prompt and wait until the turn is over."`
 	Command   *string        `yaml:"command" doc:"Submit one of the client's own commands, such as /compact."`
-	Keys      *[]string      `yaml:"keys" doc:"Press named keys."`
+	Keys      *[]clients.Key `yaml:"keys" doc:"Press named keys."`
 	Expect    *Expect        `yaml:"expect" doc:"Wait for a pattern on the screen."`
 	Headless  *string        `yaml:"headless" doc:"Run the client non-interactively on a prompt, until it exits."`
 	Run       *Shell         `yaml:"run" doc:"Run a shell command in the guest, as the user."`
@@ -69,13 +70,14 @@ type Open struct {
 
 // Prompt is text to submit.
 type Prompt struct {
-	Text  string `yaml:"text,required,short"`
-	Meant bool   `yaml:"meant" doc:"Send it although the client gives a special meaning to part of it, such as a leading ! or an @word."`
+	Text    string        `yaml:"text,required,short"`
+	Timeout time.Duration `yaml:"timeout" doc:"The turn's time-out unless given."`
+	Meant   bool          `yaml:"meant" doc:"Send it although the client gives a special meaning to part of it, such as a leading ! or an @word."`
 }
 
 // Validate implements yamlfile's hook. Final line ends, which a YAML block adds, are no part of a prompt.
 func (p *Prompt) Validate() error {
-	if p.Text = strings.TrimRight(p.Text, "\r\n"); strings.TrimSpace(p.Text) == "" {
+	if p.Text = clients.PromptText(p.Text); strings.TrimSpace(p.Text) == "" {
 		return errors.New("the prompt is empty")
 	}
 	return nil
@@ -83,8 +85,8 @@ func (p *Prompt) Validate() error {
 
 // Expect waits for the screen.
 type Expect struct {
-	Match   string        `yaml:"match,required,short"`
-	Timeout time.Duration `yaml:"timeout" doc:"The turn's time-out unless given."`
+	Match   clients.Pattern `yaml:"match,required,short"`
+	Timeout time.Duration   `yaml:"timeout" doc:"The turn's time-out unless given."`
 }
 
 // Shell is a command for the guest's sh.

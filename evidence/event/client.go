@@ -5,7 +5,9 @@ import (
 	"slices"
 )
 
-func init() { register(ClientOpen{}, ClientExit{}, Prompt{}, TurnEnd{}, Dialog{}, Notice{}, Command{}, Keys{}) }
+func init() {
+	register(ClientOpen{}, ClientExit{}, Prompt{}, TurnEnd{}, Dialog{}, Notice{}, Command{}, Keys{})
+}
 
 // ClientOpen says that the client was started.
 type ClientOpen struct {
