@@ -1,0 +1,239 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"termarium/evidence"
+	"termarium/plans"
+)
+
+// Options says how this process carries a campaign out. None of it is part of the plan.
+type Options struct {
+	Sandbox  bool   // use the sandbox, whatever the plan's machine
+	Libvirt  bool   // use libvirt, even if the plan's machine is the sandbox
+	Connect  string // libvirt's URI; empty for a private daemon
+	Jobs     int    // runs at once; 1 if 0
+	Shard    Shard
+	Version  string // Termarium's
+	Progress Progress
+}
+
+// Outcome is how a process left a campaign.
+type Outcome struct {
+	Tally         // of the runs that the process was to make
+	Stop   string // why runs are pending
+	Paused []Pause
+	Head   string // the journal's last hash
+}
+
+// campaign is a campaign that this process holds.
+type campaign struct {
+	Options
+	dir    string // absolute
+	store  *evidence.Writer
+	plan   *plans.Plan // as stored
+	runs   []plans.Run // those that this process answers for
+	lock   string
+	report *reporter
+	rig
+}
+
+// Run carries out a plan in dir, or goes on with it. Cancelling ctx seals the attempts under way as interrupted.
+func Run(ctx context.Context, plan *plans.Plan, dir string, opts Options) (*Outcome, error) {
+	store, err := takeFor(plan, dir)
+	if err != nil {
+		return outOfRoom(nil, err)
+	}
+	defer store.Close()
+	if was := store.Session; was.Type != "" && was.Shard != opts.Shard.String() {
+		return nil, refuse("the campaign in %s was begun with --shard %q, not %q; give each shard a folder of its own", dir, was.Shard, opts.Shard.String())
+	}
+	c, err := newCampaign(store, opts)
+	if err != nil {
+		return nil, err
+	}
+	c.runs = opts.Shard.runs(c.plan)
+	outcome, err := c.carryOut(ctx, nil)
+	if err != nil && len(store.Runs) == 0 && len(store.Locks) == 1 {
+		return nil, errors.Join(err, store.Discard()) // so that the plan can be mended without an amendment
+	}
+	return outcome, err
+}
+
+func newCampaign(store *evidence.Writer, opts Options) (*campaign, error) {
+	opts.Jobs = max(opts.Jobs, 1)
+	if opts.Progress == nil {
+		opts.Progress = silence{}
+	}
+	c := &campaign{Options: opts, store: store, lock: store.Lock().Lock}
+	c.report = &reporter{to: opts.Progress, jobs: opts.Jobs, warned: map[string]bool{}}
+	dir, err := filepath.Abs(store.Dir)
+	if err == nil {
+		c.dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err == nil {
+		c.plan, err = storedPlan(store.Campaign, len(store.Locks)-1)
+	}
+	return c, err
+}
+
+// wanted returns the runs that still need an attempt.
+func (c *campaign) wanted() []plans.Run {
+	return slices.DeleteFunc(slices.Clone(c.runs), func(run plans.Run) bool { return c.store.Runs[run.ID].Done })
+}
+
+// carryOut makes the attempts that c.runs need. The request, if any, is journalled once the machines are there.
+func (c *campaign) carryOut(ctx context.Context, request *evidence.Entry) (*Outcome, error) {
+	if request == nil && len(c.wanted()) == 0 && len(unsealed(c.store.Campaign)) == 0 {
+		return c.outcome(), nil
+	}
+	host, err := os.Hostname()
+	if err == nil {
+		err = c.store.Append(evidence.Entry{
+			Type: evidence.EntrySession, Host: host, PID: os.Getpid(), Jobs: c.Jobs, Shard: c.Shard.String(), Text: c.plan.Name,
+		})
+	}
+	if err != nil {
+		return outOfRoom(c.outcome(), err)
+	}
+	c.host = host
+	err = c.work(ctx, request)
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	outcome := c.outcome()
+	if outcome.Pending > 0 && ctx.Err() != nil {
+		outcome.Stop = "it was interrupted"
+	} else if outcome.Pending > 0 {
+		outcome.Stop = "only paused clients are left"
+	}
+	if err == nil {
+		err = c.store.Append(evidence.Entry{Type: evidence.EntryEnd, Status: outcome.state(), Reason: outcome.Stop})
+		outcome.Head = c.store.Head.Hash
+	}
+	if outcome, err = outOfRoom(outcome, err); err != nil {
+		c.notify(StateStopped, err.Error(), c.outcome().Tally)
+		return nil, err
+	}
+	c.notify(outcome.state(), outcome.Stop, outcome.Tally)
+	return outcome, nil
+}
+
+func (o *Outcome) state() string {
+	if o.Stop != "" {
+		return StatePaused
+	}
+	return StateFinished
+}
+
+func (c *campaign) outcome() *Outcome {
+	o := &Outcome{Head: c.store.Head.Hash, Paused: statusOf(c.store.Campaign, c.plan, c.runs).Paused}
+	for _, planned := range c.runs {
+		if run := c.store.Runs[planned.ID]; run.Done {
+			o.add(run.Status(), 1)
+		} else {
+			o.add(evidence.Pending, 1)
+		}
+	}
+	return o
+}
+
+// outOfRoom turns the error of a full disk into a pause.
+func outOfRoom(outcome *Outcome, err error) (*Outcome, error) {
+	if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+		return outcome, err
+	}
+	if outcome == nil {
+		outcome = &Outcome{}
+	}
+	outcome.Stop = fmt.Sprintf("the disk is full, so make room first (%v)", err)
+	return outcome, nil
+}
+
+func (c *campaign) work(ctx context.Context, request *evidence.Entry) (err error) {
+	if err := c.equip(ctx); err != nil {
+		return err
+	}
+	if err := c.waitForGap(ctx); err != nil {
+		return err
+	}
+	workers, err := c.openWorkers(ctx, request != nil)
+	defer func() {
+		for _, w := range workers {
+			err = errors.Join(err, w.close())
+		}
+	}()
+	if err != nil {
+		return err
+	}
+	if err := c.recover(ctx, workers); err != nil {
+		return err
+	}
+	if request != nil {
+		if err := c.store.Append(*request); err != nil {
+			return err
+		}
+	}
+	c.report.begin(c.store.Campaign, c.runs)
+	s := newSchedule(c.wanted(), &c.plan.Settings, c.store.Paused)
+	s.journal = c.journalSchedule
+	s.waiting = func(until time.Time) {
+		detail := "only paused clients are left; the next is tried again at " + until.Local().Format(time.DateTime)
+		c.report.note(detail)
+		c.notify("waiting", detail, c.report.counted())
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, w := range workers[:min(c.Jobs, len(workers))] {
+		group.Go(func() error { return w.work(ctx, s) })
+	}
+	return group.Wait()
+}
+
+func (c *campaign) journalSchedule(e evidence.Entry) error {
+	if e.Type == evidence.EntryPause {
+		c.report.notef("%s is put aside (%s) until %s", e.Client, e.Reason, e.Until.Local().Format(time.DateTime))
+	}
+	return c.store.Append(e)
+}
+
+// waitForGap holds the first attempt back until the plan's gap after another campaign has passed.
+func (c *campaign) waitForGap(ctx context.Context) error {
+	after := c.plan.After
+	if after == nil || len(c.store.Runs) > 0 {
+		return nil
+	}
+	dir := after.Campaign
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(filepath.Dir(c.dir), dir)
+	}
+	status, err := ReadStatus(dir)
+	if err != nil {
+		return fmt.Errorf("the plan is to run after another campaign: %w", err)
+	}
+	if status.State != StateFinished {
+		return refuse("the plan is to run after the campaign in %s, which is %s; finish that first", dir, status.State)
+	}
+	start := status.Ended.Add(after.Gap)
+	if time.Until(start) > 0 {
+		c.report.notef("waiting until %s, which is %s after the end of %s", start.Local().Format(time.DateTime), after.Gap, dir)
+	}
+	return sleep(ctx, time.Until(start))
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}

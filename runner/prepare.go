@@ -1,0 +1,153 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"termarium/clients"
+	"termarium/evidence"
+	"termarium/runner/internal/model"
+	"termarium/vm"
+)
+
+// prepare readies a restored guest for the first step.
+func (a *attempt) prepare(ctx context.Context) error {
+	if err := a.guest.SetLabel(ctx, a.label()); err != nil {
+		return err
+	}
+	start, err := a.readClock(ctx)
+	if err != nil {
+		return err
+	}
+	a.record.Clock = &evidence.Clock{Skew: a.guest.Skew().Seconds(), Start: start}
+	if err := a.attach(ctx); err != nil {
+		return err
+	}
+	if err := a.layCarried(ctx); err != nil {
+		return err
+	}
+	if err := a.layPlanFiles(ctx); err != nil {
+		return err
+	}
+	return a.layConfig(ctx)
+}
+
+func (a *attempt) readClock(ctx context.Context) (*evidence.Offset, error) {
+	offset, uncertainty, err := a.guest.Clock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &evidence.Offset{Offset: offset.Seconds(), Uncertainty: uncertainty.Seconds()}, nil
+}
+
+func fileMode(executable bool) fs.FileMode {
+	if executable {
+		return 0o755
+	}
+	return 0o644
+}
+
+func (a *attempt) layPlanFiles(ctx context.Context) error {
+	for _, e := range a.spec.Files {
+		var err error
+		switch file := e.Value; {
+		case file.From != "":
+			err = a.layInputs(ctx, e.Key, file.From, file.Executable)
+		case file.Text != nil:
+			err = a.guest.WriteFile(ctx, e.Key, []byte(*file.Text), fileMode(file.Executable))
+		default:
+			err = a.guest.WriteFile(ctx, e.Key, nil, fileMode(file.Executable))
+		}
+		if err != nil {
+			return fmt.Errorf("%s: lay %s: %w", e.Pos, e.Key, err)
+		}
+	}
+	return nil
+}
+
+func (a *attempt) layInputs(ctx context.Context, to, from string, executable bool) error {
+	inputs, err := a.plan.Inputs(from)
+	if err != nil {
+		return err
+	}
+	for _, input := range inputs {
+		data, err := os.ReadFile(input.Path)
+		if err == nil {
+			err = a.guest.WriteFile(ctx, path.Join(to, input.Rel), data, fileMode(executable || input.Executable))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// layConfig lays the profile's files, keeping the other keys of any that the guest or the plan provides.
+func (a *attempt) layConfig(ctx context.Context) error {
+	launch, err := a.profile.Launch(a.setting())
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(launch.Files)) {
+		data := launch.Files[name]
+		old, err := a.guest.ReadFile(ctx, name)
+		if err == nil {
+			data, err = clients.MergeConfig(name, old, data)
+		}
+		if err == nil || errors.Is(err, os.ErrNotExist) {
+			err = a.guest.WriteFile(ctx, name, data, 0o600)
+		}
+		if err != nil {
+			return fmt.Errorf("lay %s for %s: %w", name, a.profile.Name, err)
+		}
+	}
+	return nil
+}
+
+// setting is what the profile's templates see.
+func (a *attempt) setting() clients.Setting {
+	s := clients.Setting{Home: vm.Home, Work: vm.Work, ModelName: a.spec.Model.ModelName(), Trusted: a.spec.Trusted, Mode: a.spec.Mode.Value}
+	if !a.spec.Model.LoggedIn() {
+		s.ModelURL, s.Key = guestURL(modelPort), model.Key
+	}
+	for _, e := range a.spec.Servers {
+		server := clients.Server{Name: e.Key, Scope: e.Value.Scope}
+		if e.Value.Transport == "http" {
+			server.URL = guestURL(labPort) + "/mcp/" + e.Key
+		} else {
+			server.Command = e.Value.Argv(e.Key, vm.Binary)
+		}
+		s.Servers = append(s.Servers, server)
+	}
+	return s
+}
+
+// environment returns the variables of a guest's command: the rig's, then the given ones, then the plan's.
+func (a *attempt) environment(own []string) []string {
+	folders := slices.Clone(a.paths[a.record.Client.Name])
+	for _, p := range a.spec.Packages() {
+		folders = append(folders, a.paths[packageKey(p)]...)
+	}
+	env := []string{"PATH=" + strings.Join(append(folders, vm.Path), ":")}
+	if !a.spec.Model.LoggedIn() {
+		env = append(env, "TERMARIUM_MODEL_URL="+guestURL(modelPort))
+	}
+	if a.spec.Network != nil {
+		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
+			env = append(env, name+"="+guestURL(proxyPort))
+		}
+		env = append(env, "NO_PROXY=127.0.0.1,localhost", "no_proxy=127.0.0.1,localhost", "NODE_USE_ENV_PROXY=1")
+	}
+	env = append(env, own...)
+	for _, e := range a.spec.Env {
+		env = append(env, e.Key+"="+e.Value)
+	}
+	return env
+}

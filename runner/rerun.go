@@ -1,0 +1,89 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"termarium/clients/yamlfile"
+	"termarium/evidence"
+	"termarium/plans"
+)
+
+// Request asks for further attempts.
+type Request struct {
+	Target    string // a run's or a cell's id; empty for all runs without a valid attempt
+	Reason    string
+	Supersede bool // a new valid attempt displaces the one that counts
+}
+
+// Rerun makes new attempts from the plan that is stored in dir.
+func Rerun(ctx context.Context, dir string, request Request, opts Options) (*Outcome, error) {
+	if err := needReason(request.Reason); err != nil {
+		return nil, err
+	}
+	store, err := evidence.Take(dir)
+	if err != nil {
+		return outOfRoom(nil, err)
+	}
+	defer store.Close()
+	if opts.Shard, err = shardOf(store.Campaign); err != nil {
+		return nil, err
+	}
+	c, err := newCampaign(store, opts)
+	if err != nil {
+		return nil, err
+	}
+	if c.runs, err = c.targets(request.Target); err != nil {
+		return nil, err
+	}
+	if len(c.runs) == 0 {
+		c.report.note("every run has a valid attempt already")
+		return c.outcome(), nil
+	}
+	c.keepBackend()
+	entry := &evidence.Entry{Type: evidence.EntryRerun, Reason: request.Reason, Supersede: request.Supersede}
+	for _, run := range c.runs {
+		entry.Runs = append(entry.Runs, run.ID)
+		if counted := store.Runs[run.ID].Counted; counted > 0 && !request.Supersede {
+			c.report.notef("%s: attempt %d is valid and will still count; --supersede would displace it", run.ID, counted)
+		}
+	}
+	return c.carryOut(ctx, entry)
+}
+
+func (c *campaign) targets(target string) ([]plans.Run, error) {
+	all := c.Shard.runs(c.plan)
+	runs := slices.DeleteFunc(slices.Clone(all), func(run plans.Run) bool {
+		if target == "" {
+			return c.store.Runs[run.ID].Counted > 0
+		}
+		return run.ID != target && run.Cell.ID != target
+	})
+	if len(runs) > 0 || target == "" {
+		return runs, nil
+	}
+	var known []string
+	for _, cell := range c.plan.Cells() {
+		known = append(known, cell.ID)
+	}
+	for _, run := range all {
+		known = append(known, run.ID)
+	}
+	return nil, inputError{yamlfile.Unknown("run or cell", target, known)}
+}
+
+// keepBackend makes a rerun use the kind of machine that the campaign's latest attempt did, unless the options name one.
+func (c *campaign) keepBackend() {
+	if c.Sandbox || c.Libvirt || c.Connect != "" {
+		return
+	}
+	var latest evidence.Try
+	for _, run := range c.store.Runs {
+		if n := len(run.Tries); n > 0 && run.Tries[n-1].Started.After(latest.Started) {
+			latest = run.Tries[n-1]
+		}
+	}
+	if latest.Lock == len(c.store.Locks)-1 {
+		c.Sandbox, c.Libvirt = latest.Backend == backendSandbox, latest.Backend == backendLibvirt
+	}
+}
