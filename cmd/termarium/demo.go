@@ -1,0 +1,35 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"termarium/plans"
+	"termarium/runner"
+)
+
+const demoStudy = "demo"
+
+func init() {
+	var opts runner.Options
+	var out string
+	cmd := &cobra.Command{
+		Use: "demo", Short: "Run a small real matrix, with no account", GroupID: groupStart,
+		Long: "Demo installs two real clients in your cache and takes them through the tool-change experiment against a scripted\n" +
+			"model. After the install it needs no network. `termarium init demo DIR` writes its plan.",
+		Example: "  termarium demo\n  termarium demo --vm --out first", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if out == "" {
+				out = time.Now().Format("termarium-demo-20060102-150405")
+			}
+			ctx := interruptible(cmd)
+			return withStudy(demoStudy, func(plan *plans.Plan) error {
+				return conduct(cmd, out, opts, func(opts runner.Options) (*runner.Outcome, error) { return runner.Run(ctx, plan, out, opts) })
+			})
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "the campaign's `folder` (default: a new one here)")
+	machineFlags(cmd, &opts)
+	root.AddCommand(cmd)
+}

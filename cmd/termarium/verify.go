@@ -1,0 +1,66 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"termarium/evidence"
+)
+
+var fullHash = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+func init() {
+	var expect string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "verify DIR", Short: "Recheck every hash of a campaign", GroupID: groupResults,
+		Long: "Verify names each changed, missing or added file, and exits 1 if there is one. It prints the journal's last hash,\n" +
+			"which covers all the evidence: publish it, and anyone can check a copy with --expect.",
+		Example: "  termarium verify out\n  termarium verify out --expect \"$PUBLISHED_HASH\"", Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			expect = strings.ToLower(strings.TrimSpace(expect))
+			if cmd.Flags().Changed("expect") && !fullHash.MatchString(expect) {
+				return badInput(fmt.Errorf("--expect takes a SHA-256 of 64 hexadecimal digits, not %q", expect))
+			}
+			verdict, err := evidence.Verify(args[0], expect)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = printJSON(cmd.OutOrStdout(), verdict)
+			} else {
+				_, err = io.WriteString(cmd.OutOrStdout(), printable(describeVerdict(verdict)))
+			}
+			if err == nil && len(verdict.Damage) > 0 {
+				err = fmt.Errorf("%s is damaged: %s", args[0], plural(len(verdict.Damage), "fault"))
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&expect, "expect", "", "the `hash` that the journal's last line must have")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	root.AddCommand(cmd)
+}
+
+func describeVerdict(v *evidence.Verdict) string {
+	var out strings.Builder
+	for _, damage := range v.Damage {
+		fmt.Fprintln(&out, damage.Error())
+	}
+	if len(v.Damage) > 0 {
+		return out.String()
+	}
+	fmt.Fprintf(&out, "Intact: %s, %s and %s.\n", plural(v.Attempts, "sealed attempt"), plural(v.Files, "file"), plural(v.Lines, "journal line"))
+	if v.Masked > 0 {
+		fmt.Fprintf(&out, "This is an exported copy; export.json lists %s that were masked or left out.\n", plural(v.Masked, "file"))
+	}
+	for _, path := range v.Unsealed {
+		fmt.Fprintf(&out, "Not sealed yet, and so not checked: %s\n", path)
+	}
+	fmt.Fprintf(&out, "The journal's last hash: %s\n", v.Head)
+	return out.String()
+}
