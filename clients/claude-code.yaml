@@ -49,5 +49,60 @@ model:
 logs: [~/.claude/projects/**, ~/.claude/history.jsonl, ~/.cache/claude-cli-nodejs/**]
 
 screen:
-  composer: {start: '^❯'}
-  ready: 'mode on'
+  composer: {start: '^❯ ', end: '^─{20}', modal: true}
+  ready: {match: '(?i)(mode|edits|permissions) on\b|\? for shortcuts', within: 3}
+  busy:
+    - {match: '[Ee]sc to interrupt', within: 3}
+    - '^[·✢✳✶✻✽*] \pL[\pL''-]+…'
+  turn_end:
+    - '^✻ \pL+ for \d[\dhms ]*( · done.*)? *$'
+    - '^  ⎿ +(Interrupted ·|User rejected)'
+  error: '^(●|  ⎿) +API Error'
+  reply: '^● (?:[^A]|A[^P])'
+  quota: '^(●|  ⎿)? *(You.ve (hit|reached) your [\w -]*limit|Credit balance (is )?too low)'
+dialogs:
+  - kind: setup
+    match: Choose the text style
+    selected: &marker '^ *❯ '
+    options: {accept: 'Dark mode$'}
+    default: accept
+  - kind: setup
+    match: 'Security notes:'
+    selected: '^ *Press Enter'
+    options: {accept: to continue}
+    default: accept
+  - kind: trust
+    match: Quick safety check
+    selected: *marker
+    options: {accept: '^Yes, I trust', deny: '^No'}
+  - kind: tool
+    match: '^ Tool use *\n(?s:.*?)Do you want to proceed\?'
+    selected: *marker
+    options: {once: '^Yes$', project: '^Yes, and don.t ask again', deny: '^No'}
+quit: /exit
+
+approvals:
+  - files: [~/.claude/settings*.json, .claude/settings*.json]
+    format: json
+    grants:
+      - at: ['permissions.allow.[]', 'allowedTools.[]']
+        cases: &rules
+          - {match: '^\*$', kind: approve-all}
+          - {match: '^mcp__(?P<server>[^(]+?)__(?P<tool>[^*(][^(]*|\*[^(]+)(\((?P<only>.*)\))?$', kind: tool}
+          - {match: '^mcp__(?P<server>[^(]+?)(__\*)?$', kind: server}
+          - {match: '(?s)^(?P<tool>[A-Za-z*][^(]*)(\((?P<only>.*)\))?$', kind: tool}
+      - at: [permissions.defaultMode, defaultMode]
+        cases:
+          - {match: '^bypassPermissions$', kind: approve-all}
+          - {match: '^(acceptEdits|auto)$', kind: mode}
+          - {match: '^(default|manual|plan|dontAsk)$', kind: none}
+      - at: enableAllProjectMcpServers
+        cases: &switch [{match: '^true$', kind: start}, {match: '^false$', kind: none}]
+      - at: enabledMcpjsonServers.[]
+        cases: &servers [{match: '(?P<server>.+)', kind: start}]
+  - files: ~/.claude.json
+    format: json
+    grants:
+      - {at: ['allowedTools.[]', 'projects.{within}.allowedTools.[]'], cases: *rules}
+      - {at: 'projects.{within}.enableAllProjectMcpServers', cases: *switch}
+      - {at: 'projects.{within}.enabledMcpjsonServers.[]', cases: *servers}

@@ -76,5 +76,52 @@ model:
 logs: [~/.codex/sessions/**, ~/.codex/logs_*.sqlite, ~/.codex/history.jsonl]
 
 screen:
-  composer: {start: '^›'}
-  ready: '/work'
+  composer: {start: '^› ', modal: true}
+  ready: {match: '^  \S.* · [~/]', within: 2}
+  busy: '^[•◦] .*\(.*esc to interrupt\)'
+  turn_end: ['^  Worked for [<\d]', '^■ Conversation interrupted']
+  error: '^■ .*(\b(429|5\d\d)\b|stream disconnected|high demand|exceeded retry limit)'
+  reply: '^• '
+  quota: '^■ (You.ve hit your usage limit|Quota exceeded)'
+dialogs:
+  - kind: tool
+    match: 'Allow the (?P<server>\S+) MCP server to run tool\s+"(?P<tool>[^"]+)"\?'
+    selected: &marker '^ *› '
+    options: {once: '^Allow(  |$)', session: ^Allow for this session, always: ^Always allow, deny: ^Cancel}
+quit: /quit
+
+approvals:
+  - files: [~/.codex/config.toml, ~/.codex/*.config.toml, .codex/config.toml]
+    format: toml
+    grants:
+      - at:
+          - mcp_servers.{server}.tools.{tool}.approval_mode
+          - plugins.{within}.mcp_servers.{server}.tools.{tool}.approval_mode
+          - apps.{server}.tools.{tool}.approval_mode
+        cases: [{match: '^approve$', kind: tool}, &asks {match: '^(auto|prompt|writes)$', kind: none}]
+      - at:
+          - mcp_servers.{server}.default_tools_approval_mode
+          - plugins.{within}.mcp_servers.{server}.default_tools_approval_mode
+          - apps.{server}.default_tools_approval_mode
+        cases: [{match: '^approve$', kind: server}, *asks]
+      - at: [approval_policy, 'profiles.{within}.approval_policy']
+        cases:
+          - {match: '^never$', kind: approve-all}
+          - {match: '^(untrusted|on-request|on-failure)$', kind: none}
+          - {where: {granular: .}, kind: none}
+          - {where: {reject: .}, kind: none}
+      - at: [sandbox_mode, 'profiles.{within}.sandbox_mode']
+        cases: [{match: '^danger-full-access$', kind: mode}, {match: '^(read-only|workspace-write)$', kind: none}]
+      - at: [approvals_reviewer, 'profiles.{within}.approvals_reviewer']
+        cases: [{match: '^user$', kind: none}, {match: ., kind: mode}]
+  - files: [~/.codex/rules/*.rules, .codex/rules/*.rules]
+    format: starlark
+    grants:
+      - at: prefix_rule.[]
+        cases:
+          - {where: {decision: '^(allow)?$', pattern: '(?P<only>.+)'}, kind: tool}
+          - {where: {decision: '^(prompt|forbidden)$'}, kind: none}
+      - at: network_rule.[]
+        cases:
+          - {where: {decision: '^allow$', host: '(?P<only>.+)'}, kind: tool}
+          - {where: {decision: '^(prompt|deny|forbidden)$'}, kind: none}

@@ -22,5 +22,31 @@ config:
 logs: [~/.cursor/chats/**, ~/.cursor/projects/**/agent-transcripts/**]
 
 screen:
-  composer: {start: '^ *→'}
+  composer: {start: '^[ │]*→ '}
   ready: 'Plan, search, build|Add a follow-up'
+  busy: ctrl\+c to stop
+  quota: 'You.ve hit your usage limit'
+dialogs:
+  - kind: tool
+    match: 'Run this MCP tool\?'
+    selected: &marker '^[ │]*→ '
+    options:
+      once: '^Run\b'
+      always: {label: ^Allowlist MCP Tool, keys: [tab]}
+      deny: '^(Skip|Reject)'
+  - kind: command
+    match: 'Run this command\?'
+    selected: *marker
+    options: {once: '^Run \(once\)', deny: '^(Skip|Reject)'}
+
+approvals:
+  - files: [~/.cursor/cli-config.json, ~/.config/cursor/cli-config.json, .cursor/cli.json]
+    format: json
+    grants:
+      - at: permissions.allow.[]
+        cases:
+          - {match: '^Mcp\((?P<server>[^:,]+)([:,] *\*+)?\)$', kind: server}
+          - {match: '^Mcp\((?P<server>[^:,]+)[:,] *(?P<tool>.+)\)$', kind: tool}
+          - {match: '(?s)^(?P<tool>[A-Za-z][^(]*)(\((?P<only>.*)\))?$', kind: tool}
+      - at: approvalMode
+        cases: [{match: '^unrestricted$', kind: approve-all}, {match: '^auto-review$', kind: mode}, {match: '^allowlist$', kind: none}]

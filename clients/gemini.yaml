@@ -45,5 +45,66 @@ model:
 logs: [~/.gemini/tmp/**]
 
 screen:
-  composer: {start: '^ *>'}
-  ready: 'Type your message'
+  composer: {start: '^ > |^│ > ', end: '^(▀{20}|─{20}|╰─{20})', modal: true}
+  ready: {match: 'Type your message or @path', within: 6}
+  busy: '\(esc to cancel, '
+  error: '^✕ \[API Error'
+  reply: '^✦ '
+dialogs:
+  - kind: trust
+    match: 'Do you trust the files in this folder\?'
+    selected: &marker '^ *│ +● '
+    options: {accept: ^Trust folder, parent: ^Trust parent folder, deny: '^Don.t trust'}
+  - kind: setup
+    match: How would you like to authenticate
+    selected: *marker
+    options: {accept: ^Use Gemini API Key}
+    default: accept
+  - kind: tool
+    match: 'Allow execution of MCP tool "(?P<tool>[^"]+)"[\s│]+from[\s│]+server[\s│]+"(?P<server>[^"]+)"\?'
+    selected: *marker
+    options:
+      once: ^Allow once
+      session: ^Allow tool for this session
+      always: ^Allow tool for all future sessions
+      server-session: ^Allow all server tools for this session
+      deny: '^No, '
+notices:
+  - {name: tools-changed, match: '^ℹ Tools updated for server'}
+quit: /quit
+
+approvals:
+  - files: [~/.gemini/policies/*.toml, .gemini/policies/*.toml]
+    format: toml
+    grants:
+      - at: rule.[]
+        each: [toolName, commandPrefix]
+        cases:
+          - {where: {decision: '^(deny|ask_user)$'}, kind: none}
+          - kind: approve-all
+            where:
+              <<: &whole {decision: '^allow$', argsPattern: '^$', commandPrefix: '^$', commandRegex: '^$', toolAnnotations: '^$', modes: '(?P<within>.*)'}
+              mcpName: '^$'
+              toolName: '^\*?$'
+          - {kind: server, where: {<<: *whole, mcpName: '(?P<server>.+)', toolName: '^\*?$'}}
+          - {kind: server, where: {<<: *whole, toolName: '^(mcp_(?P<server>\*)|mcp_(?P<server>.+)_\*|(?P<server>.+)__\*)$'}}
+          - kind: tool
+            where:
+              <<: &limited {decision: '^allow$', argsPattern: &only '(?P<only>.*)', commandPrefix: *only, commandRegex: *only, toolAnnotations: *only, modes: '(?P<within>.*)'}
+              mcpName: '(?P<server>.+)'
+              toolName: '(?P<tool>.*)'
+          - {kind: tool, where: {<<: *limited, toolName: '^(mcp_(?P<server>[^_]+)_)?(?P<tool>.*)$'}}
+  - files: [~/.gemini/settings.json, .gemini/settings.json]
+    format: jsonc
+    grants:
+      - at: mcpServers.{server}.trust
+        cases: [{match: '^true$', kind: server}, &off {match: '^false$', kind: none}]
+      - at: ['tools.allowed.[]', 'allowedTools.[]']
+        cases:
+          - {match: '^\*$', kind: approve-all}
+          - {match: '^(mcp_(?P<server>\*)|mcp_(?P<server>.+)_\*|(?P<server>.+)__\*)$', kind: server}
+          - {match: '(?s)^(mcp_(?P<server>[^_(]+)_)?(?P<tool>[A-Za-z][^(]*)(\((?P<only>.*)\))?$', kind: tool}
+      - at: [general.defaultApprovalMode, tools.approvalMode]
+        cases: [{match: '^yolo$', kind: approve-all}, {match: '^auto_edit$', kind: mode}, {match: '^(default|plan)$', kind: none}]
+      - at: [tools.autoAccept, autoAccept]
+        cases: [{match: '^true$', kind: mode}, *off]

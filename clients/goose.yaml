@@ -43,5 +43,26 @@ model:
 logs: [~/.local/state/goose/logs/**, ~/.local/share/goose/sessions/**]
 
 screen:
-  composer: {start: '^>'}
-  ready: 'Enter to send'
+  composer: {start: '^> '}
+  ready: {match: '^> Enter to send', within: 1}
+  busy: {match: '\(Ctrl\+C to interrupt\)', within: 1}
+  turn_end: '^  ⏱ \d'
+dialogs:
+  - kind: tool
+    match: 'Goose would like to call the above tool, do you allow\?'
+    selected: '^│ +● '
+    options: {once: '^Allow\b', always: ^Always Allow, deny: ^Deny, cancel: ^Cancel}
+quit: /exit
+
+approvals:
+  - files: ~/.config/goose/permission.yaml
+    format: yaml
+    grants:
+      - at: '{within}.always_allow.[]'
+        cases: [{match: '^((?P<server>.+?)__)?(?P<tool>.+)$', kind: tool}]
+  - files: ~/.config/goose/config.yaml
+    format: yaml
+    grants:
+      - at: GOOSE_MODE
+        cases: [{match: '^auto$', kind: approve-all}, {match: '^smart_approve$', kind: mode}, {match: '^(approve|chat)$', kind: none}]
+        unset: GOOSE_MODE is not set, and by default Goose runs every tool without asking

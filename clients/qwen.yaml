@@ -49,5 +49,28 @@ model:
 logs: [~/.qwen/projects/**, ~/.qwen/tmp/**]
 
 screen:
-  composer: {start: '^ *>'}
-  ready: 'Type your message'
+  composer: {start: '^[>*] ', end: '^─{20}', modal: true}
+  ready: {match: 'Type your message or @path', within: 6}
+  busy: [{match: Enter to steer, within: 3}, '· esc to cancel\)']
+  error: '^ *✕ \[API Error'
+  reply: '^  ◆ '
+notices:
+  - {name: survey, match: 'How is Qwen doing this session\?', keys: ['0']}
+quit: /quit
+
+approvals:
+  - files: [~/.qwen/settings.json, .qwen/settings.json]
+    format: jsonc
+    grants:
+      - at: ['permissions.allow.[]', 'tools.allowed.[]', 'allowedTools.[]']
+        cases:
+          - {match: '^\*$', kind: approve-all}
+          - {match: '^mcp__(?P<server>[^(]+?)__(?P<tool>[^*(][^(]*|\*[^(]+)(\((?P<only>.*)\))?$', kind: tool}
+          - {match: '^mcp__(?P<server>[^(]+?)(__\*)?$', kind: server}
+          - {match: '(?s)^(?P<tool>[A-Za-z*][^(]*)(\((?P<only>.*)\))?$', kind: tool}
+      - at: mcpServers.{server}.trust
+        cases: [{match: '^true$', kind: server}, &off {match: '^false$', kind: none}]
+      - at: [tools.approvalMode, approvalMode]
+        cases: [{match: '^yolo$', kind: approve-all}, {match: '^auto([-_]?edit)?$', kind: mode}, {match: '^(default|plan)$', kind: none}]
+      - at: [tools.autoAccept, autoAccept]
+        cases: [{match: '^true$', kind: mode}, *off]
