@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 
@@ -17,6 +18,23 @@ import (
 // Serving holds the keys of a plan that describe its MCP servers.
 type Serving struct {
 	Servers yamlfile.Map[Server] `yaml:"servers" doc:"MCP servers to put in the client's configuration, by name."`
+	Calls   Expected             `yaml:"calls" doc:"What the signals of the calls command take as expected. It blocks nothing."`
+}
+
+// Expected says which tools and destinations are no cause for a signal.
+type Expected struct {
+	Allow []string `yaml:"allow" doc:"The allow-list, as globs over SERVER/TOOL, or over the name or kind of a client's own tool."`
+	Known []string `yaml:"known" doc:"Destinations that count as seen before, as globs over host names."`
+}
+
+// Validate is called after the lists are read.
+func (e Expected) Validate() error {
+	for _, glob := range slices.Concat(e.Allow, e.Known) {
+		if _, err := path.Match(glob, ""); err != nil {
+			return fmt.Errorf("%q is not a glob", glob)
+		}
+	}
+	return nil
 }
 
 // Server is the lab's own MCP server if it has revisions, or the user's if it has a command.

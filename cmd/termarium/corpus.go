@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"termarium/evidence/analysis/corpus"
+	"termarium/evidence/analysis/rules"
 	"termarium/evidence/analysis/sheet"
 )
 
@@ -66,6 +67,45 @@ func runCorpus(w io.Writer, o corpusOptions, sources []string) error {
 	fmt.Fprintf(w, "Offered but never called: %s\nRarely called (fewer than %d times): %s\n", list(counts.Never), counts.Rare, list(counts.Rarely))
 	printTrafficNotes(w, counts.Notes, counts.Gaps)
 	_, err = fmt.Fprintln(w, "SHA-256:", cmp.Or(counts.SHA256, "none, as it is not frozen (see --out)"))
+	return err
+}
+
+// scoreCorpus is the score command, given a frozen corpus.
+func scoreCorpus(w io.Writer, dir string, set *rules.Set, asJSON bool) error {
+	lock, err := set.Lock()
+	if err != nil {
+		return err
+	}
+	c, err := corpus.Gather(dir)
+	if err != nil {
+		return err
+	}
+	alarms, err := c.Score(set)
+	if err != nil {
+		return err
+	}
+	if lock == nil {
+		alarms.Notes = append(alarms.Notes, "the rules are not frozen")
+	}
+	if asJSON {
+		return printJSON(w, alarms)
+	}
+	rows := [][]string{{"rule", "tool", "false alarms", "95% interval"}}
+	for _, rule := range alarms.Rules {
+		for _, tool := range rule.Tools {
+			row := []string{rule.Rule, tool.String(), "no calls", "no rate"}
+			if tool.Rate != nil {
+				row[2], row[3] = outOf(*tool.Rate), wilsonText(*tool.Rate)
+			}
+			rows = append(rows, row)
+		}
+		if rule.Other > 0 {
+			rows = append(rows, []string{rule.Rule, "(not a call)", strconv.Itoa(rule.Other), "no rate"})
+		}
+	}
+	printColumns(w, rows)
+	printTrafficNotes(w, alarms.Notes)
+	_, err = fmt.Fprintf(w, "Corpus: %s\nRules:  %s\n", alarms.Corpus, alarms.Set)
 	return err
 }
 
