@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"termarium/evidence/chain"
@@ -92,12 +93,12 @@ func Join(events []event.Event) []*Call {
 			j.context = Call{Origin: "unknown", Trusted: true}
 			clear(j.open)
 		case event.Prompt:
-			j.prompt(body.Text)
+			j.typed(body.Text)
 		case event.TurnEnd:
 			j.context.Origin = "unknown"
 		case event.ModelRequest:
-			if !body.Side && body.Prompt != "" {
-				j.prompt(body.Prompt)
+			if !body.Side && body.Prompt != "" && j.context.Origin == "unknown" {
+				j.begin(body.Prompt)
 			}
 		case event.ModelCall:
 			j.modelCall(e, body)
@@ -110,11 +111,16 @@ func Join(events []event.Event) []*Call {
 	return j.calls
 }
 
-// prompt begins a turn. The terminal and the model's endpoint each report it, in either order, and the latter repeatedly.
-func (j *joiner) prompt(text string) {
-	if j.context.Origin == "unknown" {
-		j.context = Call{Prompt: text, Origin: "prompt", Trusted: j.context.Trusted}
+func (j *joiner) begin(prompt string) {
+	j.context = Call{Prompt: prompt, Origin: "prompt", Trusted: j.context.Trusted}
+}
+
+// typed begins a turn, unless the model's endpoint saw the prompt before the screen confirmed it.
+func (j *joiner) typed(prompt string) {
+	if j.context.Origin == "unknown" || !strings.Contains(j.context.Prompt, prompt) {
+		j.begin(prompt)
 	}
+	j.context.Prompt = prompt
 }
 
 func (j *joiner) modelCall(e event.Event, call event.ModelCall) {
