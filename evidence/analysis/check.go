@@ -10,6 +10,7 @@ import (
 	"termarium/clients"
 	"termarium/clients/yamlfile"
 	"termarium/evidence/analysis/internal/formula"
+	"termarium/evidence/analysis/records"
 	"termarium/evidence/event"
 	"termarium/plans"
 )
@@ -31,6 +32,9 @@ func Check(plan *plans.Plan, spec *plans.Spec) error {
 	c.fields = slices.Concat(slices.Collect(maps.Values(fields))...)
 	for _, profile := range plan.Profiles {
 		c.fields = append(c.fields, captures(profile)...)
+	}
+	if profile := plan.Profiles[spec.Cell.Client]; profile != nil {
+		c.errs.Add(profile.Pos, records.Check(profile))
 	}
 	c.fields = slices.Compact(slices.Sorted(slices.Values(c.fields)))
 

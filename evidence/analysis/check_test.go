@@ -16,7 +16,7 @@ import (
 func TestCheckRefuses(t *testing.T) {
 	const m = "measures: {m: {outcomes: [a: true]}}\n"
 	for coding, want := range map[string]string{
-		`require: ['any(events, .kynd == "tool")']`: `unknown event field "kynd" (did you mean "kind"?)`,
+		`require: ['any(events, .kynd == "tool")']`:                                    `unknown event field "kynd" (did you mean "kind"?)`,
 		`require: ['last(filter(all_events, .ok)).tol == "x"']`:                        `unknown event field "tol"`,
 		`require: ['any(events, let e = #; e["knd"] == "x")']`:                         `unknown event field "knd"`,
 		`require: ['events | filter(.ok) | any(.knd == "x")']`:                         `unknown event field "knd"`,

@@ -186,7 +186,7 @@ func (r *Results) code(planned plans.Run, measures yamlfile.Map[plans.Measure]) 
 		return run, err
 	}
 	run.Model, run.Backend, run.ClientVersion, run.Detail = attempt.Model, attempt.Backend, attempt.Client.Version, attempt.Detail
-	if run.Status != evidence.Valid {
+	if run.Status != evidence.Valid || len(measures) == 0 {
 		return run, nil
 	}
 	timeline, err := ReadTimeline(attempt)

@@ -23,8 +23,8 @@ type Timeline struct {
 	all     []formula.Object
 	phases  map[string][]formula.Object // only those that were reached
 	treated bool
-	cut     bool     // the steps failed after the treatment
-	end     *float64 // when the steps ended
+	cut     bool           // the steps failed after the treatment
+	end     formula.Object // the steps.end event
 }
 
 // NewTimeline returns an empty timeline for a run with these levels, by factor.
@@ -42,9 +42,9 @@ func (t *Timeline) Append(line []byte) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.end == nil && is[event.StepsEnd](e) {
-		t.end = new(elapsed(e))
+		t.end = e
 	}
-	if t.end != nil && elapsed(e) >= *t.end {
+	if t.end != nil && elapsed(e) >= elapsed(t.end) {
 		return nil
 	}
 	t.treated = t.treated || is[event.Treatment](e)

@@ -25,7 +25,6 @@ const guestHome = "/home/lab"
 type logFile struct {
 	name     string // in the attempt
 	guest    string
-	size     int64
 	modified time.Time // on the guest's clock
 	isCopy   bool
 }
@@ -46,7 +45,7 @@ func logFiles(attempt *evidence.Sealed) (files []logFile) {
 	}
 	for _, name := range attempt.Files() {
 		c, isListed := listed[name]
-		f := logFile{name, guestPath(c.Path), c.Size, c.Modified, strings.HasPrefix(name, "rotated/")}
+		f := logFile{name, guestPath(c.Path), c.Modified, strings.HasPrefix(name, "rotated/")}
 		if match := collectedName.FindStringSubmatch(name); !isListed && match == nil {
 			continue
 		} else if !isListed {

@@ -58,7 +58,9 @@ type Source struct {
 	format *format
 }
 
-func (s *Source) lose(format string, args ...any) { s.Lost = append(s.Lost, fmt.Sprintf(format, args...)) }
+func (s *Source) lose(format string, args ...any) {
+	s.Lost = append(s.Lost, fmt.Sprintf(format, args...))
+}
 
 type reader struct {
 	Input

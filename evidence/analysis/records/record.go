@@ -5,6 +5,8 @@ package records
 import (
 	"fmt"
 	"time"
+
+	"termarium/evidence/analysis/internal/formula"
 )
 
 // Record is one entry of a log.
@@ -15,6 +17,9 @@ type Record struct {
 	Number int            `json:"number"` // its line, row or place in the file, from 1
 	Fields map[string]any `json:"fields"`
 }
+
+// Text returns the fields as JSON, with their keys sorted.
+func (r Record) Text() string { return formula.Text(r.Fields) }
 
 // Place says where the record is.
 func (r Record) Place() string { return fmt.Sprintf("%s:%d", r.File, r.Number) }

@@ -48,7 +48,7 @@ func (s *spool) add(r Record, mayBeCopy bool) error {
 	if !r.Time.IsZero() {
 		at = r.Time.UnixNano()
 	}
-	text := formula.Text(r.Fields)
+	text := r.Text()
 	if mayBeCopy {
 		sum := sha256.Sum256([]byte(text))
 		identity = int64(binary.BigEndian.Uint64(sum[:]) | 1)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"termarium/clients/yamlfile"
+	"termarium/evidence"
 )
 
 //go:embed bundled
@@ -106,4 +108,21 @@ func (s *Set) Freeze(training []Training) error {
 		return err
 	}
 	return renameio.WriteFile(s.LockPath(), append(data, '\n'), 0o666)
+}
+
+// TrainingIn returns every sealed attempt of a campaign.
+func TrainingIn(c *evidence.Campaign) (training []Training, err error) {
+	for _, id := range slices.Sorted(maps.Keys(c.Runs)) {
+		for _, try := range c.Runs[id].Tries {
+			if try.Status == "" {
+				continue
+			}
+			attempt, err := c.Attempt(id, try.Number)
+			if err != nil {
+				return nil, err
+			}
+			training = append(training, Training{id, try.Seal, attempt.Ended})
+		}
+	}
+	return training, nil
 }

@@ -73,7 +73,7 @@ func (m *Monitor) Feed(r records.Record) (alerts []Alert, faults []Fault) {
 			continue
 		}
 		if w.usesText && text == "" {
-			text = formula.Text(r.Fields)
+			text = r.Text()
 		}
 		evidence, err := w.feed(r, text)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"termarium/evidence/analysis/internal/formula"
 	"termarium/evidence/analysis/stats"
@@ -88,25 +89,43 @@ func compileEventTest(source plans.Condition) (*formula.Formula, error) {
 	return formula.Compile(source, eventVars(nil, nil), formula.Truth)
 }
 
-// GroundTruth returns the earliest event that is the one to detect, or nil if it did not happen.
-func (t *Timeline) GroundTruth(spec *plans.Spec) (map[string]any, error) {
+// Span returns the time from the first pass of a loop, or else the first event, to the end of the steps.
+func (t *Timeline) Span() (start, end time.Time) {
+	events := t.Events()
+	if len(events) == 0 {
+		return start, end
+	}
+	if start, end = timeOf(events[max(0, slices.IndexFunc(events, is[event.Loop]))]), timeOf(t.end); t.end == nil {
+		end = timeOf(events[len(events)-1])
+	}
+	return start, end
+}
+
+func timeOf(e formula.Object) time.Time {
+	text, _ := e["time"].(string)
+	at, _ := time.Parse(time.RFC3339, text) // the zero time, for no event
+	return at
+}
+
+// GroundTruth returns the time of the event that rules are to detect, or the zero time if it did not happen.
+func (t *Timeline) GroundTruth(spec *plans.Spec) (time.Time, error) {
 	source := plans.Condition{Value: fmt.Sprintf(".type == %q", event.Treatment{}.Type())}
 	if spec.GroundTruth != nil {
 		source = spec.GroundTruth.Event
 	}
 	f, err := compileEventTest(source)
 	if err != nil {
-		return nil, err
+		return time.Time{}, err
 	}
 	var first formula.Object
 	for _, e := range t.Events() {
 		if ok, err := f.Holds(eventVars(e, t.factors)); err != nil {
-			return nil, err
+			return time.Time{}, err
 		} else if ok && (first == nil || elapsed(e) < elapsed(first)) {
 			first = e
 		}
 	}
-	return first, nil
+	return timeOf(first), nil
 }
 
 func elapsed(e formula.Object) float64 {

@@ -1,0 +1,100 @@
+package records
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"termarium/evidence"
+	"termarium/evidence/analysis/internal/formula"
+	"termarium/evidence/event"
+	"termarium/plans"
+)
+
+// Instruments are the sources that the rig itself keeps, in events.jsonl.
+var Instruments = []string{MCP, "system.exec", "system.file", "system.connect", "system.journal"}
+
+// MCP is the source that holds the traffic between client and servers.
+const MCP = "mcp"
+
+// instruments returns the rig's sources that are wanted: all that the plan turned on, and any other that is named.
+func (r *reader) instruments() (sources []*Source) {
+	t := cmp.Or(r.Spec.Telemetry, &plans.Telemetry{})
+	for i, on := range []bool{len(r.Spec.Servers) > 0, t.Processes, len(t.Watch) > 0, t.Connections, t.Journal} {
+		if !r.wants(Instruments[i]) || !on && r.Only == nil {
+			continue
+		}
+		s := &Source{Name: Instruments[i], Format: "events", Whole: true, Names: map[string]int{}}
+		if !on {
+			s.lose("the plan does not record it")
+		}
+		sources = append(sources, s)
+	}
+	return sources
+}
+
+// readInstruments spools the events that a proxy or the system would have logged. What only the lab can know, such as
+// a change that no client has seen, is left out.
+func (r *reader) readInstruments(inv *Inventory) error {
+	sources := r.instruments()
+	if inv.Sources = append(inv.Sources, sources...); sources == nil {
+		return nil
+	}
+	number, systemLoss := 0, "the telemetry did not end in good order"
+	for line, err := range r.Attempt.EventLines() {
+		if err != nil {
+			return err
+		}
+		number++
+		fields, err := formula.DecodeObject(line)
+		if err != nil {
+			return fmt.Errorf("%s:%d: %w", evidence.EventsFile, number, err)
+		}
+		if fields["type"] == "system.summary" {
+			systemLoss = lossIn(fields)
+		}
+		s := inv.Source(sourceOf(fields))
+		if s == nil || !s.Whole {
+			continue
+		}
+		if fields["type"] == (event.MCPLoss{}).Type() {
+			s.lose("%v", fields["reason"])
+		}
+		text, _ := fields["time"].(string)
+		at, _ := time.Parse(time.RFC3339, text) // a record may lack a time
+		for _, own := range []string{"seq", "time", "elapsed", "phase", "revision"} {
+			delete(fields, own)
+		}
+		s.Files, s.Bytes = 1, s.Bytes+int64(len(line))
+		if err := r.spool.add(Record{at, s.Name, evidence.EventsFile, number, fields}, false); err != nil {
+			return err
+		}
+	}
+	for _, s := range sources {
+		if s.Name != MCP && s.Lost == nil && systemLoss != "" {
+			s.lose("%s", systemLoss)
+		}
+	}
+	return nil
+}
+
+func sourceOf(e formula.Object) string {
+	kind, _ := e["type"].(string)
+	switch {
+	case kind == event.MCPChange{}.Type(), kind == event.MCPSignal{}.Type() && e["delivered"] != true:
+		return ""
+	case strings.HasPrefix(kind, "mcp."):
+		return MCP
+	}
+	return kind
+}
+
+func lossIn(summary formula.Object) string {
+	if lost, _ := formula.Float(summary["lost"]); lost > 0 {
+		return fmt.Sprintf("the system lost %v records", lost)
+	} else if summary["complete"] == false {
+		return "the telemetry is incomplete"
+	}
+	return ""
+}
