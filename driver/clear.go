@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"termarium/driver/internal/reading"
 	"termarium/evidence/event"
@@ -28,40 +27,45 @@ func (t *typist) startOver(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return t.clear(ctx, t.before.Input())
+	return t.clear(ctx)
 }
 
 // giveUp leaves no half prompt behind for a later step, where the composer can be seen.
 func (t *typist) giveUp(ctx context.Context, v *reading.View, why string) error {
 	failure := t.fail(v, event.PromptMangled, why)
 	if v.Composer >= 0 && v.State != reading.Busy && !t.isInterrupted(v) {
-		_ = t.clear(ctx, t.before.Input()) // the first failure is the one to report
+		_ = t.clear(ctx) // the first failure is the one to report
 	}
 	return failure
 }
 
-// clear empties the composer, which may then show a hint. The profile's keys may only clear a line, or do nothing, so
-// each round ends with Backspace.
-func (t *typist) clear(ctx context.Context, hint string) error {
-	done := func(v *reading.View) bool {
-		return v.Asks() || v.IsEmpty() || v.Composer >= 0 && !v.HasInput() && (v.Input() == t.blank || v.Input() == hint)
-	}
-	most, progress := len(t.text)+t.cfg.Rows*t.cfg.Cols, time.Now()
-	for v := t.current(); !done(v); most-- {
-		// Text that repeats itself can look the same after a key, so a redraw counts too where its start is out of sight.
-		if most == 0 || time.Since(progress) > t.scaled(response) {
-			return t.fail(v, event.PromptMangled, "the composer holds other text, and typing.clear and Backspace do not empty it")
-		}
+// clear empties the composer. The profile's keys may clear only a line, or nothing, so each round ends with Backspace.
+func (t *typist) clear(ctx context.Context) error {
+	v, most := t.current(), len(t.text)+t.cfg.Rows*t.cfg.Cols
+	for round, wrong := 0, v; round < most && !v.IsEmpty() && !v.Asks(); round++ {
+		was := v
 		for _, key := range append(slices.Clone(t.typing.Clear), "backspace") {
-			was := v
 			var err error
-			if v, _, err = t.tap(ctx, key.Bytes(v.Modes.ApplicationCursor), flicker); err != nil || done(v) {
+			if v, _, err = t.tap(ctx, key.Bytes(v.Modes.ApplicationCursor), flicker); err != nil || v.IsEmpty() || v.Asks() {
 				return err
 			}
-			if !v.SameComposer(was) || v != was && v.Composer < 0 {
-				progress = time.Now()
-			}
+		}
+		// Text that repeats itself can look the same after a key, so in a tall composer any redraw counts.
+		var moved bool
+		var err error
+		v, moved, err = t.within(ctx, mismatch, func(v *reading.View) bool { return !v.SameComposer(was) || v != was && v.IsTall() })
+		switch {
+		case err != nil:
+			return err
+		case moved:
+		case !v.HasInput() && (v.Input() == t.before.Input() || v.Input() != wrong.Input()):
+			return nil // what no key removes is a hint in plain colours
+		default:
+			round = most
 		}
 	}
-	return nil
+	if v.IsEmpty() || v.Asks() {
+		return nil
+	}
+	return t.fail(v, event.PromptMangled, "the composer holds other text, and typing.clear and Backspace do not empty it")
 }

@@ -74,7 +74,6 @@ type Session struct {
 	// These belong to the calling goroutine.
 	wake     time.Time // when the waiting call must look again, with or without news
 	wasReady bool
-	blank    string // what the composer showed before any key
 	stopped  string // the dialog that was recorded and left open
 
 	mu sync.Mutex

@@ -72,8 +72,8 @@ func (t *typist) prepare(ctx context.Context) (err error) {
 	if t.before, err = t.ready(ctx); err != nil {
 		return err
 	}
-	if t.before.HasInput() && t.before.Input() != t.blank {
-		if err := t.clear(ctx, ""); err != nil {
+	if t.before.HasInput() {
+		if err := t.clear(ctx); err != nil {
 			return err
 		}
 		if t.before, err = t.ready(ctx); err != nil {

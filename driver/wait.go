@@ -182,11 +182,7 @@ func (s *Session) ready(ctx context.Context) (*reading.View, error) {
 	if errors.Is(err, errLate) {
 		return v, s.late(v, fmt.Sprintf("the client was not ready within %s", s.cfg.ReadyTimeout))
 	}
-	if err == nil && !s.wasReady {
-		if s.wasReady = true; !v.HasInput() {
-			s.blank = v.Input()
-		}
-	}
+	s.wasReady = s.wasReady || err == nil
 	return v, err
 }
 

@@ -140,7 +140,7 @@ func (v *View) input(ghosts bool) string {
 
 // IsEmpty reports whether there is a composer that shows nothing, or only the ready cue.
 func (v *View) IsEmpty() bool {
-	return v.Composer >= 0 && (v.Input() == "" || slices.ContainsFunc(v.ready, func(m Match) bool {
+	return v.Composer >= 0 && v.placeholder() == nil && (v.Input() == "" || slices.ContainsFunc(v.ready, func(m Match) bool {
 		return m.First == v.Composer && m.end > v.offsets[v.Composer]+v.markerEnd(v.Composer)
 	}))
 }
@@ -172,8 +172,11 @@ func endCol(cells []cell) int {
 
 // SameComposer reports whether two views have the same input, with the cursor at the same column.
 func (v *View) SameComposer(other *View) bool {
-	return v.Cursor.Col == other.Cursor.Col && v.Input() == other.Input()
+	return v.Cursor.Col == other.Cursor.Col && v.Input() == other.Input() && v.input(true) == other.input(true)
 }
 
 // Gist returns the input without what a clock on the same rows would change.
 func (v *View) Gist() string { return gist(v.Input()) }
+
+// IsTall reports whether some of the input may be out of sight.
+func (v *View) IsTall() bool { return v.Composer < 0 || v.inputEnd-v.Composer >= tallRows }

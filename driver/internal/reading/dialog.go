@@ -33,7 +33,13 @@ type optionRow struct {
 // answered is what the screen showed under a question when it was answered.
 type answered struct {
 	lingers bool // it has been on the screen ever since
-	beneath int
+	beneath int  // rows with text under its highlight
+	ready   bool // the ready cue was among them
+}
+
+// isBehind reports whether the client has gone on below the dialog, which it has left in the transcript.
+func (a *answered) isBehind(v *View, d *Dialog) bool {
+	return !a.ready && v.readyBelow(d) || a.lingers && v.beneath(d) > a.beneath
 }
 
 var (
@@ -75,20 +81,20 @@ func (r *Reader) Answered(v *View) {
 	if r.answered == nil {
 		r.answered = map[string]*answered{}
 	}
-	r.answered[v.questionText(v.Dialog)] = &answered{true, v.beneath(v.Dialog)}
+	r.answered[v.questionText(v.Dialog)] = &answered{true, v.beneath(v.Dialog), v.readyBelow(v.Dialog)}
 }
 
 func (v *View) questionText(d *Dialog) string { return flat(v.text[d.question.start:d.question.end]) }
 
-// beneath weighs what is drawn under a dialog. It grows when the client goes on below it.
-func (v *View) beneath(d *Dialog) int {
-	weight := len(below(v.ready, d.lastRow()))
+func (v *View) readyBelow(d *Dialog) bool { return len(below(v.ready, d.lastRow())) > 0 }
+
+func (v *View) beneath(d *Dialog) (rows int) {
 	for y := d.highlight.Last + 1; y < len(v.Rows); y++ {
 		if v.Line(y) != "" {
-			weight++
+			rows++
 		}
 	}
-	return weight
+	return rows
 }
 
 // dialogs returns one live dialog for each kind that has one, and the rows of the highlights that are only history.
@@ -105,7 +111,7 @@ func (r *Reader) dialogs(v *View) (live []*Dialog, spent []int) {
 		switch {
 		case v.isHistory(d):
 			spent = append(spent, d.highlight.Last)
-		case old != nil && (d.question.Last < drawn[0].question.First || old.lingers && v.beneath(d) > old.beneath):
+		case old != nil && (d.question.Last < drawn[0].question.First || old.isBehind(v, d)):
 			v.past = append(v.past, d.question.First)
 			if len(live) == 0 || d.highlight.Last != live[0].highlight.Last {
 				v.past = append(v.past, d.highlight.Last)
@@ -155,7 +161,7 @@ func (v *View) isHistory(d *Dialog) bool {
 		return false
 	case cues.Composer.Modal:
 		return true
-	case len(cues.TurnEnd) > 0 || len(v.busy) > 0 || len(below(v.ready, d.lastRow())) == 0:
+	case len(cues.TurnEnd) > 0 || len(v.busy) > 0 || !v.readyBelow(d):
 		return false
 	}
 	for y := d.lastRow() + 1; y < v.Composer; y++ {
@@ -170,12 +176,14 @@ func (v *View) isHistory(d *Dialog) bool {
 func (v *View) strangeMenu(spent []int) (Match, bool) {
 	for i := range v.profile.Dialogs {
 		rule := &v.profile.Dialogs[i]
-		for _, highlight := range below(v.note(v.find(dialogRule(i, "selected"), []clients.Cue{rule.Selected})), lastRow(v.turnEnds)) {
+		for _, highlight := range v.Recent(v.matches(dialogRule(i, "selected"), rule.Selected.Pattern)) {
 			y := highlight.Last
 			d := v.menu(rule, highlight, -1)
 			d.question = highlight
 			switch {
-			case slices.Contains(spent, y) || v.isHistory(d):
+			case slices.Contains(spent, y) || slices.Contains(v.given, y) || v.isHistory(d):
+			case v.quotedRow(y):
+				v.past = append(v.past, y)
 			case onRow(v.starts, y) && y != v.Composer: // an echo
 			case d.looksLikeMenu() || y > v.Composer && len(d.rows) > 1:
 				return highlight, true

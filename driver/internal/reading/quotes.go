@@ -117,3 +117,11 @@ func (v *View) afterMarker(offset int) bool {
 	last, _ := utf8.DecodeLastRuneInString(prefix)
 	return strings.ContainsRune(markers+":", last) && len(prefix) <= 12
 }
+
+func (v *View) quotedRow(y int) bool {
+	start := v.offsets[y]
+	if v.hasMarker(y) {
+		start += v.markerEnd(y)
+	}
+	return v.quoted(Match{start: start, end: v.offsets[y] + len(v.Rows[y].Text)})
+}

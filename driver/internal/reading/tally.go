@@ -18,6 +18,7 @@ type Tally struct {
 
 	known    []Match // those that were counted, as base shows them
 	base     *View
+	last     *View
 	fewer    time.Time // since when some of them have been missing
 	expected bool
 }
@@ -27,10 +28,14 @@ func (t *Tally) Dismissed() { t.expected = true }
 
 // Observe returns how many new appearances a view has. While text is being typed, a composer that grows may hide old ones.
 func (t *Tally) Observe(v *View, typing bool, now time.Time) int {
-	if !t.fewer.IsZero() && (t.expected || now.Sub(t.fewer) >= goneAfter) {
-		t.known, t.fewer, t.expected = t.Showing, time.Time{}, false
+	showing := v.Find("", t.Cues...)
+	if !t.fewer.IsZero() {
+		elsewhere := len(showing) > len(t.Showing) && v.above(showing) != t.base.above(t.known)
+		if t.expected || elsewhere || now.Sub(t.fewer) >= goneAfter {
+			t.known, t.base, t.fewer, t.expected = t.Showing, t.last, time.Time{}, false
+		}
 	}
-	t.Showing = v.Find("", t.Cues...)
+	t.Showing, t.last = showing, v
 	plain := !typing && (v.State == Ready || v.State == Busy)
 	if len(t.known) > 0 && !typing {
 		if rows := scrolled(t.base, v); rows > 0 {
@@ -51,6 +56,16 @@ func (t *Tally) Observe(v *View, typing bool, now time.Time) int {
 		t.fewer = now
 	}
 	return max(fresh, 0)
+}
+
+// above returns the text that precedes the last of some matches.
+func (v *View) above(matches []Match) string {
+	for y := matches[len(matches)-1].First - 1; y >= 0; y-- {
+		if line := gist(v.Line(y)); line != "" {
+			return line
+		}
+	}
+	return ""
 }
 
 // scrolled returns by how many rows the text has moved up between two views, or 0 if that cannot be told.
