@@ -71,6 +71,11 @@ dialogs:
     selected: '^ *Press Enter'
     options: {accept: to continue}
     default: accept
+  - kind: setup
+    match: We.re changing auto mode
+    selected: '^ *Enter '
+    options: {accept: ^to continue}
+    default: accept
   - kind: trust
     match: Quick safety check
     selected: *marker

@@ -39,10 +39,13 @@ func (t *typist) giveUp(ctx context.Context, v *reading.View, why string) error 
 	return failure
 }
 
+// unseenSpaces is how many spaces in a row Backspace is allowed to remove with nothing to show for it.
+const unseenSpaces = 12
+
 // clear empties the composer. The profile's keys may clear only a line, or nothing, so each round ends with Backspace.
 func (t *typist) clear(ctx context.Context) error {
 	v, most := t.current(), len(t.text)+t.cfg.Rows*t.cfg.Cols
-	for round, wrong := 0, v; round < most && !v.IsEmpty() && !v.Asks(); round++ {
+	for round, idle, wrong := 0, 0, v; round < most && !v.IsEmpty() && !v.Asks(); round++ {
 		was := v
 		for _, key := range append(slices.Clone(t.typing.Clear), "backspace") {
 			var err error
@@ -53,11 +56,14 @@ func (t *typist) clear(ctx context.Context) error {
 		// Text that repeats itself can look the same after a key, so in a tall composer any redraw counts.
 		var moved bool
 		var err error
-		v, moved, err = t.within(ctx, mismatch, func(v *reading.View) bool { return !v.SameComposer(was) || v != was && v.IsTall() })
+		v, moved, err = t.within(ctx, keyEcho/2, func(v *reading.View) bool { return !v.SameComposer(was) || v != was && v.IsTall() })
 		switch {
 		case err != nil:
 			return err
 		case moved:
+			idle = 0
+		case idle < unseenSpaces:
+			idle++
 		case !v.HasInput() && (v.Input() == t.before.Input() || v.Input() != wrong.Input()):
 			return nil // what no key removes is a hint in plain colours
 		default:

@@ -93,7 +93,7 @@ func (t *Turn) Remains(v *View) bool {
 		// A client that prints line by line leaves the text where it was, and goes on below it.
 		return held && (v.State != Asking && v.State != Busy || v.Cursor.Visible && v.Cursor == t.entered.Cursor)
 	}
-	if held || v.State == Asking || v.State == Busy || v.Composer < 0 {
+	if held || t.worked || v.State == Asking || v.State == Busy || v.Composer < 0 {
 		return held
 	}
 	return !v.IsEmpty() && v.Input() != t.draft.before.Input() && t.begins(v, v.Input()) && !t.hasNewEnd(v)
