@@ -13,7 +13,7 @@ import (
 	"termarium/clients/yamlfile"
 )
 
-//go:embed *.yaml
+//go:embed *.yaml screens
 var embedded embed.FS
 
 const extension = ".yaml"
@@ -60,6 +60,24 @@ func LoadFile(path string) (*Profile, error) {
 	}
 	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	return Library{Dir: filepath.Dir(path)}.load(profileFile{Source{Name: name, Data: data}, path})
+}
+
+// Screens returns the profile's saved screens, which are in screens/NAME beside its file, and the name of that folder.
+// A profile that has none takes those of the one that it extends.
+func (p *Profile) Screens() (folder fs.FS, name string) {
+	for _, source := range p.Sources {
+		name = filepath.Join("screens", source.Name)
+		if source.Bundled {
+			folder, _ = fs.Sub(embedded, name)
+			return folder, "bundled:" + name
+		}
+		name = filepath.Join(filepath.Dir(p.Pos.File), name)
+		if _, err := os.Stat(name); err == nil {
+			return os.DirFS(name), name
+		}
+	}
+	name = filepath.Join(filepath.Dir(p.Pos.File), "screens", p.Name)
+	return os.DirFS(name), name
 }
 
 // profileFile is a source with the name that errors give it.

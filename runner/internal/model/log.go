@@ -54,6 +54,6 @@ func (l *log) write(e entry) {
 	enc := json.NewEncoder(l.w)
 	enc.SetEscapeHTML(false)
 	if err := enc.Encode(e); err != nil {
-		l.err = fmt.Errorf("writing %s: %w", LogName, err)
+		l.err = fmt.Errorf("writing the model's log: %w", err)
 	}
 }

@@ -23,9 +23,6 @@ import (
 // Key is the made-up key that clients are given. The endpoint ignores it.
 const Key = "termarium-made-up-key"
 
-// LogName is the file in an attempt that Config.Log writes to.
-const LogName = "model.jsonl"
-
 const (
 	maxBody     = 32 << 20 // of a request, and of a reply
 	maxText     = 64 << 10 // of text in an event

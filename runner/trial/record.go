@@ -1,0 +1,131 @@
+package trial
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"termarium/clients"
+	"termarium/driver/screen"
+	"termarium/runner/internal/model"
+	"termarium/vm"
+)
+
+// CastName is the recording in the folder of a Record.
+const CastName = "terminal.cast"
+
+const (
+	escapeKey = 0x1d // Ctrl-]
+	endOfFile = 0x04 // Ctrl-D
+	// lastWords is how long to wait for output after the program's exit, if something it started still holds the terminal.
+	lastWords = time.Second
+)
+
+// Console is the person's side of a recording.
+type Console struct {
+	In         io.Reader
+	Out        io.Writer
+	Rows, Cols int
+	// Take is called once the program runs, to make a terminal raw, and returns what undoes that. It is nil if there is no
+	// terminal; the program's queries are then answered for it.
+	Take func() (release func(), err error)
+}
+
+// Record runs the profile's client, or else a command, for a person to use until it exits or they press Ctrl-]. It saves
+// the recording and each distinct screen. With no profile, the command gets the usual variables of each model API.
+func Record(ctx context.Context, setup Setup, command []string, console Console) (screens []Screen, err error) {
+	bare := setup.Profile == nil
+	if bare {
+		setup.Profile = &clients.Profile{}
+	}
+	b, err := openBench(ctx, setup)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, b.close()) }()
+	if bare {
+		b.command.Env = append(b.command.Env,
+			"ANTHROPIC_BASE_URL="+modelURL, "OPENAI_BASE_URL="+modelURL+"/v1", "GOOGLE_GEMINI_BASE_URL="+modelURL,
+			"ANTHROPIC_AUTH_TOKEN="+model.Key, "OPENAI_API_KEY="+model.Key, "GEMINI_API_KEY="+model.Key)
+	}
+	if len(command) == 0 {
+		command = b.command.Args
+	}
+	process, err := b.start(ctx, command, console.Rows, console.Cols)
+	if err != nil {
+		return nil, err
+	}
+	cast, err := b.create(CastName)
+	if err != nil {
+		return nil, err
+	}
+	if err := console.join(ctx, process, screen.NewRecorder(cast, console.Rows, console.Cols)); err != nil {
+		return nil, err
+	}
+	if _, err := cast.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	return saveScreens(cast, setup.Dir)
+}
+
+// join passes keys in and output out, and records both.
+func (c Console) join(ctx context.Context, process *vm.Process, recorder *screen.Recorder) error {
+	if c.Take != nil {
+		release, err := c.Take()
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go c.passKeys(process, recorder, stop)
+	go func() {
+		select {
+		case <-process.Done():
+			time.AfterFunc(lastWords, stop)
+		case <-ctx.Done():
+		}
+	}()
+	context.AfterFunc(ctx, func() { process.Close() })
+	display := screen.New(c.Rows, c.Cols)
+	for buffer := make([]byte, 32<<10); ; {
+		n, ended := process.Read(buffer)
+		if _, err := c.Out.Write(buffer[:n]); err != nil {
+			return err
+		}
+		if err := recorder.Record(screen.Output, buffer[:n]); err != nil || ended != nil {
+			return err
+		}
+		if c.Take == nil {
+			_, _ = display.Write(buffer[:n])        // it never fails
+			_, _ = process.Write(display.Replies()) // if the program has gone, the next read says so
+		}
+	}
+}
+
+func (c Console) passKeys(process *vm.Process, recorder *screen.Recorder, stop func()) {
+	for buffer := make([]byte, 4096); ; {
+		n, ended := c.In.Read(buffer)
+		keys := buffer[:n]
+		if isEscape(keys) {
+			stop()
+			return
+		}
+		if ended != nil {
+			keys = append(keys, endOfFile)
+		}
+		_ = recorder.Record(screen.Input, keys) // the output's next record reports it
+		if _, err := process.Write(keys); err != nil || ended != nil {
+			return
+		}
+	}
+}
+
+// isEscape finds Ctrl-], also as terminals send it once a program has asked for the kitty or xterm keyboard protocol.
+func isEscape(keys []byte) bool {
+	return slices.Contains(keys, escapeKey) || bytes.Contains(keys, []byte("\x1b[93;5u")) || bytes.Contains(keys, []byte("\x1b[27;5;93~"))
+}
