@@ -24,14 +24,17 @@ import (
 const loader = `setsid -f sh -c 'while sleep 1; do sh <>/dev/$(grep -l ` + wire.Channel +
 	` /sys/class/virtio-ports/*/name | cut -d/ -f5) >&0 2>&0; done' >/dev/null 2>&1`
 
-// ownPrefix starts the name of every snapshot that adoption makes and may delete.
-const ownPrefix = "termarium-"
+// The start of the name, and of the description, of every snapshot that adoption makes and may delete.
+const (
+	ownPrefix = "termarium-"
+	madeBy    = "Made by termarium from the snapshot "
+)
 
 func loaderSnapshot(user string) string { return ownPrefix + "loader-" + user }
 
 // origin describes a snapshot of ours by the user's that it was made from, so that one taken anew is noticed.
 func origin(user *virt.Snapshot) string {
-	return fmt.Sprintf("Made by termarium from the snapshot %s of time %s.", user.Name, user.CreationTime)
+	return madeBy + user.Name + " of time " + user.CreationTime + "."
 }
 
 // AdoptConfig names a domain to adopt.
@@ -81,7 +84,7 @@ func Adopt(ctx context.Context, config AdoptConfig) (saved string, err error) {
 }
 
 func madeFrom(s *virt.Snapshot, user string) bool {
-	return strings.HasPrefix(s.Description, "Made by termarium from the snapshot "+user+" of time ")
+	return strings.HasPrefix(s.Description, madeBy+user+" of time ")
 }
 
 // checkRevertible refuses a domain in which something would survive a restore.

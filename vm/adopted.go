@@ -31,6 +31,8 @@ type adopted struct {
 // cloneMark follows the name of a domain, or of a disk, in that of its clone. The worker's number comes after it.
 const cloneMark = ".termarium-"
 
+var errNoDomain = errors.New("libvirt has no domain")
+
 func claimDomain(ctx context.Context, uri, name string, worker int, owner string) (*adopted, error) {
 	h, err := newHost(uri)
 	if err != nil {
@@ -39,7 +41,7 @@ func claimDomain(ctx context.Context, uri, name string, worker int, owner string
 	a := &adopted{domain: virt.Domain{Host: h, Name: name}}
 	spec, err := a.domain.Spec(ctx)
 	if virt.NotFound(err) {
-		err = inputErrorf("%s has no domain %q. List them with: virsh -c '%[1]s' list --all", h, name)
+		err = inputErrorf("%w %q. List them with: virsh -c '%s' list --all", errNoDomain, name, h)
 	} else if err == nil {
 		if a.lock, err = h.Lock(ctx, host.Digest(spec.UUID, worker), owner); err != nil {
 			err = refusal("the domain "+name, err)

@@ -3,7 +3,6 @@ package vm
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +22,6 @@ import (
 const (
 	overlayFile   = "disk.qcow2"
 	snapshotFile  = "snapshot.xml"
-	partsFile     = "parts.json"
 	cleanSnapshot = "clean"
 )
 
@@ -68,7 +66,7 @@ func build(ctx context.Context, img Image, progress func(string)) (string, Info,
 		content = append(content, filepath.Base(filepath.Dir(d.Path)))
 	}
 	info.Image, info.Snapshot = host.Digest(content...), cleanSnapshot
-	dir, err := host.Once(ctx, "images", host.Digest(info.Image, parts, virt.Identity()), progress, func(dir string) error {
+	dir, err := host.Once(ctx, "images", host.Digest(info.Image, parts, parts.Stamp(), virt.Identity()), progress, func(dir string) error {
 		progress(fmt.Sprintf("Booting the guest (%s) and taking its clean snapshot.", info.Accelerator))
 		return bootOnce(ctx, dir, parts, img.Setup)
 	})
@@ -136,9 +134,7 @@ func bootOnce(ctx context.Context, dir string, parts image.Guest, setup []string
 		return err
 	}
 	text, err := snapshots[cleanSnapshot].Marshal()
-	manifest, _ := json.Marshal(parts)
-	return errors.Join(err, d.Stop(ctx),
-		os.WriteFile(filepath.Join(dir, snapshotFile), []byte(text), 0o600), os.WriteFile(filepath.Join(dir, partsFile), manifest, 0o600))
+	return errors.Join(err, d.Stop(ctx), os.WriteFile(filepath.Join(dir, snapshotFile), []byte(text), 0o600))
 }
 
 // finishGuest runs commands as root, closes the guest, and takes a snapshot in which the agent waits for a host.

@@ -36,6 +36,7 @@ func TestMain(m *testing.M) {
 
 // helpers are the other parts that the test binary plays, by its first argument.
 var helpers = map[string]func(args []string) error{
+	"runner": doomedRunner,
 	"dial": func(args []string) error {
 		stream, err := DialRelay(args[0])
 		if err != nil {

@@ -13,6 +13,8 @@ import (
 	"termarium/vm/internal/virt"
 )
 
+var testSetup = []string{"id -un >/etc/set-up-by"}
+
 // builtConfig describes the guest that all tests share. It is built in the user's cache, where the root file system
 // stays for the next run.
 func builtConfig(t testing.TB) LibvirtConfig {
@@ -21,7 +23,7 @@ func builtConfig(t testing.TB) LibvirtConfig {
 	}
 	needs(t, host.FindAll(append(virt.Tools, image.Tools...)))
 	return LibvirtConfig{
-		Image: Image{Programs: testPrograms(t), Setup: []string{"id -un >/etc/set-up-by"}},
+		Image: Image{Programs: testPrograms(t), Setup: testSetup},
 		Owner: t.Name(), Progress: func(line string) { t.Log(line) },
 	}
 }

@@ -96,6 +96,15 @@ func Lock(path, owner string) (*flock.Flock, error) {
 	}
 }
 
+// Holder names the holder of a lock, if it has one.
+func Holder(path string) (owner string, held bool) {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryLock()
+	name, _ := os.ReadFile(path)
+	return string(name), err == nil && !free
+}
+
 // RemoveAll removes a tree, also where its folders deny their owner access.
 func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {

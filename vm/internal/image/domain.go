@@ -2,6 +2,7 @@ package image
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"libvirt.org/go/libvirtxml"
@@ -19,6 +20,16 @@ type Guest struct {
 	KVM       bool
 	CPUs      uint
 	MemoryMiB uint
+}
+
+// Stamp changes when a disk is built again. A snapshot fits only the very disks that it was taken with.
+func (g Guest) Stamp() (times []int64) {
+	for _, d := range append([]Disk{{Path: g.Base.Root()}}, g.Disks...) {
+		if info, err := os.Stat(d.Path); err == nil {
+			times = append(times, info.ModTime().UnixNano())
+		}
+	}
+	return times
 }
 
 // MaxDisks is how many programs fit on the guest's one PCI bus.
