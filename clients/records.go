@@ -54,6 +54,8 @@ func (s *LogSource) Validate() error {
 		errs.Add(s.Pos, errors.New("the format text needs line, the pattern of a record"))
 	case s.Format == "sqlite" && s.Query == "":
 		errs.Add(s.Pos, errors.New("the format sqlite needs a query"))
+	case strings.Contains(strings.TrimRight(s.Query, "; \n"), ";"):
+		errs.Add(s.Pos, errors.New("the query must be one SELECT, with no semicolon inside it; char(59) is one"))
 	}
 	for _, topic := range s.Names {
 		if !slices.Contains(LogTopics, topic.Key) {

@@ -25,7 +25,8 @@ func init() {
 		Use: "compare A B", Short: "Show the cells that changed between two campaigns", GroupID: groupResults, Args: cobra.ExactArgs(2),
 		Long: "Compare sets the counts of two campaigns side by side, with Fisher's exact test for each cell and measure.\n" +
 			"It exits 1 if the share of any outcome changed.",
-		Example: "  termarium compare before after",
+		Example:           "  termarium compare before after",
+		ValidArgsFunction: completeFolder,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return o.run(cmd.OutOrStdout(), args[0], args[1])
 		},

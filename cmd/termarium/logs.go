@@ -34,7 +34,8 @@ func init() {
 		Use: "logs DIR [RUN-OR-CELL-OR-CLIENT]", Short: "Print what the runs logged, as timed records", GroupID: groupResults, Args: cobra.RangeArgs(1, 2),
 		Long: "Logs prints the records of each run in order of time, on the host's clock, and then an inventory: each source, its\n" +
 			"size, the time that it covers, and whether it names a server's start, a tool list or a definition.",
-		Example: "  termarium logs out --inventory\n  termarium logs out codex__none__r1 --source database --json",
+		Example:           "  termarium logs out --inventory\n  termarium logs out codex__none__r1 --source database --json",
+		ValidArgsFunction: completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return o.run(cmd.OutOrStdout(), cmd.ErrOrStderr(), args[0], append(args, "")[1])
 		},

@@ -18,7 +18,8 @@ func init() {
 		Use: "packets DIR DEST", Short: "Write blind packets for second coders", GroupID: groupResults, Args: cobra.ExactArgs(2),
 		Long: "Packets writes the screens and logged facts of each valid run under a shuffled id, with instructions and a sheet to\n" +
 			"fill in, into DEST/coders. The key, which coders must not see, goes to DEST/key.json.",
-		Example: "  termarium packets out coding",
+		Example:           "  termarium packets out coding",
+		ValidArgsFunction: completeFolder,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if sample < 0 {
 				return badInput(errors.New("--sample must be 1 or more"))

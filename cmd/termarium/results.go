@@ -25,7 +25,7 @@ type resultsOptions struct {
 func init() {
 	var o resultsOptions
 	cmd := &cobra.Command{
-		Use: "results DIR", Short: "Count the outcomes of a campaign", GroupID: groupResults, Args: cobra.ExactArgs(1),
+		Use: "results DIR", Short: "Count the outcomes of a campaign", GroupID: groupResults, Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		Long: "Results codes every valid run by the plan's measures, and prints the counts of each cell with Wilson 95% intervals.\n" +
 			"With --json or --csv it prints one entry for each run, unless --counts or --by asks for the counts.",
 		Example: "  termarium results out\n  termarium results out --by client\n  termarium results out --csv > runs.csv",

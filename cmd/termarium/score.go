@@ -30,6 +30,7 @@ func init() {
 			"and fires in under 5% of the windows that its logs cover.",
 		Example: "  termarium score --rules rules.yaml --normal training --exploratory\n" +
 			"  termarium score changes --rules rules.yaml --normal held-out",
+		ValidArgsFunction: completeFolder,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Events = args
 			return o.run(cmd.OutOrStdout(), cmd.ErrOrStderr())

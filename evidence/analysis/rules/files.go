@@ -74,7 +74,9 @@ func (s *Set) Lock() (*Lock, error) {
 	if s.bundled {
 		data, err = bundled.ReadFile("bundled/" + s.Name + ".yaml.lock")
 	}
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && s.bundled { // fixed by the product's version
+		return &Lock{Version: 1, SHA256: s.SHA256}, nil
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	var l Lock
