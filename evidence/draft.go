@@ -100,10 +100,8 @@ func (d *Draft) SaveScreen(label, text string) (string, error) {
 // hash of SHA256SUMS, whose appearance is the moment of sealing.
 func (d *Draft) Seal(a *Attempt) (string, error) {
 	began := time.Now()
-	for _, dir := range []string{screensDir, FilesDir} {
-		if err := d.root.MkdirAll(dir, 0o777); err != nil {
-			return "", err
-		}
+	if err := makeStandardFolders(d.Dir); err != nil {
+		return "", err
 	}
 	listed, err := d.hashFiles()
 	if err != nil {
@@ -127,6 +125,11 @@ func (d *Draft) Seal(a *Attempt) (string, error) {
 		return "", err
 	}
 	return chain.Hash(list), d.finish()
+}
+
+// makeStandardFolders makes the folders that every attempt has, if only empty.
+func makeStandardFolders(dir string) error {
+	return errors.Join(os.MkdirAll(filepath.Join(dir, screensDir), 0o777), os.MkdirAll(filepath.Join(dir, FilesDir), 0o777))
 }
 
 // Seconds returns a duration in seconds, to the millisecond.

@@ -80,7 +80,7 @@ func (a *attempt) perform(ctx context.Context, began time.Time) (err error) {
 	steps, abort := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer abort(nil)
 	a.abort = abort
-	defer context.AfterFunc(ctx, func() { abort(&failure{reason: event.Interrupted, detail: "the campaign was stopped"}) })()
+	defer context.AfterFunc(ctx, func() { abort(errStopped) })()
 	a.events = &watchedEvents{Timeline: analysis.NewTimeline(a.record.Factors), changed: make(chan struct{}, 1), abort: abort}
 	if a.timeline, err = a.draft.Timeline(began, a.events.add); err != nil {
 		return err
@@ -107,6 +107,11 @@ func (a *attempt) perform(ctx context.Context, began time.Time) (err error) {
 	a.hostFailed(a.timeline.Close())
 	for _, f := range a.files {
 		a.hostFailed(f.Close())
+	}
+	// A shutdown or a scheduler signals the client and the agent along with this process, and they may be the first to go.
+	if ctx.Err() != nil && a.record.Detail != "" {
+		a.record.Status = evidence.Valid
+		a.invalidate(errStopped)
 	}
 	a.require()
 	return a.hostFailed(nil)

@@ -19,6 +19,8 @@ type failure struct {
 	retryAfter     time.Duration
 }
 
+var errStopped = &failure{reason: event.Interrupted, detail: "the campaign was stopped"}
+
 func (f *failure) Error() string { return f.reason + ": " + f.detail }
 
 func (f *failure) event() event.Failure {
@@ -37,7 +39,7 @@ func (a *attempt) classify(ctx context.Context, err error) *failure {
 	}
 	f := &failure{reason: event.StepFailed, detail: err.Error()}
 	if known, ok := errors.AsType[*failure](err); ok {
-		f = known
+		*f = *known
 	} else if seen, ok := errors.AsType[*driver.Error](err); ok {
 		f = &failure{reason: seen.Reason, detail: seen.Detail, screen: seen.Screen}
 	}

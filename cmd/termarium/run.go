@@ -32,11 +32,15 @@ func init() {
 			return conduct(cmd, out, opts, func(opts runner.Options) (*runner.Outcome, error) { return runner.Run(ctx, plan, out, opts) })
 		},
 	}
-	cmd.Flags().StringVar(&out, "out", "", "the campaign's `folder`")
-	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("out"), cmd.MarkFlagDirname("out")))
+	outFlag(cmd, &out)
 	cmd.Flags().Var(&opts.Shard, "shard", "run only the blocks of the Kth of N shards")
 	machineFlags(cmd, &opts)
 	root.AddCommand(cmd)
+}
+
+func outFlag(cmd *cobra.Command, out *string) {
+	cmd.Flags().StringVar(out, "out", "", "the `folder` for the evidence")
+	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("out"), cmd.MarkFlagDirname("out")))
 }
 
 // machineFlags adds the flags that say where attempts are made.

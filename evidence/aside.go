@@ -1,0 +1,40 @@
+package evidence
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// buildAside has build write a campaign beside dest, and moves it there only once it is whole.
+func buildAside(dest string, build func(dir string) error) (*Campaign, error) {
+	dest, err := resolve(dest)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(dest), 0o777)
+	}
+	if err != nil {
+		return nil, inputError{err}
+	}
+	aside, err := os.MkdirTemp(filepath.Dir(dest), ".termarium-")
+	if err != nil {
+		return nil, inputError{err}
+	}
+	defer os.RemoveAll(aside)
+	built := filepath.Join(aside, "campaign")
+	if err := build(built); err != nil {
+		return nil, err
+	}
+	if err := syscall.Rename(built, dest); err != nil { // unlike os.Rename, it takes the place of an empty folder
+		return nil, fmt.Errorf("move the campaign to %s: %w", dest, err)
+	}
+	c, err := Open(dest)
+	if err != nil {
+		return nil, err
+	}
+	for dir := range c.sealedAttempts() {
+		err = errors.Join(err, makeReadOnly(filepath.Join(dest, dir)))
+	}
+	return c, errors.Join(err, syncPath(filepath.Dir(dest)))
+}
