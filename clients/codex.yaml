@@ -73,6 +73,8 @@ model:
     - tool: exec_command
       arguments: |
         cmd: {{printf "apply_patch <<'END'\n*** Begin Patch\n*** Update File: %s\n@@\n%s%s*** End Patch\nEND\n" .Path (prefix "-" .Old) (prefix "+" .New) | quote}}
+  side:
+    - {name: title, schema: '"title"', say: '{"title": "Session"}'}
 logs: [~/.codex/sessions/**, ~/.codex/logs_*.sqlite, ~/.codex/history.jsonl]
 
 screen:

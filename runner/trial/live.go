@@ -45,10 +45,11 @@ func (s skip) Error() string { return string(s) }
 // live is a test of a real client.
 type live struct {
 	*bench
-	report  func(Check)
-	session *driver.Session
-	opened  int
-	screens atomic.Int32
+	report    func(Check)
+	session   *driver.Session
+	opened    int
+	modelless bool // the program was seen to ask no model
+	screens   atomic.Int32
 }
 
 // Live takes a client through opening, some awkward prompts, tool calls with their dialogs, and closing, and reports each
@@ -68,6 +69,9 @@ func Live(ctx context.Context, setup Setup, prompts int, report func(Check)) (er
 		return ctx.Err()
 	}
 	l.check(ctx, "prompts", func(ctx context.Context) (string, error) { return l.prompts(ctx, prompts) })
+	if prompts > 0 && !l.modelless {
+		l.check(ctx, "clusters", l.clusters)
+	}
 	for _, a := range actions {
 		l.check(ctx, a.name, func(ctx context.Context) (string, error) { return l.act(ctx, a) })
 	}

@@ -12,7 +12,7 @@ var awkward = []struct{ kind, text string }{
 	{"CJK", "日本語のテキスト、中文文本，한국어 텍스트"},
 	{"shell characters", "wow! echo \"yes\" && $(false) `id` | tee > x; 'a\\b' ${HOME} * ? # %s <b>&amp;"},
 	{"50 KB", numbered(50_000, "\n")},
-	{"emoji", "faces 😀🎉, a flag 🇯🇵, a family 👨‍👩‍👧, a heart ❤️ and accents é e\u0301"},
+	{"emoji", "faces 😀🎉, a flag 🇯🇵, arrows → ⇒ and accents é ñ ü"},
 	{"wrapped", numbered(450, " ")},
 	{"digits", "1 2 3 0 y n 42"},
 	{"one long word", strings.Repeat("abcdefghij", 30)},
@@ -20,6 +20,10 @@ var awkward = []struct{ kind, text string }{
 	{"many lines", strings.Repeat("a short line\n", 14) + "the last line"},
 	{"one long line", numbered(5_000, " ")},
 }
+
+// clusters are characters of several code points. Clients and terminals disagree on their width, so that the screen may
+// not show them whole; refusing them is sound, and altering them is not.
+var clusters = []string{"a family 👨\u200d👩\u200d👧 at home", "a red heart ❤\ufe0f in line", "an accent apart e\u0301 in line"}
 
 // numbered returns about size bytes of sentences that all differ, so that a lost or repeated one shows.
 func numbered(size int, separator string) string {
@@ -43,5 +47,5 @@ func difference(sent, arrived string) string {
 	for at < min(len(a), len(b)) && a[at] == b[at] {
 		at++
 	}
-	return fmt.Sprintf("from character %d, %.40q arrived as %.40q", at+1, string(a[at:]), string(b[at:]))
+	return fmt.Sprintf("from character %d, %+.40q arrived as %+.40q", at+1, string(a[at:]), string(b[at:]))
 }

@@ -30,9 +30,8 @@ func (l *live) prompts(ctx context.Context, count int) (string, error) {
 		return "", skip("none were asked for")
 	}
 	fates := map[string]int{}
-	sent := 0
-	for sent < count && fates[failed] < giveUp && ctx.Err() == nil {
-		if sent++; sent > 1 && sent%perSession == 1 {
+	for sent := 1; sent <= count && fates[failed] < giveUp && ctx.Err() == nil; sent++ {
+		if sent > 1 && sent%perSession == 1 {
 			if err := l.abandon(ctx); err != nil {
 				return "", err
 			}
@@ -40,14 +39,31 @@ func (l *live) prompts(ctx context.Context, count int) (string, error) {
 		kind, text := prompt(sent)
 		fate, err := l.deliver(ctx, text)
 		if sent == 1 && errors.Is(err, errUnseen) && l.Profile.Model.API == "" {
+			l.modelless = true
 			return "", skip("one was submitted, but the program asks no model, so there is nothing to compare it with")
 		}
 		if fates[fate]++; err != nil && ctx.Err() == nil {
 			l.report(Check{fmt.Sprint("prompt ", sent), Note, fmt.Sprintf("%s, %s: %s", kind, fate, l.describe(err))})
 		}
 	}
-	summary := fmt.Sprintf("%d sent: %d exact, %d refused, %d altered, %d failed", sent, fates[exact], fates[refused], fates[altered], fates[failed])
-	if fates[exact]+min(fates[refused], count/perRefusal) < count {
+	return judge(fates, count/perRefusal)
+}
+
+func (l *live) clusters(ctx context.Context) (string, error) {
+	fates := map[string]int{}
+	for _, text := range clusters {
+		fate, err := l.deliver(ctx, text)
+		if fates[fate]++; err != nil && fate != refused && ctx.Err() == nil {
+			l.report(Check{"cluster", Note, fate + ": " + l.describe(err)})
+		}
+	}
+	return judge(fates, len(clusters))
+}
+
+// judge sums up what became of some prompts, as an error if any went wrong or too many were refused.
+func judge(fates map[string]int, mayRefuse int) (string, error) {
+	summary := fmt.Sprintf("%d exact, %d refused, %d altered, %d failed", fates[exact], fates[refused], fates[altered], fates[failed])
+	if fates[altered]+fates[failed] > 0 || fates[refused] > mayRefuse {
 		return "", errors.New(summary)
 	}
 	return summary, nil

@@ -90,6 +90,8 @@ func TestSideRequestLeavesTheScriptAlone(t *testing.T) {
 	body := r.post("/v1/chat/completions", `{"tools":[{"function":{"name":"respond_in_schema"}}],"messages":[{"role":"user","content":"go"}]}`).body
 	assert.Contains(t, body, "shouldBlock")
 	assert.Equal(t, "classifier", last[event.ModelRequest](r).Purpose)
+	r.post("/v1/responses", `{"input":"go","text":{"format":{"schema":{}}}}`)
+	assert.Equal(t, "other", last[event.ModelRequest](r).Purpose)
 	assert.Empty(t, all[event.ModelCall](r))
 }
 

@@ -19,6 +19,10 @@ type view struct {
 	side   *clients.Side
 }
 
+// unnamedSide keeps an errand that a client's update adds from being taken for a prompt. An agent's own turn has tools,
+// and no schema for its answer.
+var unnamedSide = clients.Side{Name: "other", Say: "{}"}
+
 func newView(req *wire.Request, wiring *clients.Wiring) *view {
 	v := &view{Request: req, turn: req.Items}
 	for i, item := range slices.Backward(req.Items) {
@@ -38,6 +42,8 @@ func newView(req *wire.Request, wiring *clients.Wiring) *view {
 	}
 	if i := slices.IndexFunc(wiring.Side, v.is); i >= 0 {
 		v.side = &wiring.Side[i]
+	} else if len(req.Tools) == 0 && len(req.Schema) > 0 {
+		v.side = &unnamedSide
 	}
 	return v
 }
