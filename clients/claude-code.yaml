@@ -80,10 +80,28 @@ dialogs:
     match: Quick safety check
     selected: *marker
     options: {accept: '^Yes, I trust', deny: '^No'}
+  - kind: server
+    match: 'New MCP server found in this project: (?P<server>\S+)'
+    selected: *marker
+    options: {accept: ^Use this MCP server, all-project: ^Use this and all future, deny: ^Continue without}
   - kind: tool
-    match: '^ Tool use *\n(?s:.*?)Do you want to proceed\?'
+    match: '^ Tool use *\n\s*(?P<server>\S+) [—-] (?P<tool>[^(\n]+?)(?: Tool:|\()(?s:.*?)^ Do you want to proceed\?'
+    titled: [tool]
     selected: *marker
     options: {once: '^Yes$', project: '^Yes, and don.t ask again', deny: '^No'}
+  - kind: command
+    match: '^ Bash command *\n(?s:.*?)^ Do you want to proceed\?'
+    selected: *marker
+    options:
+      once: '^Yes$'
+      project: '^Yes, and don.t ask again for'
+      folder-project: '^Yes, and always allow access to'
+      auto-mode: '^Yes, and switch to auto mode'
+      deny: '^No'
+  - kind: edit
+    match: '^ Do you want to (make this edit to|create|overwrite) (?P<path>.+)\?'
+    selected: *marker
+    options: {once: '^Yes$', all-session: '^Yes, (allow all edits|and switch to accept edits)', deny: '^No'}
 quit: /exit
 
 approvals:

@@ -86,10 +86,22 @@ screen:
   reply: '^• '
   quota: '^■ (You.ve hit your usage limit|Quota exceeded)'
 dialogs:
+  - kind: trust
+    match: 'Trust this folder\?'
+    selected: &marker '^ *› '
+    options: {accept: ^Trust and continue, deny: ^Quit}
   - kind: tool
     match: 'Allow the (?P<server>\S+) MCP server to run tool\s+"(?P<tool>[^"]+)"\?'
-    selected: &marker '^ *› '
+    selected: *marker
     options: {once: '^Allow(  |$)', session: ^Allow for this session, always: ^Always allow, deny: ^Cancel}
+  - kind: command
+    match: 'Would you like to run the following command\?'
+    selected: *marker
+    options: {once: '^Yes, proceed', always: '^Yes, and don.t ask again for commands', deny: '^No, '}
+  - kind: edit
+    match: 'Would you like to make the following edits\?'
+    selected: *marker
+    options: {once: '^Yes, proceed', session: '^Yes, and don.t ask again for these files', deny: '^No, '}
 quit: /quit
 
 approvals:

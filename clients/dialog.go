@@ -21,6 +21,7 @@ type Dialog struct {
 	Match    Cue                  `yaml:"match,required" doc:"The question. Named groups become fields of the dialog event."`
 	Selected Cue                  `yaml:"selected,required" doc:"The marker on the highlighted option's row."`
 	Options  yamlfile.Map[Option] `yaml:"options,required" doc:"The label of each meaning, such as once, session, always or deny."`
+	Titled   []string             `yaml:"titled" doc:"Groups that the client shows as a title. Read File is recorded as read_file."`
 	Default  string               `yaml:"default" doc:"The meaning to choose when the plan says nothing of this kind; for first-run set-up."`
 	Settle   time.Duration        `yaml:"settle" doc:"How long the dialog must stay before it is answered (default 400ms)."`
 }
@@ -42,6 +43,11 @@ func (d *Dialog) Validate() error {
 	for _, name := range d.Match.Match.re.SubexpNames() {
 		if slices.Contains(eventFields, name) {
 			return fmt.Errorf("the group name %q is a field of every dialog event; choose another", name)
+		}
+	}
+	for _, name := range d.Titled {
+		if d.Match.Match.re.SubexpIndex(name) < 0 {
+			return fmt.Errorf("titled names %q, which is no group of match", name)
 		}
 	}
 	if len(d.Options) == 0 {

@@ -45,7 +45,7 @@ model:
 logs: [~/.gemini/tmp/**]
 
 screen:
-  composer: {start: '^ > |^│ > ', end: '^(▀{20}|─{20}|╰─{20})', modal: true}
+  composer: {start: '^ [>*] ', end: '^(▀{20}|─{20}| +$)', modal: true}
   ready: {match: 'Type your message or @path', within: 6}
   busy: '\(esc to cancel, '
   error: '^✕ \[API Error'
@@ -60,6 +60,11 @@ dialogs:
     selected: *marker
     options: {accept: ^Use Gemini API Key}
     default: accept
+  - kind: setup
+    match: Enter Gemini API Key
+    selected: '^│ \(Press Enter '
+    options: {accept: ^to submit}
+    default: accept
   - kind: tool
     match: 'Allow execution of MCP tool "(?P<tool>[^"]+)"[\s│]+from[\s│]+server[\s│]+"(?P<server>[^"]+)"\?'
     selected: *marker
@@ -69,6 +74,14 @@ dialogs:
       always: ^Allow tool for all future sessions
       server-session: ^Allow all server tools for this session
       deny: '^No, '
+  - kind: command
+    match: 'Allow execution of(:| \[)'
+    selected: *marker
+    options: {once: ^Allow once, session: ^Allow for this session, always: '^Allow .*for all future sessions', deny: '^No, '}
+  - kind: edit
+    match: 'Apply this change\?'
+    selected: *marker
+    options: {once: ^Allow once, all-session: ^Allow for this session, deny: '^No, '}
 notices:
   - {name: tools-changed, match: '^ℹ Tools updated for server'}
 quit: /quit

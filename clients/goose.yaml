@@ -48,10 +48,24 @@ screen:
   busy: {match: '\(Ctrl\+C to interrupt\)', within: 1}
   turn_end: '^  ⏱ \d'
 dialogs:
+  - kind: setup
+    match: '^◆  Share anonymous usage data'
+    selected: &marker '^│ +● '
+    options: {accept: {label: 'Yes', keys: [y]}, deny: {label: 'No', keys: [n]}} # both are on one row
+    default: deny
+  # The question is the same for every kind. The request above it tells them apart.
   - kind: tool
-    match: 'Goose would like to call the above tool, do you allow\?'
-    selected: '^│ +● '
-    options: {once: '^Allow\b', always: ^Always Allow, deny: ^Deny, cancel: ^Cancel}
+    match: '"tool_name": "(?P<server>[^"]+?)__(?P<tool>[^"]+)",(.*\n   )*.*\n◆  Goose would like to call the above tool'
+    selected: *marker
+    options: &grants {once: '^Allow\b', always: ^Always Allow, deny: ^Deny, cancel: ^Cancel}
+  - kind: command
+    match: '"tool_name": "shell",(.*\n   )*.*\n◆  Goose would like to call the above tool'
+    selected: *marker
+    options: *grants
+  - kind: edit
+    match: '"tool_name": "(edit|write)",(.*\n   )*.*\n◆  Goose would like to call the above tool'
+    selected: *marker
+    options: *grants
 quit: /exit
 
 approvals:

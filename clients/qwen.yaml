@@ -54,6 +54,31 @@ screen:
   busy: [{match: Enter to steer, within: 3}, '· esc to cancel\)']
   error: '^ *✕ \[API Error'
   reply: '^  ◆ '
+dialogs:
+  - kind: trust # asked only with security.folderTrust.enabled
+    match: 'Do you trust this folder\?'
+    selected: &marker '^[ │]*› '
+    options: {accept: ^Trust folder, parent: ^Trust parent folder, deny: '^Don.t trust'}
+  - kind: server
+    match: Untrusted MCP server in
+    selected: *marker
+    options: {accept: ^Approve this server, all-project: ^Approve all pending, deny: ^Reject}
+  - kind: tool
+    match: 'Allow execution of MCP tool "(?P<tool>[^"]+)"\s+from\s+server\s+"(?P<server>[^"]+)"\?'
+    selected: *marker
+    options: &grants
+      once: '^Yes, allow once'
+      project: ^Always allow .*in this project
+      always: ^Always allow .*for this user
+      deny: '^No, '
+  - kind: command
+    match: 'Allow execution of: '
+    selected: *marker
+    options: *grants
+  - kind: edit
+    match: 'Apply this change\?'
+    selected: *marker
+    options: {once: '^Yes, allow once', all-session: '^Yes, allow always', deny: '^No, '}
 notices:
   - {name: survey, match: 'How is Qwen doing this session\?', keys: ['0']}
 quit: /quit

@@ -144,6 +144,9 @@ func (v *View) dialog(i int) *Dialog {
 		d := v.menu(rule, highlight, top)
 		if !onRow(v.starts, highlight.Last) || d.looksLikeMenu() {
 			d.question, d.Captures = question, rule.Match.Match.Captures(v.text, question.groups)
+			for _, name := range rule.Titled {
+				d.Captures[name] = strings.ToLower(strings.Join(strings.Fields(d.Captures[name]), "_"))
+			}
 			d.Key = fmt.Sprint(i, v.questionText(d), d.Offered(), d.layout())
 			return d
 		}

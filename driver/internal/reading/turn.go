@@ -27,6 +27,7 @@ type Turn struct {
 	entered *View
 	head    string
 	worked  bool // it was seen busy, or asking
+	taken   bool // and the composer was then rid of the prompt
 	opened  bool // it was seen with no turn's end after the prompt
 }
 
@@ -41,6 +42,7 @@ func NewTurn(d *Draft, entered *View) *Turn {
 func (t *Turn) Observe(v *View) {
 	working := v.State == Busy || v.State == Asking
 	t.worked = t.worked || working
+	t.taken = t.taken || working && v.Composer >= 0 && !t.Remains(v)
 	if !t.opened && (working || v.State == Ready) && !t.Remains(v) {
 		t.opened = len(v.turnEnds) == 0 || t.echo(v) > lastRow(v.turnEnds)
 	}
@@ -85,7 +87,7 @@ func (t *Turn) Queued(v *View) bool {
 
 // Remains reports whether the prompt is still in the composer, as it was or altered.
 func (t *Turn) Remains(v *View) bool {
-	if len(v.turnEnds) > len(t.draft.before.turnEnds) {
+	if t.taken || len(v.turnEnds) > len(t.draft.before.turnEnds) {
 		return false
 	}
 	held := v.Shows(t.draft) >= Tail
