@@ -107,7 +107,10 @@ func (c *checker) level(pos yamlfile.Pos, factor string, names ...string) {
 	}
 	known, _ := c.plan.Factors.Get(factor)
 	for _, name := range names {
-		c.among(pos, "level of "+factor, name, known.Names())
+		// Taking a bundled client off a study's list must not break what the study says of it.
+		if factor != "client" || !slices.Contains(clients.Library{}.Names(), name) {
+			c.among(pos, "level of "+factor, name, known.Names())
+		}
 	}
 }
 
