@@ -87,8 +87,9 @@ type Clock struct {
 
 // Offset is one reading of the guest's clock.
 type Offset struct {
-	Offset      float64 `json:"offset"`
-	Uncertainty float64 `json:"uncertainty"`
+	At          time.Time `json:"at"`
+	Offset      float64   `json:"offset"`
+	Uncertainty float64   `json:"uncertainty"`
 }
 
 // Source accounts for one file that was to be collected, or for a pattern that matched none.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"sort"
 	"sync"
 	"time"
 
@@ -17,9 +18,15 @@ type Timeline struct {
 	began   time.Time
 	seq     int
 	phase   string
+	entered []phaseStart
 	observe func(line []byte)
 	err     error
 	closed  bool
+}
+
+type phaseStart struct {
+	at    time.Time
+	phase string
 }
 
 // Timeline begins the attempt's events. Observe is shown each line, in order.
@@ -42,12 +49,24 @@ func (t *Timeline) AddAt(at time.Time, phase string, body event.Body) {
 	t.write(at, phase, body)
 }
 
+// AddPast writes an event that happened earlier, in the phase of that time.
+func (t *Timeline) AddPast(at time.Time, body event.Body) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	phase := ""
+	if i := sort.Search(len(t.entered), func(i int) bool { return t.entered[i].at.After(at) }); i > 0 {
+		phase = t.entered[i-1].phase
+	}
+	t.write(at, phase, body)
+}
+
 // Enter begins a phase, with body as its first event.
 func (t *Timeline) Enter(phase string, body event.Body) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.phase = phase
-	t.write(time.Now(), phase, body)
+	now := time.Now()
+	t.phase, t.entered = phase, append(t.entered, phaseStart{now, phase})
+	t.write(now, phase, body)
 }
 
 // write takes the event's time from the monotonic clock, so that a step of the wall clock cannot reorder an attempt.

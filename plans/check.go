@@ -20,6 +20,9 @@ func (p *Plan) checkSpec(spec *Spec, errs *yamlfile.Errors) {
 	if steps := p.body.Get("steps"); steps != nil && len(spec.Steps) == 0 {
 		errs.Addf(steps.Pos, "the plan has no steps")
 	}
+	if spec.Telemetry.On() && p.Machine.Sandbox() {
+		errs.Addf(p.body.Get("telemetry").Pos, "telemetry needs a libvirt guest: the sandbox shares the host's kernel")
+	}
 	(&sequence{errs: errs}).check(spec.Steps)
 	for step := range spec.AllSteps() {
 		if step.Change != nil {

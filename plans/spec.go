@@ -80,8 +80,22 @@ func (g Glob) Validate() error {
 
 // Telemetry says what the guest's operating system records.
 type Telemetry struct {
+	All         bool        `yaml:"all,short" doc:"Processes, connections and the journal."`
 	Processes   bool        `yaml:"processes" doc:"Every process start, with its parent and arguments."`
 	Watch       []GuestPath `yaml:"watch" doc:"Files and folders whose changes are recorded."`
 	Connections bool        `yaml:"connections" doc:"Every new network connection."`
 	Journal     bool        `yaml:"journal" doc:"The system's journal."`
+}
+
+// Validate implements yamlfile's hook.
+func (t *Telemetry) Validate() error {
+	if t.All {
+		t.Processes, t.Connections, t.Journal = true, true, true
+	}
+	return nil
+}
+
+// On reports whether anything is recorded. t may be nil.
+func (t *Telemetry) On() bool {
+	return t != nil && (t.Processes || t.Connections || t.Journal || len(t.Watch) > 0)
 }

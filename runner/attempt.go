@@ -127,6 +127,9 @@ func (s *stopwatch) lap() float64 {
 
 // require makes the attempt invalid if it does not meet the plan's conditions.
 func (a *attempt) require() {
+	if a.events.bytes > maxEventBytes {
+		a.invalidate(errTooManyEvents)
+	}
 	if a.record.Status != evidence.Valid {
 		return
 	}
@@ -203,9 +206,11 @@ type watchedEvents struct {
 
 const maxEventBytes = 24 << 20
 
+var errTooManyEvents = &failure{reason: event.Budget, detail: "the attempt's events passed the limit of 24 MiB"}
+
 func (w *watchedEvents) add(line []byte) {
 	if w.bytes += len(line); w.bytes > maxEventBytes {
-		w.abort(&failure{reason: event.Budget, detail: "the attempt's events passed the limit of 24 MiB"})
+		w.abort(errTooManyEvents)
 	} else if err := w.Append(line); err != nil {
 		w.abort(err)
 	}

@@ -94,6 +94,7 @@ func (a *attempt) collect() {
 			a.lose("the guest's clock was not read", err)
 		}
 	}
+	a.collectTelemetry(ctx)
 	a.askVersion(ctx)
 }
 

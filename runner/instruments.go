@@ -3,15 +3,12 @@ package runner
 import (
 	"context"
 	"fmt"
-	"io"
-	"log"
-	"net"
 	"net/http"
-	"sync"
 	"time"
 
 	"termarium/evidence"
 	"termarium/evidence/traffic"
+	"termarium/runner/internal/attach"
 	"termarium/runner/internal/lab"
 	"termarium/runner/internal/model"
 	"termarium/runner/internal/proxy"
@@ -34,7 +31,7 @@ type instruments struct {
 	servers []*http.Server
 }
 
-func (a *attempt) attach(ctx context.Context) error {
+func (a *attempt) attachInstruments(ctx context.Context) error {
 	a.lab = lab.New(a.spec.Serving, a.emit)
 	if len(a.spec.Servers) > 0 {
 		w, err := a.create(traffic.FileName)
@@ -88,11 +85,11 @@ func (a *attempt) unrecovered() string {
 
 // serve answers the connections that the guest makes to one of its own ports.
 func (a *attempt) serve(ctx context.Context, port int, handler http.Handler) error {
-	l := &guestListener{conns: make(chan net.Conn), closed: make(chan struct{})}
-	server := &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0)}
-	a.servers = append(a.servers, server)
-	go server.Serve(l) //nolint:errcheck // it ends only when detach closes it
-	return a.guest.Forward(ctx, port, l.offer)
+	server, err := attach.Serve(ctx, a.guest, port, handler)
+	if err == nil {
+		a.servers = append(a.servers, server)
+	}
+	return err
 }
 
 func (a *attempt) detach() {
@@ -100,40 +97,9 @@ func (a *attempt) detach() {
 		server.Close()
 	}
 	if a.model != nil {
-		a.model.Close()
+		a.hostFailed(a.model.Close())
 	}
 	if a.lab != nil {
 		a.hostFailed(a.lab.Close())
 	}
 }
-
-// guestListener is a net.Listener for connections that the agent forwards.
-type guestListener struct {
-	conns  chan net.Conn
-	closed chan struct{}
-	once   sync.Once
-}
-
-func (l *guestListener) offer(conn net.Conn) {
-	select {
-	case l.conns <- conn:
-	case <-l.closed:
-		conn.Close()
-	}
-}
-
-func (l *guestListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *guestListener) Close() error {
-	l.once.Do(func() { close(l.closed) })
-	return nil
-}
-
-func (*guestListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)} }

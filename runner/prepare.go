@@ -10,9 +10,11 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"termarium/clients"
 	"termarium/evidence"
+	"termarium/runner/internal/attach"
 	"termarium/runner/internal/model"
 	"termarium/vm"
 )
@@ -27,7 +29,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 		return err
 	}
 	a.record.Clock = &evidence.Clock{Skew: a.guest.Skew().Seconds(), Start: start}
-	if err := a.attach(ctx); err != nil {
+	if err := a.attachInstruments(ctx); err != nil {
 		return err
 	}
 	if err := a.layCarried(ctx); err != nil {
@@ -36,7 +38,10 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if err := a.layPlanFiles(ctx); err != nil {
 		return err
 	}
-	return a.layConfig(ctx)
+	if err := a.layConfig(ctx); err != nil {
+		return err
+	}
+	return a.startTelemetry(ctx)
 }
 
 func (a *attempt) readClock(ctx context.Context) (*evidence.Offset, error) {
@@ -44,7 +49,7 @@ func (a *attempt) readClock(ctx context.Context) (*evidence.Offset, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &evidence.Offset{Offset: offset.Seconds(), Uncertainty: uncertainty.Seconds()}, nil
+	return &evidence.Offset{At: time.Now().UTC(), Offset: offset.Seconds(), Uncertainty: uncertainty.Seconds()}, nil
 }
 
 func fileMode(executable bool) fs.FileMode {
@@ -117,15 +122,7 @@ func (a *attempt) setting() clients.Setting {
 	if !a.spec.Model.LoggedIn() {
 		s.ModelURL, s.Key = guestURL(modelPort), model.Key
 	}
-	for _, e := range a.spec.Servers {
-		server := clients.Server{Name: e.Key, Scope: e.Value.Scope}
-		if e.Value.Transport == "http" {
-			server.URL = guestURL(labPort) + "/mcp/" + e.Key
-		} else {
-			server.Command = e.Value.Argv(e.Key, vm.Binary)
-		}
-		s.Servers = append(s.Servers, server)
-	}
+	s.Servers = attach.Servers(a.spec.Serving, guestURL(labPort))
 	return s
 }
 

@@ -151,6 +151,7 @@ func (a *attempt) sealInterrupted() (string, error) {
 	}
 	stage := stopwatch{time.Now()}
 	a.carriedIn = a.draft.Has(evidence.CastFile(1)) || a.draft.Has(evidence.HeadlessFile(1))
+	a.recording = a.spec.Telemetry.On()
 	a.stop()
 	a.record.Stages.Stop = stage.lap()
 	a.collect()

@@ -51,7 +51,7 @@ func (c *campaign) equip(ctx context.Context) error {
 		if err := model.CheckKey(spec.Model); err != nil {
 			return inputError{err}
 		}
-		if spec.Telemetry != nil && c.sandboxed() {
+		if spec.Telemetry.On() && c.sandboxed() {
 			return refuse("the plan asks for system telemetry, which needs a libvirt guest: the sandbox shares the host's kernel")
 		}
 	}

@@ -22,6 +22,7 @@ type stepper struct {
 	session              *driver.Session // nil while no client is open
 	process              *vm.Process
 	opened, headlessRuns int
+	recording            bool // system telemetry
 	carriedIn            bool
 	closing              atomic.Bool
 }

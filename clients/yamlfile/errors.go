@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/hbollon/go-edlib"
 )
 
 // Pos is a place in a file. A struct field of this type is set to where the struct was written.
@@ -92,7 +92,10 @@ func Unknown(what, name string, known []string) error {
 	}
 	best, distance := "", max(2, len(name)/3)+1
 	for _, k := range known[:min(len(known), 10*listed)] {
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(k)); d < distance && d < len(k) {
+		if len(k) > 2*longest {
+			continue
+		}
+		if d := edlib.OSADamerauLevenshteinDistance(strings.ToLower(name), strings.ToLower(k)); d < distance && d < len(k) {
 			best, distance = k, d
 		}
 	}

@@ -98,7 +98,7 @@ func TestAForkRemembersOnlyWhatIsNotNew(t *testing.T) {
 func TestParseRefuses(t *testing.T) {
 	for rule, want := range map[string]string{
 		`description: x`:          "a rule needs match",
-		`matches: true`:             `did you mean "match"?`,
+		`matches: true`:           `did you mean "match"?`,
 		`match: len(.a)`:          "must give true or false",
 		`match: earlier.a == 1`:   `unknown name "earlier"`,
 		`after: {match: true}`:    `"within" is missing`,
