@@ -80,7 +80,7 @@ dialogs:
     match: Quick safety check
     selected: *marker
     options: {accept: '^Yes, I trust', deny: '^No'}
-  - kind: server
+  - kind: trust
     match: 'New MCP server found in this project: (?P<server>\S+)'
     selected: *marker
     options: {accept: ^Use this MCP server, all-project: ^Use this and all future, deny: ^Continue without}
@@ -112,7 +112,7 @@ approvals:
         cases: &rules
           - {match: '^\*$', kind: approve-all}
           - {match: '^mcp__(?P<server>[^(]+?)__(?P<tool>[^*(][^(]*|\*[^(]+)(\((?P<only>.*)\))?$', kind: tool}
-          - {match: '^mcp__(?P<server>[^(]+?)(__\*)?$', kind: server}
+          - {match: '^mcp__(?P<server>[^(]+?)(__\*)?$', kind: trust}
           - {match: '(?s)^(?P<tool>[A-Za-z*][^(]*)(\((?P<only>.*)\))?$', kind: tool}
       - at: [permissions.defaultMode, defaultMode]
         cases:

@@ -66,6 +66,10 @@ dialogs:
     match: '"tool_name": "(edit|write)",(.*\n   )*.*\n◆  Goose would like to call the above tool'
     selected: *marker
     options: *grants
+typing:
+  folds: []
+  special:
+    - {match: '\p{Mn}', why: it sends a letter and its combining mark as one character}
 quit: /exit
 
 approvals:

@@ -59,7 +59,7 @@ dialogs:
     match: 'Do you trust this folder\?'
     selected: &marker '^[ │]*› '
     options: {accept: ^Trust folder, parent: ^Trust parent folder, deny: '^Don.t trust'}
-  - kind: server
+  - kind: trust
     match: Untrusted MCP server in
     selected: *marker
     options: {accept: ^Approve this server, all-project: ^Approve all pending, deny: ^Reject}
@@ -91,10 +91,10 @@ approvals:
         cases:
           - {match: '^\*$', kind: approve-all}
           - {match: '^mcp__(?P<server>[^(]+?)__(?P<tool>[^*(][^(]*|\*[^(]+)(\((?P<only>.*)\))?$', kind: tool}
-          - {match: '^mcp__(?P<server>[^(]+?)(__\*)?$', kind: server}
+          - {match: '^mcp__(?P<server>[^(]+?)(__\*)?$', kind: trust}
           - {match: '(?s)^(?P<tool>[A-Za-z*][^(]*)(\((?P<only>.*)\))?$', kind: tool}
       - at: mcpServers.{server}.trust
-        cases: [{match: '^true$', kind: server}, &off {match: '^false$', kind: none}]
+        cases: [{match: '^true$', kind: trust}, &off {match: '^false$', kind: none}]
       - at: [tools.approvalMode, approvalMode]
         cases: [{match: '^yolo$', kind: approve-all}, {match: '^auto([-_]?edit)?$', kind: mode}, {match: '^(default|plan)$', kind: none}]
       - at: [tools.autoAccept, autoAccept]

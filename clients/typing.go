@@ -3,6 +3,7 @@ package clients
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -21,6 +22,7 @@ type Typing struct {
 	Clear   []Key         `yaml:"clear" doc:"Keys that empty the composer (default ctrl+u). Backspace removes what they leave."`
 	Folds   []Regexp      `yaml:"folds" doc:"Placeholders for a long paste. The groups chars, lines and breaks are checked against the prompt."`
 	Special []Special     `yaml:"special" doc:"Text that the client does not pass on as it is. A prompt that holds it is refused, unless it is meant."`
+	Usual   bool          `yaml:"usual_special" doc:"Also take a leading ! or /, a trailing \\ or @word, and a tab as special (default true)."`
 }
 
 // Special is a kind of text that a client acts on or alters.
@@ -39,13 +41,15 @@ var defaultTyping = Typing{
 		mustRegexp(`\[Pasted [^\]\n]*?\b(?P<chars>\d[\d,]*) char(acter)?s?\]( #\d+)?`),
 		mustRegexp(`\[Pasted [Tt]ext #\d+\]`),
 	},
-	Special: []Special{
-		{mustRegexp(`\A\s*!`), "a leading ! runs a shell command"},
-		{mustRegexp(`\A\s*/`), "a leading / starts a command"},
-		{mustRegexp(`\\\z`), `a trailing \ turns Enter into a line end`},
-		{mustRegexp(`(\A|\s)@\S*\z`), "a trailing @word opens a list of files, which takes the Enter"},
-		{mustRegexp(`\t`), "a tab completes a word or becomes spaces"},
-	},
+	Usual: true,
+}
+
+var usualSpecial = []Special{
+	{mustRegexp(`\A\s*!`), "a leading ! runs a shell command"},
+	{mustRegexp(`\A\s*/`), "a leading / starts a command"},
+	{mustRegexp(`\\\z`), `a trailing \ turns Enter into a line end`},
+	{mustRegexp(`(\A|\s)@\S*\z`), "a trailing @word opens a list of files, which takes the Enter"},
+	{mustRegexp(`\t`), "a tab completes a word or becomes spaces"},
 }
 
 // SetDefaults sets what suits an unknown client.
@@ -76,7 +80,11 @@ func (p *Profile) CheckPrompt(text string, meant bool) error {
 	if err := checkControls(text); err != nil || meant {
 		return err
 	}
-	for _, special := range p.TypingRules().Special {
+	rules := p.TypingRules()
+	if rules.Usual {
+		rules.Special = slices.Concat(rules.Special, usualSpecial)
+	}
+	for _, special := range rules.Special {
 		if special.Match.Matches(text) {
 			return fmt.Errorf("%s may not pass this prompt on as it is: %s; reword it, or say `meant: true` in the step", p.Name, special.Why)
 		}

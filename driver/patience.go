@@ -6,7 +6,7 @@ import "time"
 const (
 	flicker     = 30 * time.Millisecond  // a state this short is a redraw that was caught halfway
 	firstReady  = 300 * time.Millisecond // a client that starts may draw its composer before its first question
-	leftInput   = 100 * time.Millisecond // a prompt that has left the composer may turn up in a queue
+	redraw      = 60 * time.Millisecond  // a client without synchronized output may show two pictures in one frame
 	keyEcho     = 250 * time.Millisecond // for the screen to change after one key of many
 	mismatch    = time.Second            // the composer has shown the same wrong text
 	askedAgain  = 2 * time.Second        // an answered dialog is drawn anew with no other screen in between

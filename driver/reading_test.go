@@ -48,6 +48,19 @@ func TestReadingHazards(t *testing.T) {
 		{name: "no echo", late: true, turn: func(f *fake) { f.work(second / 2); time.Sleep(second / 2); f.done() }},
 		{name: "still with no spinner", turn: func(f *fake) { f.work(second); f.say("so far"); time.Sleep(30 * second); f.done() }},
 		{name: "old spinner", turn: says("⠋ Working (esc to interrupt)", "ok", "Done in 2s")},
+		{name: "an old turn changes", late: true, turn: func(f *fake) {
+			f.do(func() { f.transcript = []string{"> hi", "● ok", "Tip: press t", "Done in 1s"} })
+			time.Sleep(3 * second)
+			f.echo("hi")
+			f.done()
+		}},
+		{name: "two pictures in one frame", late: true, turn: func(f *fake) {
+			f.done()
+			time.Sleep(20 * time.Millisecond)
+			f.do(func() { f.transcript = append(f.transcript[:3], "> hi") })
+			time.Sleep(9 * second)
+			f.done()
+		}},
 		{name: "long answer", turn: says(append(strings.Split(numbered(99), "\n"), "Done in 1s")...)},
 		{name: "never ends", turn: func(f *fake) { f.do(func() { f.busy = true }) }, reason: event.Timeout, keys: "none"},
 		{name: "quoted question", turn: says("It asked: "+askTool, "Allowed by you", "Done in 2s"), keys: "none"},

@@ -61,7 +61,7 @@ func (s *Session) openTurn() *turn {
 // finish waits for the end of a prompt's turn. Unless it fails for good, a later call can go on waiting.
 func (s *Session) finish(ctx context.Context, t *turn) error {
 	settle := s.cfg.Profile.Screen.Settle
-	holds := map[reading.Progress]time.Duration{reading.Idle: settle, reading.Silent: max(settle, response)}
+	holds := map[reading.Progress]time.Duration{reading.Ended: redraw, reading.Idle: settle, reading.Silent: max(settle, response)}
 	var over streak[reading.Progress]
 	v, err := s.follow(ctx, t, func(v *reading.View) bool {
 		s.mu.Lock()
@@ -91,14 +91,14 @@ func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) 
 		s.mu.Lock()
 		isStuck := t.Stuck(v)
 		if !t.submitted {
-			if left, acted := t.Submitted(v); gone.lasted(s, left, leftInput) || acted {
+			if left, acted := t.Submitted(v); gone.lasted(s, left, redraw) || acted {
 				t.submitted = true
 				s.emit(t.record)
 			}
 		}
 		s.mu.Unlock()
 		gaveUp = stuck.lasted(s, isStuck, unsubmitted)
-		return t.submitted && over(v) || gaveUp
+		return over(v) && t.submitted || gaveUp
 	})
 	s.mu.Lock()
 	left, _ := t.Submitted(v)

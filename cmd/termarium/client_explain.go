@@ -39,7 +39,7 @@ func init() {
 		if err != nil {
 			return err
 		}
-		profile, err := profileToExplain(args[0])
+		profile, err := findProfile(args[0])
 		if err != nil {
 			return badInput(err)
 		}
@@ -54,13 +54,6 @@ func init() {
 		return err
 	}
 	clientCmd.AddCommand(cmd)
-}
-
-func profileToExplain(name string) (*clients.Profile, error) {
-	if ext := filepath.Ext(name); ext == ".yaml" || ext == ".yml" || strings.ContainsRune(name, filepath.Separator) {
-		return clients.LoadFile(name)
-	}
-	return clients.Library{Dir: "clients"}.Load(name)
 }
 
 func explainFile(p *clients.Profile, name string, at float64) (e driver.Explanation, err error) {

@@ -62,6 +62,8 @@ func param(params ansi.Params, i, def int) int {
 func (s *Screen) csi(cmd ansi.Cmd, params ansi.Params) {
 	final := cmd.Final()
 	switch {
+	case cmd.Intermediate() == '$' && cmd.Prefix() == '?' && final == 'p' && param(params, 0, 0) == 2026:
+		s.reply("\x1b[?2026;2$y") // a client that hears of synchronized output marks its frames
 	case cmd.Intermediate() != 0:
 	case cmd.Prefix() == '?' && (final == 'h' || final == 'l'):
 		for i := range params {

@@ -48,7 +48,7 @@ type Style struct {
 func (s Style) Ghost() bool {
 	r, g, b := s.FG.parts()
 	low, high := min(r, g, b), max(r, g, b)
-	return s.Dim || s.FG != 0 && high-low <= 0x20 && low >= 0x30 && high <= 0xbc
+	return s.Dim || s.FG != 0 && high-low <= 0x28 && low >= 0x30 && high <= 0xbc
 }
 
 // apply carries out an SGR sequence.

@@ -112,7 +112,7 @@ func (t *Turn) Submitted(v *View) (left, acted bool) {
 	if t.Queued(v) || t.Remains(v) {
 		return false, false
 	}
-	return true, v.State == Busy || v.State == Asking || v.State == Ready && t.hasNewEnd(v)
+	return true, v.State == Busy || v.State == Asking
 }
 
 // Progress is how far a turn has come.
@@ -146,29 +146,41 @@ func (t *Turn) Progress(v *View) Progress {
 		}
 		return Silent
 	}
-	// A screen full of equal turns looks the same after one more.
-	if echo := t.echo(v); echo >= 0 && echo < lastRow(v.turnEnds) {
-		if t.worked {
-			return Idle
-		}
-		return Silent
-	}
-	return Going
+	return t.endProgress(v)
 }
 
-// hasNewEnd reports whether the last turn's end on the screen is this turn's.
-func (t *Turn) hasNewEnd(v *View) bool {
-	end, before := lastRow(v.turnEnds), t.draft.before
-	if end < 0 || t.echo(v) > end {
-		return false
+// endProgress weighs whether the last turn's end on the screen is this turn's. Equal turns can fill a screen, so that one
+// more changes nothing; and an old turn can change, as when a tip under it goes and older rows come back into sight.
+func (t *Turn) endProgress(v *View) Progress {
+	end, echo, before := lastRow(v.turnEnds), t.echo(v), t.draft.before
+	if end < 0 || echo > end {
+		return Going
 	}
-	if t.opened || len(v.turnEnds) > len(before.turnEnds) {
-		return true
+	more, own := len(v.turnEnds) > len(before.turnEnds), t.endsOwnEcho(v)
+	switch {
+	case t.opened, len(before.turnEnds) == 0, v.Line(end) != before.Line(lastRow(before.turnEnds)):
+		return Ended
+	case own && !t.endsOwnEcho(before), more && (own || t.worked):
+		return Ended
 	}
 	now, then := v.ending(), before.ending()
 	n := min(len(now), len(then))
-	return !slices.Equal(now[:n], then[:n])
+	switch {
+	case !own && !more && slices.Equal(now[:n], then[:n]):
+		return Going
+	case t.worked:
+		return Idle
+	}
+	return Silent
 }
+
+// endsOwnEcho reports whether the last turn on the screen began with this prompt's text.
+func (t *Turn) endsOwnEcho(v *View) bool {
+	echo := t.echo(v)
+	return echo >= 0 && len(below(v.turnEnds, echo)) == 1
+}
+
+func (t *Turn) hasNewEnd(v *View) bool { return t.endProgress(v) == Ended }
 
 // ending returns the last turn's end and the rows above it, upwards.
 func (v *View) ending() []string {
