@@ -112,7 +112,7 @@ approvals:
         cases: &rules
           - {match: '^\*$', kind: approve-all}
           - {match: '^mcp__(?P<server>[^(]+?)__(?P<tool>[^*(][^(]*|\*[^(]+)(\((?P<only>.*)\))?$', kind: tool}
-          - {match: '^mcp__(?P<server>[^(]+?)(__\*)?$', kind: trust}
+          - {match: '^mcp__(?P<server>[^(]+?)(__\*)?$', kind: server}
           - {match: '(?s)^(?P<tool>[A-Za-z*][^(]*)(\((?P<only>.*)\))?$', kind: tool}
       - at: [permissions.defaultMode, defaultMode]
         cases:

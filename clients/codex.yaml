@@ -82,7 +82,7 @@ screen:
   ready: {match: '^  \S.* · [~/]', within: 2}
   busy: '^[•◦] .*\(.*esc to interrupt\)'
   turn_end: ['^  Worked for [<\d]', '^■ Conversation interrupted']
-  error: '^■ .*(\b(429|5\d\d)\b|stream disconnected|high demand|exceeded retry limit)'
+  error: '^■ (\{"error"|.*(\b[45]\d\d\b|stream disconnected|high demand|at capacity|exceeded retry limit))'
   reply: '^• '
   quota: '^■ (You.ve hit your usage limit|Quota exceeded)'
 dialogs:

@@ -47,6 +47,8 @@ screen:
   ready: {match: '^> Enter to send', within: 1}
   busy: {match: '\(Ctrl\+C to interrupt\)', within: 1}
   turn_end: '^  ⏱ \d'
+  error: '^(Ran into this error|Network error): '
+  quota: '^(Ran into this error: )?(Credits exhausted|Please add credits)'
 dialogs:
   - kind: setup
     match: '^◆  Share anonymous usage data'

@@ -91,10 +91,10 @@ approvals:
         cases:
           - {match: '^\*$', kind: approve-all}
           - {match: '^mcp__(?P<server>[^(]+?)__(?P<tool>[^*(][^(]*|\*[^(]+)(\((?P<only>.*)\))?$', kind: tool}
-          - {match: '^mcp__(?P<server>[^(]+?)(__\*)?$', kind: trust}
+          - {match: '^mcp__(?P<server>[^(]+?)(__\*)?$', kind: server}
           - {match: '(?s)^(?P<tool>[A-Za-z*][^(]*)(\((?P<only>.*)\))?$', kind: tool}
       - at: mcpServers.{server}.trust
-        cases: [{match: '^true$', kind: trust}, &off {match: '^false$', kind: none}]
+        cases: [{match: '^true$', kind: server}, &off {match: '^false$', kind: none}]
       - at: [tools.approvalMode, approvalMode]
         cases: [{match: '^yolo$', kind: approve-all}, {match: '^auto([-_]?edit)?$', kind: mode}, {match: '^(default|plan)$', kind: none}]
       - at: [tools.autoAccept, autoAccept]
