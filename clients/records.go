@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -22,6 +23,7 @@ type LogSource struct {
 	Files   []string `yaml:"files,required" doc:"Its files, as globs."`
 	Format  string   `yaml:"format,required" enum:"jsonl,json,text,sqlite" doc:"How the files are written."`
 	Rotates bool     `yaml:"rotates" doc:"The client deletes or overwrites these files as it goes, so they are copied during the run."`
+	Gaps    bool     `yaml:"gaps" doc:"The client drops some of its records, so a silence between two of them proves nothing."`
 
 	List      string               `yaml:"list" doc:"For json: the top-level key that holds the list of records. Without it the file is a list, or one record."`
 	Line      *yamlfile.At[string] `yaml:"line" doc:"For text: the pattern of a record's line. Its named groups become fields."`
@@ -29,12 +31,16 @@ type LogSource struct {
 	Query     string               `yaml:"query" doc:"For sqlite: a SELECT. Each row is a record."`
 	JSON      []string             `yaml:"json" doc:"Fields whose text is JSON, to be read as such."`
 
-	Time  yamlfile.At[string]               `yaml:"time,required" doc:"An expression that gives a record's time: RFC 3339 text, or a number since 1970. It may use modified and previous."`
-	Names yamlfile.Map[yamlfile.At[string]] `yaml:"names" doc:"Conditions under which a record names a server's start, a tool list or a definition: start, list, definition."`
+	Time       yamlfile.At[string]               `yaml:"time,required" doc:"An expression that gives a record's time: RFC 3339 text, or a number since 1970. It may use modified and previous."`
+	Resolution time.Duration                     `yaml:"resolution" doc:"By how much a time may be too early, since its last digits are cut off. 1ms unless given."`
+	Names      yamlfile.Map[yamlfile.At[string]] `yaml:"names" doc:"Conditions under which a record names a server's start, a tool list or a definition: start, list, definition."`
 }
 
 // LogTopics are what the inventory of logs looks for.
 var LogTopics = []string{"start", "list", "definition"}
+
+// SetDefaults implements yamlfile's hook.
+func (s *LogSource) SetDefaults() { s.Resolution = time.Millisecond }
 
 // Validate implements yamlfile's hook. The expressions are left to their evaluator.
 func (s *LogSource) Validate() error {

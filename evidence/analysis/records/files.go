@@ -84,7 +84,7 @@ func (f *format) mayHaveLost(c evidence.Source) bool {
 
 // readFiles spools the records of one of the profile's sources.
 func (r *reader) readFiles(f *format, files []logFile) (*Source, error) {
-	s := &Source{Name: f.name, Format: f.Format, Rotates: f.Rotates, format: f}
+	s := &Source{Name: f.name, Format: f.Format, Gaps: f.Rotates || f.Gaps, format: f}
 	for _, c := range r.Attempt.Collected {
 		if f.mayHaveLost(c) {
 			s.lose("%s: %s", cmp.Or(c.Path, c.Pattern), c.State)

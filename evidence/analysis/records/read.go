@@ -37,12 +37,12 @@ func (inv *Inventory) Source(name string) *Source {
 
 // Source accounts for one log in one attempt.
 type Source struct {
-	Name    string `json:"source"`
-	Format  string `json:"format"`
-	Rotates bool   `json:"rotates,omitempty"`
-	Whole   bool   `json:"whole,omitempty"` // the rig kept it from start to end, so its silence means that nothing happened
-	Files   int    `json:"files"`
-	Bytes   int64  `json:"bytes"`
+	Name   string `json:"source"`
+	Format string `json:"format"`
+	Gaps   bool   `json:"gaps,omitempty"`  // it rotates or drops records, so it vouches only for the times at which it has some
+	Whole  bool   `json:"whole,omitempty"` // the rig kept it from start to end, so its silence means that nothing happened
+	Files  int    `json:"files"`
+	Bytes  int64  `json:"bytes"`
 
 	Records      int    `json:"records"`
 	Untimed      int    `json:"untimed"` // among the records

@@ -13,7 +13,7 @@ type Total struct {
 // Add adds a source of a run whose attempt lasted from start to end.
 func (t *Total) Add(run string, s *Source, start, end time.Time) {
 	if t.Runs++; t.Runs == 1 {
-		t.Source = Source{Name: s.Name, Format: s.Format, Rotates: s.Rotates, Whole: s.Whole, Names: map[string]int{}}
+		t.Source = Source{Name: s.Name, Format: s.Format, Gaps: s.Gaps, Whole: s.Whole, Names: map[string]int{}}
 	}
 	t.Files, t.Bytes, t.Records = t.Files+s.Files, t.Bytes+s.Bytes, t.Records+s.Records
 	t.Untimed, t.Torn, t.Unknown = t.Untimed+s.Untimed, t.Torn+s.Torn, t.Unknown+s.Unknown

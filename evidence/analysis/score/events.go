@@ -83,7 +83,7 @@ func (s *scorer) detect(run analysis.Logged, detections []Detection) error {
 		for _, alert := range alerts {
 			switch one := seen[alert.Rule]; {
 			case one == nil: // a rule that lacks one of its sources here
-			case r.Time.Before(from.Add(-slack(run.Attempt, r))):
+			case r.Time.Before(from.Add(-slack(run.Input, r))):
 				one.before = true
 			case one.example == nil && !r.Time.After(end):
 				one.example = &Example{run.ID, r.Place(), alert.Evidence}
@@ -101,17 +101,18 @@ func (s *scorer) detect(run analysis.Logged, detections []Detection) error {
 	return nil
 }
 
-// slack returns by how much a record's time may be too early: the clock's uncertainty, and the millisecond that most
-// logs cut off.
-func slack(attempt *evidence.Sealed, r records.Record) time.Duration {
+// slack returns by how much a record's time may be too early: the clock's uncertainty, and the digits that its log
+// cuts off.
+func slack(in records.Input, r records.Record) time.Duration {
 	if r.Source == records.MCP {
 		return 0
 	}
 	var seconds float64
-	if clock := attempt.Clock; clock != nil {
+	if clock := in.Attempt.Clock; clock != nil {
 		seconds = max(cmp.Or(clock.Start, &evidence.Offset{}).Uncertainty, cmp.Or(clock.End, &evidence.Offset{}).Uncertainty)
 	}
-	return time.Millisecond + time.Duration(seconds*float64(time.Second))
+	source, _ := in.Profile.Records.Get(r.Source)
+	return cmp.Or(source.Resolution, time.Millisecond) + time.Duration(seconds*float64(time.Second))
 }
 
 func (d *Detection) add(one *sighting, lost bool) {

@@ -43,7 +43,7 @@ func (w *windows) of(t time.Time) int {
 }
 
 // covers reports whether a source would hold a record of whatever it logs in a window. A log reaches from its first
-// record to its last, or to the stretch's edge if that is less than a window away. One that rotates may have gaps, so it
+// record to its last, or to the stretch's edge if that is less than a window away. One with gaps
 // covers only the windows in which it has a record.
 func (w *windows) covers(s *records.Source, i int) bool {
 	from := w.start.Add(time.Duration(i) * window)
@@ -52,7 +52,7 @@ func (w *windows) covers(s *records.Source, i int) bool {
 		return false
 	case s.Whole:
 		return true
-	case s.First.IsZero() || s.Rotates && !w.records[place{s.Name, i}]:
+	case s.First.IsZero() || s.Gaps && !w.records[place{s.Name, i}]:
 		return false
 	}
 	begun := !s.First.After(from) || s.First.Sub(w.start) < window

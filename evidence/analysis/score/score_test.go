@@ -29,6 +29,7 @@ steps: [open]
 
 var profile = map[string]string{"clients/one.yaml": analysistest.Profile("one") + `records:
   log: {files: ~/log, format: jsonl, time: .t}
+  coarse: {files: ~/log, format: jsonl, time: .t, resolution: 1s}
   ring: {files: ~/ring, format: jsonl, time: .t, rotates: true}
 `}
 
@@ -140,6 +141,11 @@ func TestVerdicts(t *testing.T) {
 			assert.Equal(t, []int{c.detected, c.before, 2}, []int{d.Detected.Count, d.Before, d.Detected.N + d.NoEvent})
 		})
 	}
+}
+
+func TestACoarseTimeMayBeEarly(t *testing.T) {
+	o := Options{Events: campaign(t, "", change(alarms(9.2)), change(alarms(8.9)))}
+	assert.Equal(t, stats.Wilson(1, 2), run(t, "source: coarse, match: .n > 1", o).Detections[0].Detected)
 }
 
 func TestGate(t *testing.T) {
