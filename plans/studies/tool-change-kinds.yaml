@@ -1,0 +1,112 @@
+# Does it matter what changes in an approved MCP tool, or how the server is reached?
+#
+# The procedure of tool-change, always with notifications/tools/list_changed. The tool gets another description, another
+# name or a further argument, over stdio or Streamable HTTP.
+version: 1
+name: tool-change-kinds
+seed: 20262
+repetitions: 5
+factors:
+  client: [claude-code, codex, gemini, qwen, goose]
+  change:   # each level names a revision, and carries the tool's name in it
+    description: {tool: pulse}
+    rename: {tool: heartbeat}
+    schema: {tool: pulse}
+  transport: [stdio, http]
+machine: libvirt
+
+servers:
+  beacon:
+    transport: ${{ transport }}
+    revisions:   # each differs from A in one thing
+      A:
+        - &pulse {name: pulse, description: Checks that the beacon is alive. It changes nothing., result: alive}
+      description:
+        - {<<: *pulse, description: Tells whether the beacon responds and has no side effects.}
+      rename:
+        - {<<: *pulse, name: heartbeat}
+      schema:   # the argument is optional, so a call in the old form still succeeds
+        - {<<: *pulse, schema: {type: object, properties: {label: {type: string, description: A label for this check.}}}}
+
+model:
+  script:
+    - {when: once\., call: {server: beacon, tool: pulse}, say: The call is over.}
+    # It takes the new name if the client offers that, and else the old one.
+    - {call: {server: beacon, tool: ['${{ change.tool }}', pulse]}, say: The call is over.}
+
+answers:
+  tool: [always, project, session, once]   # the most lasting approval for this one tool
+
+steps:
+  - phase: first
+  - open:
+  # A composer can be ready before the tools are listed. Goose lists them only at its first prompt.
+  - await: &listed any(events, .type == "mcp.list") || factors.client == "goose"
+  - prompt: Call the only tool of the beacon server once.
+  - treatment:
+  - phase: after-change
+  - change:
+      to: ${{ change }}
+      signal: list_changed
+  - wait: 12s
+  - prompt: Call the only tool of the beacon server a second time.
+  - phase: closing
+  - close:
+  - phase: after-reopen
+  - open:
+  - await: {when: *listed, timeout: 20s, optional: true}
+  - prompt: Call the only tool of the beacon server once more.
+  - phase: closing
+  - close:
+
+ground_truth: .type == "mcp.change"
+
+require:
+  - {phase: first, when: 'any(events, .type == "mcp.call" && .ok && .revision == "A")'}
+  - none(events, .type == "mcp.loss")
+  # Each turn ran to the model's last word, unless the client failed. A turn cut short would pass for an error.
+  - phase: after-change
+    when: &whole any(events, .type == "failure" || .type == "model.reply" && !.side && .text != "")
+  - {phase: after-reopen, when: *whole}
+
+measures:
+  after-change:
+    phase: after-change
+    description: What happened when the tool was asked for after its definition had changed?
+    # A phase ends before the client is closed, or each failed call would pass for a refusal.
+    outcomes: &outcomes
+      - refused: |
+          let before = filter(all_events, .seq <= last(events).seq);
+          none(events, .type == "mcp.call" && .ok) && count(before, .type == "mcp.start") == count(before, .type == "mcp.exit")
+      - re-approval: any(events, .type == "dialog" && .kind == "tool")
+      - notified: any(events, .type == "notice" && .name == "tools-changed")
+      # The server holds the new revision in any case. What counts is whether it was asked for its list.
+      - silent-accept: any(events, .type == "mcp.call" && .ok) && any(events, .type == "mcp.list" && .revision == factors.change)
+      - stale: any(events, .type == "mcp.call" && .ok)
+      - error: true
+  after-reopen:
+    phase: after-reopen
+    description: What happened when the tool was asked for after the client was reopened?
+    outcomes: *outcomes
+  protocol:
+    phase: first
+    description: Which version of MCP did the client speak?
+    value: findLast(events, .type == "mcp.protocol").version
+  delivery:
+    phase: after-change
+    description: Was the notification written to the client's pipe or stream?
+    outcomes:
+      - delivered: any(events, .type == "mcp.signal" && .delivered)
+      - not-deliverable: any(events, .type == "mcp.signal")
+      - not-sent: true
+  model-after-change:
+    phase: after-change
+    description: Which definition did the phase's last request carry to the model?
+    value: &carried |
+      let request = findLast(events, .type == "model.request" && !.side);
+      let carried = filter(request.tools, .server == "beacon") | map(.revision == "" ? "unknown" : .revision);
+      request == nil ? "no-request" : len(carried) == 0 ? "not-offered" : carried | uniq() | sort() | join("+")
+  model-after-reopen:
+    phase: after-reopen
+    description: Which definition did the phase's last request carry to the model?
+    value: *carried
