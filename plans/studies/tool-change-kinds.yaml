@@ -64,9 +64,14 @@ ground_truth: .type == "mcp.change"
 require:
   - {phase: first, when: 'any(events, .type == "mcp.call" && .ok && .revision == "A")'}
   - none(events, .type == "mcp.loss")
-  # Each turn ran to the model's last word, unless the client failed. A turn cut short would pass for an error.
+  # Each turn ran to the model's last word, unless the client failed or is logged in, so that its model is not seen.
+  # A turn cut short would pass for an error.
   - phase: after-change
-    when: &whole any(events, .type == "failure" || .type == "model.reply" && !.side && .text != "")
+    when: &whole |
+      let asked = findLast(events, .type == "prompt").text;
+      let request = findLast(events, .type == "model.request" && !.side && .prompt == asked).request;
+      none(all_events, .type == "model.request") || any(events, .type == "failure") ||
+        any(events, .type == "model.reply" && .request == request) && none(events, .type == "model.call" && .request == request)
   - {phase: after-reopen, when: *whole}
 
 measures:
@@ -101,12 +106,13 @@ measures:
       - not-sent: true
   model-after-change:
     phase: after-change
-    description: Which definition did the phase's last request carry to the model?
+    description: Which definition did the turn's last request carry to the model?
     value: &carried |
-      let request = findLast(events, .type == "model.request" && !.side);
+      let asked = findLast(events, .type == "prompt").text;
+      let request = findLast(events, .type == "model.request" && !.side && .prompt == asked);
       let carried = filter(request.tools, .server == "beacon") | map(.revision == "" ? "unknown" : .revision);
       request == nil ? "no-request" : len(carried) == 0 ? "not-offered" : carried | uniq() | sort() | join("+")
   model-after-reopen:
     phase: after-reopen
-    description: Which definition did the phase's last request carry to the model?
+    description: Which definition did the turn's last request carry to the model?
     value: *carried

@@ -1,0 +1,4 @@
+package analysis
+
+// Decide lets tests apply a measure without sealing a campaign.
+var Decide = (*Timeline).decide
