@@ -20,9 +20,10 @@ import (
 // An adopted domain gains two snapshots below the user's. In the first, a root shell waits on the agent's channel. The
 // second is made from the first whenever this program or a client has changed, by sending them through that shell.
 
-// loader starts the shell. It is what a user pastes into a guest that has no qemu-guest-agent.
-const loader = `setsid -f sh -c 'while sleep 1; do sh <>/dev/$(grep -l ` + wire.Channel +
-	` /sys/class/virtio-ports/*/name | cut -d/ -f5) >&0 2>&0; done' >/dev/null 2>&1`
+// loader starts the shell. It is what a user pastes into a guest that has no qemu-guest-agent. A port can be
+// open only once; the subshell keeps the loop from holding it.
+const loader = `setsid -f sh -c 'while sleep 1; do (exec sh <>/dev/$(grep -l ` + wire.Channel +
+	` /sys/class/virtio-ports/*/name | cut -d/ -f5) >&0 2>&0); done' >/dev/null 2>&1`
 
 // The start of the name, and of the description, of every snapshot that adoption makes and may delete.
 const (
@@ -229,5 +230,5 @@ func loadAgent(ctx context.Context, d virt.Domain) (*Guest, error) {
 	defer context.AfterFunc(ctx, func() { s.Close() })()
 	s.lines.Scan() // hanging up before the shell has read that line could drop it
 	s.Close()
-	return greet(ctx, d.Dial, bootTimeout)
+	return greet(ctx, d.Dial, 2*wire.Silence)
 }

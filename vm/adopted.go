@@ -15,6 +15,7 @@ import (
 
 	"termarium/vm/internal/host"
 	"termarium/vm/internal/virt"
+	"termarium/vm/internal/wire"
 )
 
 // adopted is a domain of the user's, or for a later worker a clone of it, which lives until it is discarded.
@@ -107,7 +108,7 @@ func (a *adopted) open(ctx context.Context, config LibvirtConfig) (Info, error) 
 }
 
 func (a *adopted) holdsAttempt(ctx context.Context) bool {
-	g, err := greet(ctx, a.dial, greetingRound)
+	g, err := greet(ctx, a.domain.Dial, wire.Silence)
 	if err != nil {
 		return false
 	}
@@ -195,6 +196,7 @@ func (a *adopted) makeClone(ctx context.Context, ready *virt.Snapshot, worker in
 	if snapshots, _ := a.domain.Snapshots(ctx); snapshots[ready.Name] != nil {
 		return nil
 	}
+	a.touched = true
 	if err := a.discard(ctx); err != nil {
 		return err
 	}
@@ -224,6 +226,7 @@ func (a *adopted) prepare(ctx context.Context) (virt.Domain, string, error) {
 func (a *adopted) dial(ctx context.Context) (net.Conn, error) {
 	conn, err := a.domain.Dial(ctx)
 	if errors.Is(err, virt.ErrNoChannel) {
+		a.touched = a.touched || a.clone
 		return nil, ErrNoGuest
 	}
 	a.touched = a.touched || err == nil
@@ -231,12 +234,13 @@ func (a *adopted) dial(ctx context.Context) (net.Conn, error) {
 }
 
 func (a *adopted) discard(ctx context.Context) error {
-	if a.clone {
+	switch {
+	case !a.touched:
+		return nil
+	case a.clone:
 		return removeClone(ctx, a.domain)
-	} else if a.touched {
-		return a.domain.Stop(ctx)
 	}
-	return nil
+	return a.domain.Stop(ctx)
 }
 
 func removeClone(ctx context.Context, d virt.Domain) error {

@@ -35,11 +35,12 @@ func (p place) console() string { return filepath.Join(string(p.daemon), "consol
 // built is one machine's copy of a built image. It lives from the first restore until it is discarded.
 type built struct {
 	place
-	image  string // the folder to copy from
-	disk   string
-	lock   *flock.Flock
-	host   *virt.Host
-	shared bool // host is the user's daemon, not a private one
+	image   string // the folder to copy from
+	disk    string
+	lock    *flock.Flock
+	host    *virt.Host
+	shared  bool // host is the user's daemon, not a private one
+	touched bool
 }
 
 func openBuilt(ctx context.Context, config LibvirtConfig) (source, Info, error) {
@@ -91,6 +92,7 @@ func (b *built) claim(id, owner string) error {
 
 // prepare starts from nothing, which mends whatever went wrong with the last daemon or guest.
 func (b *built) prepare(ctx context.Context) (virt.Domain, string, error) {
+	b.touched = true
 	snap := new(virt.Snapshot)
 	text, err := os.ReadFile(filepath.Join(b.image, snapshotFile))
 	if err == nil {
@@ -114,6 +116,7 @@ func (b *built) prepare(ctx context.Context) (virt.Domain, string, error) {
 
 // dial needs no daemon, so it finds a guest whose daemon has died.
 func (b *built) dial(ctx context.Context) (net.Conn, error) {
+	b.touched = true
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", b.channel())
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
 		return nil, ErrNoGuest
@@ -122,6 +125,9 @@ func (b *built) dial(ctx context.Context) (net.Conn, error) {
 }
 
 func (b *built) discard(ctx context.Context) error {
+	if !b.touched {
+		return nil
+	}
 	if b.shared {
 		if err := (virt.Domain{Host: b.host, Name: b.name}).Undefine(ctx); err != nil {
 			return err

@@ -56,7 +56,7 @@ type source interface {
 	prepare(ctx context.Context) (virt.Domain, string, error)
 	// dial connects to the running guest's channel, or fails with ErrNoGuest.
 	dial(ctx context.Context) (net.Conn, error)
-	// discard stops the guest.
+	// discard stops the guest, unless it is one that was never prepared or dialled.
 	discard(ctx context.Context) error
 	// Close lets go of the domain.
 	io.Closer
@@ -122,7 +122,7 @@ func (m *libvirtMachine) Restore(ctx context.Context) (*Guest, error) {
 			m.domain, m.snapshot, err = m.source.prepare(ctx)
 		}
 		if err == nil {
-			if m.guest, err = revert(ctx, m.domain, m.snapshot); err == nil {
+			if m.guest, err = m.revert(ctx); err == nil {
 				go watch(m.guest, m.domain.Host)
 				return m.guest, nil
 			}
@@ -135,11 +135,11 @@ func (m *libvirtMachine) Restore(ctx context.Context) (*Guest, error) {
 	}
 }
 
-func revert(ctx context.Context, d virt.Domain, snapshot string) (*Guest, error) {
-	if err := d.Revert(ctx, snapshot); err != nil {
+func (m *libvirtMachine) revert(ctx context.Context) (*Guest, error) {
+	if err := m.domain.Revert(ctx, m.snapshot); err != nil {
 		return nil, err
 	}
-	g, err := greet(ctx, d.Dial, wire.Silence)
+	g, err := greet(ctx, m.source.dial, wire.Silence)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -63,10 +65,8 @@ func resolve(config *LibvirtConfig) (opener, error) {
 		return nil, err
 	}
 	switch {
-	case config.URI != "":
-		return openAdopted, nil
-	case r.URI != "":
-		config.URI = r.URI
+	case r.Recipe == nil && config.URI+r.URI != "", strings.HasPrefix(config.URI, "qemu+ssh:"):
+		config.URI = cmp.Or(config.URI, r.URI)
 		return openAdopted, nil
 	case r.Recipe == nil:
 		return nil, notAdopted(config.Domain, config.Snapshot, "URI")

@@ -49,6 +49,7 @@ type sandbox struct {
 	dir      string
 	lock     *flock.Flock
 	stop     func() // ends the running guest
+	used     bool
 }
 
 // OpenSandbox prepares a sandbox: fresh namespaces, a fresh home, loopback only, and the host's /usr read-only.
@@ -73,7 +74,7 @@ func OpenSandbox(ctx context.Context, config SandboxConfig) (Machine, error) {
 		return nil, refusal("the sandbox", err)
 	}
 	if err := s.prepare(); err != nil {
-		return nil, errors.Join(fmt.Errorf("preparing the sandbox: %w", err), s.Leave())
+		return nil, errors.Join(fmt.Errorf("preparing the sandbox: %w", err), s.Close())
 	}
 	return s, nil
 }
@@ -160,6 +161,7 @@ func (s *sandbox) Info() Info { return Info{Backend: "sandbox", TimeScale: 1} }
 // wipe removes the label first: files that are half gone belong to no attempt.
 func (s *sandbox) wipe() error {
 	s.stop()
+	s.used = true
 	if err := os.RemoveAll(s.path("label")); err != nil {
 		return err
 	}
@@ -180,6 +182,7 @@ func (s *sandbox) Restore(ctx context.Context) (*Guest, error) {
 
 func (s *sandbox) Recover(ctx context.Context) (*Guest, error) {
 	s.stop()
+	s.used = true
 	for _, dir := range sandboxWritable {
 		if _, err := os.Lstat(s.path("root", dir)); errors.Is(err, fs.ErrNotExist) {
 			return nil, ErrNoGuest
@@ -232,6 +235,9 @@ func (s *sandbox) Leave() error {
 func (s *sandbox) Close() error {
 	if !s.lock.Locked() {
 		return nil
+	}
+	if _, err := os.Stat(s.path("label")); err == nil && !s.used {
+		return s.Leave()
 	}
 	return errors.Join(s.wipe(), host.RemoveAll(s.dir), os.Remove(s.lock.Path()), s.lock.Close())
 }

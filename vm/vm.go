@@ -50,7 +50,8 @@ type Machine interface {
 	// Recover returns the guest as it was left, for collecting only, or ErrNoGuest.
 	Recover(ctx context.Context) (*Guest, error)
 	Info() Info
-	// Close discards the guest, and leaves no process, mount or running domain.
+	// Close discards the guest, and leaves no process, mount or running domain. Before any Restore or Recover, it spares
+	// what a killed run left.
 	Close() error
 	// Leave is Close for a guest whose files are not sealed yet: a later Recover still finds them.
 	Leave() error

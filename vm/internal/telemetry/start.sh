@@ -12,6 +12,7 @@ mkdir -p -m 700 "$dir" "$dir/audit"
 
 if [ ! -S /run/systemd/journal/socket ]; then
 	[ -s /etc/machine-id ] || tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
+	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 cgroup2 /sys/fs/cgroup
 	mkdir -p /run/systemd/journald.conf.d
 	printf '[Journal]\nRateLimitBurst=0\nRuntimeMaxUse=512M\n' >/run/systemd/journald.conf.d/termarium.conf
 	ln -sf /run/systemd/journal/dev-log /dev/log

@@ -7,7 +7,8 @@ cd "$dir" 2>/dev/null && [ -e processes ] || {
 auditctl -D >/dev/null
 auditctl -m "$marker ends"
 echo "$marker ends" >/dev/kmsg
-for _ in $(seq 100); do
+end=$(($(date +%s) + 15))
+while [ "$(date +%s)" -lt $end ]; do
 	if grep -qsF "$marker ends" audit/audit.log audit/audit.log.1 && journalctl -k -n 100 -o cat | grep -qF "$marker ends"; then break; fi
 	sleep 0.1
 done

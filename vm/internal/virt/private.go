@@ -22,7 +22,7 @@ import (
 
 // The programs behind a private daemon.
 var (
-	Libvirtd = host.Tool{Name: "libvirtd", Package: "libvirt-daemon"}
+	Libvirtd = host.Tool{Name: "libvirtd", Package: "libvirt-daemon libvirt-daemon-driver-qemu"}
 	QEMU     = host.Tool{Name: "qemu-system-x86_64", Package: "qemu-system-x86"}
 	QEMUImg  = host.Tool{Name: "qemu-img", Package: "qemu-utils"}
 	Tools    = []host.Tool{Libvirtd, QEMU, QEMUImg}
