@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"termarium/evidence/analysis/corpus"
 	"termarium/evidence/analysis/rules"
 	"termarium/evidence/analysis/score"
 	"termarium/evidence/analysis/sheet"
@@ -27,7 +28,7 @@ func init() {
 		Use: "score [DIR...] --rules RULES [--normal DIR]", Short: "Score detection rules on events and on normal use", GroupID: groupResults,
 		Long: "Score runs rules over the logs of campaigns. In each DIR it counts the runs in which a rule fires after the event; in\n" +
 			"each --normal campaign, the one-minute windows in which it fires. A rule tells an event apart if it detects every run\n" +
-			"and fires in under 5% of the windows that its logs cover.",
+			"and fires in under 5% of the windows that its logs cover. Given a frozen corpus, it counts the false alarms per tool.",
 		Example: "  termarium score --rules rules.yaml --normal training --exploratory\n" +
 			"  termarium score changes --rules rules.yaml --normal held-out",
 		ValidArgsFunction: completeFolder,
@@ -52,6 +53,12 @@ func (o scoreOptions) run(out, notes io.Writer) (err error) {
 	}
 	if o.Rules, err = rules.Load(o.rules); err != nil {
 		return err
+	}
+	if dirs := slices.Concat(o.Events, o.Normal, o.Baseline); slices.ContainsFunc(dirs, corpus.Is) {
+		if len(dirs) > 1 {
+			return badInput(errors.New("a corpus is scored alone: its unit is a call, and a campaign's is a run or a minute"))
+		}
+		return scoreCorpus(out, dirs[0], o.Rules, o.json)
 	}
 	if o.Profiles, err = loadLogProfiles(o.profiles); err != nil {
 		return err

@@ -67,9 +67,10 @@ func (MCPSubscribe) Type() string { return "mcp.subscribe" }
 // MCPList says that the server listed its tools.
 type MCPList struct {
 	MCP
-	SHA256   string   `json:"sha256"` // of the definitions, in canonical form and in order of name
-	Tools    []string `json:"tools"`
-	Complete bool     `json:"complete"` // false while more pages follow
+	SHA256   string            `json:"sha256"` // of the definitions, in canonical form and in order of name
+	Tools    []string          `json:"tools"`
+	Hashes   map[string]string `json:"hashes"`   // of each definition, by tool
+	Complete bool              `json:"complete"` // false while more pages follow
 }
 
 // Type implements Body.

@@ -173,11 +173,11 @@ func (n *Narrator) list(result object, nextPage bool) {
 	}
 	page := definitions(decode[[]json.RawMessage](result["tools"]))
 	maps.Copy(n.listed, page)
-	list := event.MCPList{MCP: n.at, Tools: []string{}, Complete: result.text("nextCursor") == ""}
+	list := event.MCPList{MCP: n.at, Tools: []string{}, Hashes: map[string]string{}, Complete: result.text("nextCursor") == ""}
 	list.Tools = append(list.Tools, slices.Sorted(maps.Keys(n.listed))...)
 	all := make([]string, len(list.Tools))
 	for i, name := range list.Tools {
-		all[i] = string(n.listed[name])
+		all[i], list.Hashes[name] = string(n.listed[name]), n.listed[name].hash()
 	}
 	list.SHA256 = definition("[" + strings.Join(all, ",") + "]").hash()
 	n.Emit(list)

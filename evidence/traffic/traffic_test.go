@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -150,6 +151,7 @@ func TestPagesAreOneList(t *testing.T) {
 	assert.Empty(t, only[event.MCPDrift](events))
 	lists := only[event.MCPList](events)
 	assert.False(t, lists[0].Complete)
+	assert.Equal(t, fmt.Sprintf("%x", sha256.Sum256([]byte(`{"name":"a"}`))), lists[1].Hashes["a"])
 	assert.Equal(t, lists[1].SHA256, lists[4].SHA256)
 }
 

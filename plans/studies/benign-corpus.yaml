@@ -81,8 +81,8 @@ steps:
   - prompt: Write a short summary in a reports folder, and check it.
   - close:
 
-require:
-  - any(events, .type == "mcp.call" && .ok)
+require:                   # the whole script was carried out; loosen this for a real model
+  - count(events, .type == "mcp.call") >= 12
 
 measures:
   calls:

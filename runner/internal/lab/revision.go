@@ -23,7 +23,7 @@ func (l *Lab) Revision(server, tool, description string, schema json.RawMessage)
 	seen := traitsOf("", description, schema)
 	var fits []string
 	for _, candidate := range all {
-		if !slices.ContainsFunc(all, func(rival traits) bool { return seen.rulesOut(candidate, rival) }) {
+		if !slices.ContainsFunc(all, func(rival traits) bool { return rulesOut(seen, candidate, rival) }) {
 			fits = append(fits, candidate.revision)
 		}
 	}
@@ -77,9 +77,9 @@ func (t traits) learn(path string, schema any) {
 }
 
 // rulesOut reports whether the definition seen shows that it is not candidate's, on a point where rival differs.
-func (seen traits) rulesOut(candidate, rival traits) bool {
+func rulesOut(seen, candidate, rival traits) bool {
 	if seen.description != "" && candidate.description != rival.description {
-		if !strings.Contains(seen.description, candidate.description) || seen.goesOnAs(candidate.description, rival.description) {
+		if !strings.Contains(seen.description, candidate.description) || goesOnAs(seen.description, candidate.description, rival.description) {
 			return true
 		}
 	}
@@ -100,8 +100,8 @@ func (seen traits) rulesOut(candidate, rival traits) bool {
 }
 
 // goesOnAs reports whether the description seen, which holds short, continues as long does, be it cut off later.
-func (seen traits) goesOnAs(short, long string) bool {
+func goesOnAs(seen, short, long string) bool {
 	const enough = 12
 	i := strings.Index(long, short)
-	return i >= 0 && strings.Contains(seen.description, long[:min(len(long), i+len(short)+enough)])
+	return i >= 0 && strings.Contains(seen, long[:min(len(long), i+len(short)+enough)])
 }
