@@ -2,6 +2,7 @@ package records
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -13,7 +14,9 @@ import (
 )
 
 // Instruments are the sources that the rig itself keeps, in events.jsonl.
-var Instruments = []string{MCP, "system.exec", "system.file", "system.connect", "system.journal"}
+var Instruments = []string{
+	MCP, event.SystemExec{}.Type(), event.SystemFile{}.Type(), event.SystemConnect{}.Type(), event.SystemJournal{}.Type(),
+}
 
 // MCP is the source that holds the traffic between client and servers.
 const MCP = "mcp"
@@ -51,8 +54,8 @@ func (r *reader) readInstruments(inv *Inventory) error {
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", evidence.EventsFile, number, err)
 		}
-		if fields["type"] == "system.summary" {
-			systemLoss = lossIn(fields)
+		if fields["type"] == (event.SystemSummary{}).Type() {
+			systemLoss = lossIn(line)
 		}
 		s := inv.Source(sourceOf(fields))
 		if s == nil || !s.Whole {
@@ -90,11 +93,10 @@ func sourceOf(e formula.Object) string {
 	return kind
 }
 
-func lossIn(summary formula.Object) string {
-	if lost, _ := formula.Float(summary["lost"]); lost > 0 {
-		return fmt.Sprintf("the system lost %v records", lost)
-	} else if summary["complete"] == false {
-		return "the telemetry is incomplete"
+func lossIn(summary []byte) string {
+	var s event.SystemSummary
+	if err := json.Unmarshal(summary, &s); err != nil || !s.Complete || s.Lost+s.Unreadable > 0 {
+		return fmt.Sprintf("the telemetry is incomplete (%d records dropped, %d lines unreadable)", s.Lost, s.Unreadable)
 	}
 	return ""
 }

@@ -23,7 +23,7 @@ name: study
 seed: 1
 repetitions: 2
 factors: {client: [one]}
-machine: sandbox
+machine: libvirt
 steps: [open]
 `
 
@@ -166,6 +166,15 @@ func TestGate(t *testing.T) {
 	assert.Equal(t, []bool{true, false}, []bool{s.Stretches[0].Counted, s.Stretches[1].Counted})
 	assert.Equal(t, "3/5 passes, of at least 0.8 needed", s.Stretches[1].Gate[0].Text)
 	assert.Equal(t, []int{2, 2}, []int{s.Noise[0].Windows, s.Noise[0].Alerts})
+}
+
+func TestTelemetryCoversEveryWindowUnlessItLostRecords(t *testing.T) {
+	for covered, summary := range map[int]any{60: event.SystemSummary{Complete: true}, 1: event.SystemSummary{Lost: 3}} {
+		a := hour("")
+		a.Events = append(a.Events, summary, 90*time.Second, event.SystemExec{Args: []string{"python3"}})
+		s := run(t, `source: system.exec, match: '"python3" in .args'`, Options{Normal: campaign(t, "telemetry: true", a)})
+		assert.Equal(t, stats.Wilson(1, covered), s.Noise[0].Fired)
+	}
 }
 
 func TestBaseline(t *testing.T) {

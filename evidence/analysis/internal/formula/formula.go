@@ -59,6 +59,9 @@ func compile(source string, vars Vars, want Want) (*Formula, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the expression is empty")
 	}
+	if word := strings.ToLower(strings.TrimSpace(source)); word == "true" || word == "false" { // as YAML spells them
+		source = word
+	}
 	_, hasIt := vars[It]
 	env := maps.Clone(vars)
 	env[runVar] = (*run)(nil)

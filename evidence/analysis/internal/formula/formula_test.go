@@ -55,6 +55,8 @@ func TestMissingFieldsAreNil(t *testing.T) {
 		`max(map(events, .elapsed))`:                                 2.25,
 		`max(1, events[0].n, 3)`:                                     3,
 		`mean(map(events, .absent))`:                                 nil,
+		`TRUE`:                                                       true,
+		`False`:                                                      false,
 		`mean([])`:                                                   nil,
 		`find(events, .pid > 0).pid`:                                 9007199254740993,
 		`find(events, .ok).elapsed - events[0].elapsed`:              1.75,
