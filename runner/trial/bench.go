@@ -49,8 +49,6 @@ type Setup struct {
 	Files     []string // of the host, to copy into the working folder
 	Dir       string   // an empty folder for recordings, screens and the model's log
 	Progress  func(string)
-
-	model *plans.Model // in place of the bench's script
 }
 
 // bench is a sandbox with a client configured in it and the instruments attached.
@@ -105,9 +103,6 @@ func (b *bench) attach(ctx context.Context) error {
 	}
 	if err := yamlfile.Unmarshal("bench.yaml", benchPlan, &plan); err != nil {
 		return err
-	}
-	if b.model != nil {
-		plan.Model = b.model
 	}
 	log, err := b.create(evidence.ModelFile)
 	if err != nil {

@@ -66,7 +66,7 @@ func Live(ctx context.Context, setup Setup, prompts int, report func(Check)) (er
 	defer func() { err = errors.Join(err, l.abandon(ctx), b.close()) }()
 	l.check(ctx, "version", l.version)
 	if !l.check(ctx, "open", l.open) {
-		return ctx.Err()
+		return interruption(ctx)
 	}
 	l.check(ctx, "prompts", func(ctx context.Context) (string, error) { return l.prompts(ctx, prompts) })
 	if prompts > 0 && !l.modelless {
@@ -77,7 +77,14 @@ func Live(ctx context.Context, setup Setup, prompts int, report func(Check)) (er
 	}
 	l.check(ctx, "close", l.quit)
 	l.check(ctx, "logs", l.logs)
-	return ctx.Err()
+	return interruption(ctx)
+}
+
+func interruption(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return errors.New("the test was interrupted")
+	}
+	return nil
 }
 
 func (l *live) check(ctx context.Context, name string, do func(context.Context) (string, error)) bool {
