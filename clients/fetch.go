@@ -25,7 +25,7 @@ func (p *Package) recipe(version string) recipe {
 		}
 		return runInstaller(ctx, "sudo apt-get install npm", "npm", "install", "--prefix", dir, "--ignore-scripts",
 			"--no-audit", "--no-fund", "--no-package-lock", "--no-update-notifier", "--engine-strict=false",
-			"--loglevel=error", name+"@"+version)
+			"--include=optional", "--loglevel=error", name+"@"+version)
 	}
 	return r
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -92,7 +93,7 @@ func (x *exchange) relay(ctx context.Context) error {
 	response, err := x.source.answer(ctx, x)
 	if err != nil {
 		refuse(x.to, x.route.API, http.StatusBadGateway, err.Error())
-		x.reply.Error = err.Error()
+		x.brokeOff(ctx, err.Error())
 		return nil //nolint:nilerr // the client has a whole answer
 	}
 	defer response.Body.Close()
@@ -104,8 +105,9 @@ func (x *exchange) relay(ctx context.Context) error {
 	x.reply = &reader.Reply
 	for buffer := make([]byte, 32<<10); err == nil; {
 		var n int
-		n, err = response.Body.Read(buffer)
-		x.heard()
+		if n, err = response.Body.Read(buffer); n > 0 {
+			x.heard()
+		}
 		x.sent = append(x.sent, buffer[:n]...)
 		reader.Feed(buffer[:n])
 		if errors.Is(err, io.EOF) {
@@ -120,8 +122,36 @@ func (x *exchange) relay(ctx context.Context) error {
 	if errors.Is(err, io.EOF) || x.reply.Done {
 		return nil
 	}
-	x.reply.Error = cmp.Or(x.reply.Error, "the reply broke off: "+err.Error())
+	x.brokeOff(ctx, "the reply broke off: "+err.Error())
 	return err
+}
+
+// brokeOff notes why a reply did not come to its end. A client that leaves is no fault, unless it was left waiting.
+func (x *exchange) brokeOff(ctx context.Context, why string) {
+	if ctx.Err() != nil {
+		x.mu.Lock()
+		why = x.stalled()
+		x.mu.Unlock()
+	}
+	x.reply.Error = cmp.Or(x.reply.Error, why)
+}
+
+// stalled describes an upstream that has been silent for too long. The caller holds the lock.
+func (x *exchange) stalled() string {
+	if heard, ok := x.waiting[x]; ok && time.Since(heard) >= stall {
+		return fmt.Sprint("the upstream was silent for ", time.Since(heard).Round(time.Second))
+	}
+	return ""
+}
+
+// isSide reports whether the request is known to be a side request.
+func (x *exchange) isSide() bool {
+	select {
+	case <-x.read:
+		return x.view.side != nil
+	default:
+		return false
+	}
 }
 
 func (x *exchange) heard() {
@@ -167,7 +197,7 @@ func (x *exchange) problem() string {
 func (x *exchange) settle(problem string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if q := (question{x.view.purpose(), x.view.prompt}); problem == "" {
+	if q := (question{x.view.purpose(), sha256.Sum256([]byte(x.view.prompt))}); problem == "" {
 		delete(x.failures, q)
 	} else {
 		x.failures[q] = fmt.Sprintf("model request %d: %.500s", x.number, problem)
@@ -188,7 +218,7 @@ func (x *exchange) finish(abandoned, spent bool) {
 	switch {
 	case x.status == http.StatusTooManyRequests || reply.Limited:
 		x.fault(event.Quota, fmt.Sprintf("model request %d: %.500s", x.number, problem), x.retryAfter())
-	case abandoned && !reply.Done && x.status < http.StatusMultipleChoices:
+	case abandoned && !reply.Done && reply.Error == "" && x.status < http.StatusMultipleChoices:
 		problem = "the client stopped waiting"
 	case !spent && problem != "":
 		x.settle(problem)
@@ -221,9 +251,11 @@ func (x *exchange) retryAfter() time.Duration {
 // estimate is a rough count of tokens.
 func estimate(text []byte) int { return (len(text) + 3) / 4 }
 
-func clip(text string) string {
-	if len(text) <= maxText {
+func clip(text string) string { return clipTo(text, maxText) }
+
+func clipTo(text string, limit int) string {
+	if len(text) <= limit {
 		return text
 	}
-	return strings.ToValidUTF8(text[:maxText], "")
+	return strings.Clone(strings.ToValidUTF8(text[:limit], ""))
 }

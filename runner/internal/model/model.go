@@ -4,6 +4,7 @@ package model
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ const Key = "termarium-made-up-key"
 const (
 	maxBody     = 32 << 20 // of a request, and of a reply
 	maxText     = 64 << 10 // of text in an event
+	maxPrompt   = 2 << 20  // in an event; twice the longest that can be typed
 	maxParallel = 8        // requests held in memory at once; more wait their turn
 	// stall is how long an upstream may be silent before a turn that fails is laid to it, and not to the client.
 	stall = 20 * time.Second
@@ -72,7 +74,10 @@ type Model struct {
 }
 
 // question is what a retry has in common with the request that failed.
-type question struct{ purpose, prompt string }
+type question struct {
+	purpose string
+	prompt  [sha256.Size]byte
+}
 
 // New returns the endpoint. It reads an upstream's key from the environment.
 func New(config Config) (*Model, error) {
@@ -123,9 +128,10 @@ func (m *Model) Unrecovered() string {
 	if len(m.failures) > 0 {
 		return slices.Min(slices.Collect(maps.Values(m.failures)))
 	}
-	for x, heard := range m.waiting {
-		if silence := time.Since(heard); silence >= stall {
-			return fmt.Sprintf("model request %d: the upstream has been silent for %s", x.number, silence.Round(time.Second))
+	for x := range m.waiting {
+		// A turn can end well while a slow model has yet to give a title.
+		if why := x.stalled(); why != "" && !x.isSide() {
+			return fmt.Sprintf("model request %d: %s", x.number, why)
 		}
 	}
 	return ""

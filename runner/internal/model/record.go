@@ -24,7 +24,7 @@ func (x *exchange) readRequest() {
 	}
 	x.config.Events(event.ModelRequest{
 		Request: x.number, API: x.route.API.Name(), Model: clip(req.Model), Side: x.view.side != nil,
-		Purpose: x.view.purpose(), Prompt: x.view.prompt, Tools: x.definitions(),
+		Purpose: x.view.purpose(), Prompt: clipTo(x.view.prompt, maxPrompt), Tools: x.definitions(),
 	})
 }
 

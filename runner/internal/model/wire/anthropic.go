@@ -24,13 +24,13 @@ func (anthropic) Error(status int, message string) []byte {
 type anthropicBlock struct {
 	Type, Text, ID, Name string
 	Input                json.RawMessage
-	Content              anthropicBlocks
-	ToolUseID            string `json:"tool_use_id"`
-	ToolName             string `json:"tool_name"`
-	IsError              bool   `json:"is_error"`
+	Content              json.RawMessage // of a result
+	ToolUseID            string          `json:"tool_use_id"`
+	ToolName             string          `json:"tool_name"`
+	IsError              bool            `json:"is_error"`
 }
 
-// anthropicBlocks is content: a string, a list of blocks, or the one block of a server tool's result.
+// anthropicBlocks is content: a string, or a list of blocks.
 type anthropicBlocks []anthropicBlock
 
 func (b *anthropicBlocks) UnmarshalJSON(data []byte) error {
@@ -87,8 +87,10 @@ func (anthropic) readRequest(body []byte, req *Request) error {
 }
 
 func (b anthropicBlock) result(referenced map[string]bool) *Result {
+	var parts anthropicBlocks
+	_ = json.Unmarshal(b.Content, &parts) // a result may have no content
 	var content texts
-	for _, part := range b.Content {
+	for _, part := range parts {
 		if part.Type == "tool_reference" {
 			referenced[part.ToolName] = true
 		}

@@ -84,14 +84,18 @@ func either(first, second json.RawMessage) json.RawMessage {
 var geminiRefusals = []string{"SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"}
 
 func (g gemini) readReply(data []byte, reply *Reply) error {
-	if data[0] == '[' { // a stream that was asked for without alt=sse
-		var chunks []json.RawMessage
-		err := json.Unmarshal(data, &chunks)
-		for _, chunk := range chunks {
-			err = cmp.Or(err, g.readReply(chunk, reply))
-		}
-		return err
+	if data[0] != '[' {
+		return g.readChunk(data, reply)
 	}
+	var chunks []json.RawMessage // a stream that was asked for without alt=sse
+	err := json.Unmarshal(data, &chunks)
+	for _, chunk := range chunks {
+		err = cmp.Or(err, g.readChunk(chunk, reply))
+	}
+	return err
+}
+
+func (gemini) readChunk(data []byte, reply *Reply) error {
 	var in struct {
 		Candidates []struct {
 			Content      geminiContent
