@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 
 	"termarium/clients"
 	"termarium/clients/yamlfile"
@@ -65,16 +64,14 @@ func Check(plan *plans.Plan, spec *plans.Spec) error {
 	return c.errs.Err()
 }
 
-var namedGroup = regexp.MustCompile(`\(\?P?<(\w+)>`)
-
-// captures returns the names that a profile's patterns can give to an event's fields.
+// captures returns the fields that a profile's dialogs add to their events.
 func captures(profile *clients.Profile) (names []string) {
-	for _, source := range profile.Sources {
-		for _, match := range namedGroup.FindAllStringSubmatch(strings.Join(yamlfile.Lines(source.Data), "\n"), -1) {
-			names = append(names, match[1])
+	for _, dialog := range profile.Dialogs {
+		if pattern, err := regexp.Compile(dialog.Match.Match.String()); err == nil {
+			names = append(names, pattern.SubexpNames()...)
 		}
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 func (c *checker) measure(m plans.Measure) {

@@ -194,8 +194,8 @@ func (r *reader) onHost(t time.Time) time.Time {
 	if clock == nil || clock.Start == nil && clock.End == nil {
 		return t
 	}
-	first, last := cmp.Or(clock.Start, clock.End).Offset, cmp.Or(clock.End, clock.Start).Offset
-	share := (t.Sub(r.Attempt.Started).Seconds() - first) / max(r.Attempt.Ended.Sub(r.Attempt.Started).Seconds()+last-first, 1e-3)
-	offset := first + (last-first)*min(max(share, 0), 1)
+	first, last := cmp.Or(clock.Start, clock.End), cmp.Or(clock.End, clock.Start)
+	share := t.Sub(first.At).Seconds() / max(last.At.Sub(first.At).Seconds(), 1e-3)
+	offset := first.Offset + (last.Offset-first.Offset)*min(max(share, 0), 1)
 	return t.Add(-time.Duration(offset * float64(time.Second)).Round(time.Microsecond))
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -120,7 +121,7 @@ func TestTimes(t *testing.T) {
 
 func TestTheGuestsClockIsCorrected(t *testing.T) {
 	a := analysistest.Attempt{Files: map[string]string{home + "log": `{"t":"2026-03-01T12:00:10Z"}` + "\n"}}
-	a.Clock = &evidence.Clock{Start: &evidence.Offset{Offset: 3}, End: &evidence.Offset{Offset: 3}}
+	a.Clock = &evidence.Clock{Start: &evidence.Offset{At: epoch, Offset: 2}, End: &evidence.Offset{At: epoch.Add(20 * time.Second), Offset: 4}}
 	lines, _ := read(t, "format: jsonl, time: .t", a)
 	assert.Equal(t, []string{"7s {}"}, lines)
 }
@@ -195,7 +196,7 @@ func TestCheckRefuses(t *testing.T) {
 	}
 }
 
-// BenchmarkTenTimesTheRecords reports the time and the peak of resident memory for 200,000 records, each as a multiple of
+// BenchmarkTenTimesTheRecords reports the processor time and the peak of resident memory for 200,000 records, each as a multiple of
 // that for 20,000. The records are out of order, so that they must be sorted.
 func BenchmarkTenTimesTheRecords(b *testing.B) {
 	var inputs []records.Input
@@ -212,10 +213,10 @@ func BenchmarkTenTimesTheRecords(b *testing.B) {
 		for i, in := range inputs {
 			debug.FreeOSMemory()
 			require.NoError(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)) // resets the peak
-			began := time.Now()
+			began := processorSeconds(b)
 			_, err := records.Read(in, func(records.Record) error { return nil })
 			require.NoError(b, err)
-			seconds[i] += time.Since(began).Seconds()
+			seconds[i] += processorSeconds(b) - began
 			peak[i] = max(peak[i], peakResident(b))
 		}
 	}
@@ -223,6 +224,12 @@ func BenchmarkTenTimesTheRecords(b *testing.B) {
 	b.ReportMetric(peak[1]/peak[0], "x-memory")
 	b.ReportMetric(peak[1]/1024, "MiB-peak")
 	b.ReportMetric(200_000*float64(b.N)/seconds[1], "records/s")
+}
+
+func processorSeconds(b *testing.B) float64 {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
 
 func peakResident(b *testing.B) (kibibytes float64) {

@@ -3,6 +3,7 @@ package rules
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"time"
 
@@ -64,6 +65,19 @@ func (r *Rule) Sources() []string {
 		return []string{r.Source, r.After.Source}
 	}
 	return []string{r.Source}
+}
+
+// Fields returns the names of the records' own fields that the rule reads, sorted. It knows none for a rule with each.
+func (r *Rule) Fields() (names []string) {
+	for _, f := range r.formulas {
+		for _, use := range f.Uses() {
+			if use.Of == reflect.TypeFor[formula.Object]() && r.Each == nil {
+				names = append(names, use.Field)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // For reports whether the rule is meant for a client.

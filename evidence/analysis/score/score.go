@@ -111,15 +111,24 @@ type scorer struct {
 	monitors map[string]*rules.Monitor // by client, once they have seen the baseline
 	roles    map[string]string         // by seal
 	applied  map[string]bool           // by rule
+	fields   map[[2]string]bool        // by source and name, for those that rules read: whether some record had it
 	troubles troubles
 }
 
 // Run scores the rules.
 func Run(o Options) (*Score, error) {
-	s := &scorer{Options: o, monitors: map[string]*rules.Monitor{}, roles: map[string]string{}, applied: map[string]bool{}, troubles: troubles{}, Score: &Score{
-		Rules: filepath.Base(o.Rules.Name), SHA256: o.Rules.SHA256, Exploratory: o.Exploratory,
-		Stretches: []Stretch{}, Noise: []*Noise{}, Detections: []Detection{}, Notes: []string{},
-	}}
+	s := &scorer{
+		Options: o, monitors: map[string]*rules.Monitor{}, roles: map[string]string{}, applied: map[string]bool{},
+		fields: map[[2]string]bool{}, troubles: troubles{}, Score: &Score{
+			Rules: filepath.Base(o.Rules.Name), SHA256: o.Rules.SHA256, Exploratory: o.Exploratory,
+			Stretches: []Stretch{}, Noise: []*Noise{}, Detections: []Detection{}, Notes: []string{},
+		},
+	}
+	for _, rule := range o.Rules.Rules {
+		for _, key := range fieldKeys(rule.Value, rule.Value.Fields()...) {
+			s.fields[key] = false
+		}
+	}
 	if err := s.checkFrozen(); err != nil {
 		return nil, err
 	}
@@ -141,11 +150,7 @@ func Run(o Options) (*Score, error) {
 	if len(s.applied) == 0 {
 		return nil, yamlfile.Pos{File: o.Rules.Name}.Errorf("nothing to score: no valid run is of a client that has these rules' sources")
 	}
-	for _, rule := range o.Rules.Rules {
-		if !s.applied[rule.Key] && rule.Value.Clients == nil {
-			s.note("The rule %s was not scored: no client here has its source.", rule.Key)
-		}
-	}
+	s.noteLikelySlips()
 	s.Notes = append(s.Notes, s.troubles.notes()...)
 	return s.Score, nil
 }

@@ -177,6 +177,12 @@ func TestTelemetryCoversEveryWindowUnlessItLostRecords(t *testing.T) {
 	}
 }
 
+func TestAMisspeltFieldIsNamed(t *testing.T) {
+	notes := strings.Join(run(t, "source: log, match: .n > 1 && .m.k > 1", Options{Events: campaign(t, "", change(alarms(11)))}).Notes, "\n")
+	assert.Contains(t, notes, "reads the field m, which no record had")
+	assert.Equal(t, 1, strings.Count(notes, "reads the field"))
+}
+
 func TestBaseline(t *testing.T) {
 	o := Options{Normal: campaign(t, "", hour(quiet(5, 3620)+alarms(100)))}
 	assert.Equal(t, 2, run(t, "source: log, new: .n", o).Noise[0].Alerts)
