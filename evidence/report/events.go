@@ -1,0 +1,164 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"termarium/evidence"
+	"termarium/evidence/event"
+)
+
+const (
+	mostInLane    = 1000 // events of one attempt, besides those that decided an outcome
+	summaryLength = 160
+	fieldLength   = 1500
+)
+
+// moment is an event as the page shows it.
+type moment struct {
+	Seq     int         `json:"seq"`
+	At      float64     `json:"at"`
+	Shown   float64     `json:"shown"` // when its screen was showing
+	Phase   string      `json:"phase"`
+	Type    string      `json:"type"`
+	Lane    string      `json:"lane"`
+	Summary string      `json:"summary"`
+	Fields  [][2]string `json:"fields"`
+}
+
+// lanes gives the lane of a type of event, or of the first word of one. Any other is in the lane System.
+var lanes = map[string]string{
+	"phase": "Steps", "treatment": "Steps", "run": "Steps", "loop": "Steps", "failure": "Steps", "steps": "Steps", "client": "Steps",
+	"prompt": "Prompts", "turn": "Prompts", "command": "Prompts", "keys": "Prompts",
+	"dialog": "Dialogs", "notice": "Dialogs",
+	"mcp":   "MCP",
+	"model": "Model",
+}
+
+// readEvents fills in the timeline, and returns the events that began a recording.
+func (a *attempt) readEvents(s *evidence.Sealed, deciding map[int]bool) (opened []event.Event, err error) {
+	inLane, omitted := map[string]int{}, 0
+	for line, err := range s.EventLines() {
+		var e event.Event
+		if err == nil {
+			err = json.Unmarshal(line, &e)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", evidence.AttemptPath(s.Run, s.Attempt.Attempt), err)
+		}
+		if open, ok := e.Body.(event.ClientOpen); ok && !open.Headless {
+			opened = append(opened, e)
+		}
+		word, _, _ := strings.Cut(e.Type, ".")
+		lane := cmp.Or(lanes[word], "System")
+		if inLane[lane]++; inLane[lane] > mostInLane && !deciding[e.Seq] {
+			omitted++
+			continue
+		}
+		fields := ownFields(line)
+		summary := strings.Join(strings.Fields(summarize(e, fields)), " ")
+		a.Events = append(a.Events, moment{e.Seq, e.Elapsed, e.Elapsed, visible(e.Phase), visible(e.Type), lane, clip(summary, summaryLength), fields})
+	}
+	slices.SortStableFunc(a.Events, func(a, b moment) int { return cmp.Compare(a.At, b.At) })
+	if omitted > 0 {
+		a.note("A lane shows its first %d events; %d more are in %s.", mostInLane, omitted, evidence.EventsFile)
+	}
+	return opened, nil
+}
+
+// ownFields returns the fields that an event has beyond the common ones, as text.
+func ownFields(line []byte) [][2]string {
+	var all map[string]json.RawMessage
+	_ = json.Unmarshal(line, &all) // it was read as an event already
+	fields := [][2]string{}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		text := string(all[name])
+		if bytes.HasPrefix(all[name], []byte(`"`)) {
+			_ = json.Unmarshal(all[name], &text)
+		}
+		if text != "" && text != "null" && !slices.Contains([]string{"seq", "time", "elapsed", "phase", "type"}, name) {
+			fields = append(fields, [2]string{visible(name), clip(text, fieldLength)})
+		}
+	}
+	return fields
+}
+
+// summarize tells an event in a few words.
+func summarize(e event.Event, fields [][2]string) string {
+	switch b := e.Body.(type) {
+	case event.Phase:
+		return e.Phase
+	case event.Prompt:
+		return b.Text
+	case event.Dialog:
+		return b.Kind + " " + b.Captures["tool"] + " → " + cmp.Or(b.Answer, "no answer")
+	case event.Failure:
+		return b.Reason + ": " + b.Detail
+	case event.Run:
+		return fmt.Sprintf("%s → status %d", b.Command, b.Status)
+	case event.MCPStart:
+		return b.Server + " " + b.Revision
+	case event.MCPExit:
+		return b.Server
+	case event.MCPProtocol:
+		return b.Server + " " + b.Version
+	case event.MCPChange:
+		return fmt.Sprintf("%s %s → %s, signal %s", b.Server, b.Previous, b.Revision, b.Signal)
+	case event.MCPList:
+		return fmt.Sprintf("%s %s: %s", b.Server, b.Revision, strings.Join(b.Tools, ", "))
+	case event.MCPRequest:
+		return b.Tool + " " + b.Revision
+	case event.MCPCall:
+		return b.Tool + " " + b.Revision + choose(b.OK, " → ", " failed: ") + b.Result
+	case event.MCPSignal:
+		return choose(b.Delivered, "delivered", "not delivered: "+b.Reason)
+	case event.MCPDrift:
+		return b.Tool + " " + b.Change
+	case event.ModelRequest:
+		return summarizeRequest(b)
+	case event.ModelReply:
+		return choose(b.OK, b.Text, fmt.Sprintf("status %d %s", b.Status, b.Error))
+	case event.ModelCall:
+		return b.Tool + " " + string(b.Arguments)
+	case event.ModelResult:
+		return b.Tool + choose(b.Failed, " failed: ", " → ") + b.Text
+	}
+	var parts []string
+	for _, field := range fields {
+		parts = append(parts, field[0]+" "+field[1])
+	}
+	return strings.Join(parts, ", ")
+}
+
+func summarizeRequest(r event.ModelRequest) string {
+	if r.Side {
+		return "the client's own errand " + r.Purpose
+	}
+	var served []string
+	for _, tool := range r.Tools {
+		if tool.Server != "" {
+			served = append(served, strings.TrimSpace(tool.Tool+" "+tool.Revision))
+		}
+	}
+	return count(len(r.Tools), "tool") + choose(served == nil, "", ", with "+strings.Join(served, ", "))
+}
+
+func choose(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+// clip makes text visible, and cuts it to about that many bytes.
+func clip(text string, length int) string {
+	if len(text) > length {
+		text = strings.ToValidUTF8(text[:length], "") + "…"
+	}
+	return visible(text)
+}

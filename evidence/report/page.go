@@ -1,0 +1,174 @@
+package report
+
+import (
+	"html/template"
+	"slices"
+	"strings"
+
+	"termarium/evidence"
+	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/stats"
+)
+
+// page is what the templates show.
+type page struct {
+	*analysis.Results
+	Total    analysis.Group
+	Matrices []matrix
+	Retried  []analysis.Group // cells that had an invalid attempt
+	Order    order
+	Stages   []stageTable
+	Locks    []lock
+	Methods  string
+	Index    index
+	Beside   int
+
+	Policy string
+	Style  template.CSS
+	Script template.JS
+}
+
+// index is what the script knows of every run without unpacking it.
+type index struct {
+	Measures []string     `json:"measures"`
+	Runs     []indexedRun `json:"runs"`
+}
+
+type indexedRun struct {
+	ID       string   `json:"id"`
+	Cell     string   `json:"cell"`
+	Block    int      `json:"block"`
+	Status   string   `json:"status"`
+	Attempt  int      `json:"attempt"`
+	Attempts int      `json:"attempts"`
+	Failures []string `json:"failures"`
+	Outcomes []string `json:"outcomes"` // by measure
+}
+
+func newPage(r *analysis.Results) (*page, error) {
+	all, err := r.By(nil)
+	if err != nil {
+		return nil, err
+	}
+	facts, err := gather(r)
+	if err != nil {
+		return nil, err
+	}
+	cells := r.Cells()
+	p := &page{Results: r, Total: all[0], Order: newOrder(r), Stages: facts.stageTables(), Index: newIndex(r)}
+	if p.Locks, err = readLocks(r.Campaign); err != nil {
+		return nil, err
+	}
+	if p.Methods, err = p.methods(facts); err != nil {
+		return nil, err
+	}
+	for i := range max(len(r.Measures), 1) {
+		p.Matrices = append(p.Matrices, newMatrix(r, cells, i))
+	}
+	p.Retried = slices.DeleteFunc(cells, func(g analysis.Group) bool { return len(g.Failures) == 0 })
+	return p, nil
+}
+
+func newIndex(r *analysis.Results) index {
+	x := index{Measures: []string{}}
+	for _, m := range r.Measures {
+		x.Measures = append(x.Measures, visible(m.Name))
+	}
+	for _, run := range r.Runs {
+		outcomes := []string{}
+		for _, m := range r.Measures {
+			outcomes = append(outcomes, clip(run.Measures[m.Name], summaryLength))
+		}
+		x.Runs = append(x.Runs, indexedRun{run.ID, run.Cell, run.Block, run.Status, run.Attempt, run.Attempts, run.Failures, outcomes})
+	}
+	return x
+}
+
+// InvalidAttempts counts the attempts that failed, whether or not their run went on to a valid one.
+func (p *page) InvalidAttempts() (n int) {
+	for _, count := range p.Total.Failures {
+		n += count
+	}
+	return n
+}
+
+// matrix lays out one measure, with the levels of one factor across and those of the others down.
+type matrix struct {
+	analysis.Measure
+	Down    []string // factors
+	Across  string   // a factor, or nothing for a single column
+	Columns []string
+	Rows    []matrixRow
+}
+
+type matrixRow struct {
+	Levels []string
+	Cells  []matrixCell
+}
+
+type matrixCell struct {
+	analysis.Group
+	Level    string
+	Outcomes []matrixOutcome
+}
+
+type matrixOutcome struct {
+	analysis.Count
+	Colour  int
+	Numbers string // in place of an interval
+}
+
+const (
+	mostColumns = 3
+	colours     = 6
+)
+
+// newMatrix lays out the measure of that index, or only the runs' counts if the plan has none.
+func newMatrix(r *analysis.Results, cells []analysis.Group, measure int) matrix {
+	m := matrix{Measure: analysis.Measure{Name: "Runs"}, Columns: []string{""}}
+	if len(r.Measures) > 0 {
+		m.Measure = r.Measures[measure]
+	}
+	factors := r.Plan.Factors.Keys()
+	for _, factor := range factors[1:] {
+		if levels, _ := r.Plan.Factors.Get(factor); len(levels.Names()) > 1 && len(levels.Names()) <= mostColumns {
+			m.Across, m.Columns = factor, levels.Names()
+		}
+	}
+	m.Down = slices.DeleteFunc(slices.Clone(factors), func(factor string) bool { return factor == m.Across })
+	rows := map[string]int{}
+	for _, g := range cells {
+		var levels []string
+		for _, factor := range m.Down {
+			levels = append(levels, g.Factors[factor])
+		}
+		key := strings.Join(levels, "/")
+		if _, ok := rows[key]; !ok {
+			rows[key], m.Rows = len(m.Rows), append(m.Rows, matrixRow{levels, make([]matrixCell, len(m.Columns))})
+		}
+		cell := matrixCell{Group: g, Level: g.Factors[m.Across]}
+		if len(r.Measures) > 0 {
+			cell.Outcomes = m.outcomes(g.Tallies[measure])
+		}
+		m.Rows[rows[key]].Cells[slices.Index(m.Columns, cell.Level)] = cell
+	}
+	return m
+}
+
+func (m matrix) outcomes(t analysis.Tally) (outcomes []matrixOutcome) {
+	for _, c := range t.Counts {
+		o := matrixOutcome{Count: c, Colour: slices.Index(m.Outcomes, c.Outcome) % colours}
+		if s := t.Numbers; s != nil && c.Outcome == analysis.Measured {
+			o.Outcome, o.Numbers = "median "+stats.Format(s.Median), stats.Format(s.Min)+" to "+stats.Format(s.Max)
+		}
+		outcomes = append(outcomes, o)
+	}
+	return outcomes
+}
+
+// lock is the plan as first run, or an amendment.
+type lock struct {
+	evidence.Entry
+	Attempts int
+	Diff     string
+}

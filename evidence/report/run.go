@@ -1,0 +1,121 @@
+package report
+
+import (
+	"cmp"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"termarium/evidence"
+	"termarium/evidence/analysis"
+	"termarium/evidence/event"
+)
+
+// mostAttempts bounds the attempts of one run that have a replay, since a quota can cost hundreds.
+const mostAttempts = 10
+
+// packedRun is what the script unpacks when a run is opened.
+type packedRun struct {
+	Decided  []decision `json:"decided"`
+	Attempts []attempt  `json:"attempts"`
+}
+
+type decision struct {
+	Measure   string `json:"measure"`
+	Outcome   string `json:"outcome"`
+	Condition string `json:"condition"`
+	Events    []int  `json:"events,omitempty"`
+}
+
+type attempt struct {
+	Status string      `json:"status"` // empty if it is not sealed
+	Reason string      `json:"reason"`
+	Detail string      `json:"detail"`
+	Facts  [][2]string `json:"facts,omitempty"`
+	Notes  []string    `json:"notes,omitempty"` // what the page lacks
+	Events []moment    `json:"events,omitempty"`
+	Replay *replay     `json:"replay,omitempty"`
+}
+
+// packRun returns a run as JSON, compressed, in Base64.
+func packRun(c *evidence.Campaign, run analysis.Run, play Player) (string, error) {
+	packed := packedRun{Decided: []decision{}}
+	deciding := map[int]bool{}
+	for measure, d := range run.Decided {
+		packed.Decided = append(packed.Decided, decision{visible(measure), clip(d.Outcome, fieldLength), visible(d.Condition), d.Events})
+		for _, seq := range d.Events {
+			deciding[seq] = true
+		}
+	}
+	slices.SortFunc(packed.Decided, func(a, b decision) int { return cmp.Compare(a.Measure, b.Measure) })
+	for _, try := range c.Runs[run.ID].Tries {
+		a := attempt{Status: try.Status, Reason: visible(try.Reason)}
+		switch {
+		case try.Status == "":
+			a.Notes = []string{"This attempt is under way, or was cut short and is not sealed yet."}
+		case try.Number != run.Attempt && try.Number <= run.Attempts-mostAttempts:
+			a.Notes = []string{fmt.Sprintf("Only the last %d attempts are replayed. This one is in %s.", mostAttempts, evidence.AttemptPath(run.ID, try.Number))}
+		default:
+			sealed, err := c.Attempt(run.ID, try.Number)
+			if err == nil {
+				err = a.read(sealed, deciding, play)
+			}
+			if err != nil {
+				return "", err
+			}
+		}
+		packed.Attempts = append(packed.Attempts, a)
+	}
+	var text strings.Builder
+	encoder := base64.NewEncoder(base64.StdEncoding, &text)
+	zipper := gzip.NewWriter(encoder)
+	err := errors.Join(json.NewEncoder(zipper).Encode(packed), zipper.Close(), encoder.Close())
+	return text.String(), err
+}
+
+func (a *attempt) read(s *evidence.Sealed, deciding map[int]bool, play Player) error {
+	a.Detail = clip(s.Detail, fieldLength)
+	for _, fact := range [][2]string{
+		{"Client", s.Client.Name + " " + s.Client.Version},
+		{"Machine", strings.TrimSpace(s.Backend + " " + s.Machine.Accelerator)},
+		{"Model", s.Model},
+		{"Began", s.Started.UTC().Format(time.DateTime) + " UTC"},
+		{"Evidence", evidence.AttemptPath(s.Run, s.Attempt.Attempt)},
+	} {
+		a.Facts = append(a.Facts, [2]string{fact[0], visible(fact[1])})
+	}
+	for _, missing := range s.Missing {
+		a.note("Missing: %s", missing)
+	}
+	opened, err := a.readEvents(s, deciding)
+	if err != nil {
+		return err
+	}
+	film := newFilm(a.Events)
+	for _, e := range opened {
+		name := e.Body.(event.ClientOpen).Recording
+		cast, err := s.Open(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			a.note("The evidence lacks the recording %s.", name)
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := film.add(play(name, cast), e.Elapsed); err != nil {
+			a.note("The replay of %s stops early: %v.", name, err)
+		}
+		cast.Close()
+	}
+	a.Replay = film.finish()
+	return nil
+}
+
+func (a *attempt) note(format string, args ...any) {
+	a.Notes = append(a.Notes, clip(fmt.Sprintf(format, args...), fieldLength))
+}
