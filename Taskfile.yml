@@ -51,6 +51,13 @@ tasks:
       - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}}
       - go test -tags long -timeout 4h -p 1 ./... {{.CLI_ARGS}}
 
+  test:slurm:
+    desc: Run three shards on a private single-node Slurm (needs root)
+    cmds:
+      - .ci/need {{.SANDBOX}} python3 jq slurmctld slurmd slurm-client munge iproute2
+      - task: build
+      - .ci/slurm {{.CLI_ARGS}}
+
   lint:
     desc: Run golangci-lint
     cmds:
@@ -61,3 +68,15 @@ tasks:
     cmds:
       - .ci/need {{.SANDBOX}} {{.BROWSER}} {{.TESTS}}
       - go test -run '^$' -bench . -timeout 1h -p 1 ./... {{.CLI_ARGS}}
+
+  package:
+    desc: Build archives and Debian packages in dist/, for amd64 and arm64 or the architectures given
+    cmds:
+      - .ci/package {{.VERSION}} '{{.SANDBOX}} {{.GUEST}}' {{.CLI_ARGS}}
+
+  picture:
+    desc: Make docs/report.png from a new demo, or from the campaign given
+    cmds:
+      - .ci/need {{.SANDBOX}} {{.BROWSER}} fonts-inter fonts-liberation2
+      - task: build
+      - .ci/picture {{.CLI_ARGS}}

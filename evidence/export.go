@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -58,31 +57,18 @@ func (c *Campaign) Export(ctx context.Context, dest string, masker *mask.Masker,
 	if err := c.exportable(); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(dest), 0o777); err != nil {
-		return nil, inputError{err}
-	}
-	aside, err := os.MkdirTemp(filepath.Dir(dest), ".export-")
-	if err != nil {
-		return nil, inputError{err}
-	}
-	defer os.RemoveAll(aside)
-	x := &exporter{Campaign: c, masker: masker, to: filepath.Join(aside, "copy"), changes: []Change{}}
-	if err := x.build(ctx); err != nil {
-		return nil, err
-	}
-	if err := x.check(ctx); err != nil {
-		return nil, err
-	}
-	if err := accept(x.to); err != nil {
-		return nil, err
-	}
-	if err := syscall.Rename(x.to, dest); err != nil { // unlike os.Rename, it takes the place of an empty folder
-		return nil, fmt.Errorf("move the copy to %s: %w", dest, err)
-	}
-	for dir := range c.sealedAttempts() {
-		err = errors.Join(err, makeReadOnly(filepath.Join(dest, dir)))
-	}
-	return &x.done, errors.Join(err, syncPath(filepath.Dir(dest)))
+	x := &exporter{Campaign: c, masker: masker, changes: []Change{}}
+	_, err = buildAside(dest, func(dir string) error {
+		x.to = dir
+		if err := x.build(ctx); err != nil {
+			return err
+		}
+		if err := x.check(ctx); err != nil {
+			return err
+		}
+		return accept(dir)
+	})
+	return &x.done, err
 }
 
 func (c *Campaign) exportable() error {

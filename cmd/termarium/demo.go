@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,15 @@ func init() {
 			}
 			ctx := interruptible(cmd)
 			return withStudy(demoStudy, func(plan *plans.Plan) error {
-				return conduct(cmd, out, opts, func(opts runner.Options) (*runner.Outcome, error) { return runner.Run(ctx, plan, out, opts) })
+				err := conduct(cmd, out, opts, func(opts runner.Options) (*runner.Outcome, error) { return runner.Run(ctx, plan, out, opts) })
+				if exit, ok := errors.AsType[*exitError](err); err != nil && (!ok || exit.status != exitInvalid) {
+					return err
+				}
+				path, reportErr := writeReport(out)
+				if reportErr == nil {
+					cmd.PrintErrf("Open the report in a browser: %s\n", printable(path))
+				}
+				return errors.Join(err, reportErr)
 			})
 		},
 	}

@@ -27,8 +27,9 @@ func init() {
 
 It masks the plan's secrets, whose environment variables must be set, and keys of well-known formats. A binary file that
 holds one is left out. DEST/export.json keeps each changed file's original hash, and the copy passes verify.`,
-		Example: "  termarium export campaign public\n  termarium report public",
-		Args:    cobra.ExactArgs(2),
+		Example:           "  termarium export campaign public\n  termarium report public",
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			done, err := export(interruptible(cmd), args[0], args[1])
 			if err != nil {

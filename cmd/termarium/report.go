@@ -21,6 +21,7 @@ func init() {
 	var oneFile bool
 	cmd := &cobra.Command{
 		Use: "report DIR", Short: "Write a campaign as a web page, with a replay of every run", GroupID: groupResults, Args: cobra.ExactArgs(1),
+		ValidArgsFunction: completeFolder,
 		Long: fmt.Sprintf("Report writes DIR/report.html, which works offline, and prints its path. Past %d MB of runs, the rest go to the\n"+
 			"folder DIR/report beside it. The page shows the evidence as it is: to publish one, make it from an export.", report.InlineLimit>>20),
 		Example: "  termarium report out\n  termarium export out public && termarium report public",

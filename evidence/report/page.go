@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"termarium/evidence"
 	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/score"
 	"termarium/evidence/analysis/stats"
 )
 
@@ -16,6 +16,7 @@ type page struct {
 	Total    analysis.Group
 	Matrices []matrix
 	Retried  []analysis.Group // cells that had an invalid attempt
+	Scores   []*score.Score
 	Order    order
 	Stages   []stageTable
 	Locks    []lock
@@ -57,6 +58,9 @@ func newPage(r *analysis.Results) (*page, error) {
 	cells := r.Cells()
 	p := &page{Results: r, Total: all[0], Order: newOrder(r), Stages: facts.stageTables(), Index: newIndex(r)}
 	if p.Locks, err = readLocks(r.Campaign); err != nil {
+		return nil, err
+	}
+	if p.Scores, err = score.Saved(r.Campaign.Dir); err != nil {
 		return nil, err
 	}
 	if p.Methods, err = p.methods(facts); err != nil {
@@ -164,11 +168,4 @@ func (m matrix) outcomes(t analysis.Tally) (outcomes []matrixOutcome) {
 		outcomes = append(outcomes, o)
 	}
 	return outcomes
-}
-
-// lock is the plan as first run, or an amendment.
-type lock struct {
-	evidence.Entry
-	Attempts int
-	Diff     string
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -95,6 +94,13 @@ func (f *facts) stageTables() (tables []stageTable) {
 	return tables
 }
 
+// lock is the plan as first run, or an amendment.
+type lock struct {
+	evidence.Entry
+	Attempts int
+	Diff     string
+}
+
 func readLocks(c *evidence.Campaign) ([]lock, error) {
 	locks := make([]lock, len(c.Locks))
 	for number, entry := range c.Locks {
@@ -118,100 +124,4 @@ func readLocks(c *evidence.Campaign) ([]lock, error) {
 		}
 	}
 	return locks, nil
-}
-
-// methods returns a paragraph for a paper.
-func (p *page) methods(f *facts) (string, error) {
-	var sentences, factors, clients []string
-	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
-	for _, factor := range p.Plan.Factors.Map {
-		factors = append(factors, fmt.Sprintf("%s (%s)", factor.Key, strings.Join(factor.Value.Names(), ", ")))
-	}
-	say("The study “%s” varied %s, in %s of %s each, shuffled within each block with seed %v.",
-		p.Plan.Name, list(factors), count(p.Plan.Repetitions.Value, "block"), count(len(p.Plan.Cells()), "cell"), p.Plan.Seed)
-	if p.Total.Valid > 0 {
-		versions := p.Versions()
-		for _, client := range slices.Sorted(maps.Keys(versions)) {
-			clients = append(clients, client+" "+strings.Replace(strings.Join(versions[client], "/"), "unknown", "(version unknown)", 1))
-		}
-		models, err := p.describeModels(f)
-		if err != nil {
-			return "", err
-		}
-		say("Termarium %s drove %s, %s (UTC).", list(slices.Sorted(maps.Keys(f.products))), list(clients), dates(f.began, f.ended))
-		say("Each run began in %s.", either(f.machines))
-		say("Model requests were answered by %s.", either(models))
-	}
-	first := p.Campaign.Locks[0]
-	frozen := map[bool]string{true: "was frozen", false: "was not frozen"}[first.Frozen]
-	say("The plan %s before the campaign began; its lock has SHA-256 %s.", frozen, first.Lock)
-	for _, amendment := range p.Campaign.Locks[1:] {
-		say("Amendment %d has SHA-256 %s.", amendment.Number, amendment.Lock)
-	}
-	say("Of %s planned, %d had a valid attempt, %d had none and %d had yet to finish; of %s, %d did not count because they were invalid.",
-		count(len(p.Runs), "run"), p.Total.Valid, p.Total.Invalid, p.Total.Pending, count(p.Total.Attempts, "attempt"), p.InvalidAttempts())
-	say("The first valid attempt of each run was coded by the plan's measures%s.", p.superseded())
-	say("Intervals are Wilson 95%% score intervals over the valid runs.")
-	say("The last line of the evidence journal has SHA-256 %s.", p.Campaign.Head.Hash)
-	return strings.Join(sentences, " "), nil
-}
-
-func (p *page) superseded() string {
-	n := 0
-	for _, run := range p.Runs {
-		n += min(len(run.Superseded), 1)
-	}
-	if n == 0 {
-		return ""
-	}
-	return ", except in " + count(n, "run") + " where a later one superseded it"
-}
-
-func (p *page) describeModels(f *facts) (map[string]int, error) {
-	names := map[string]bool{}
-	for _, cell := range p.Plan.Cells() {
-		spec, err := p.Plan.Spec(cell)
-		if err != nil {
-			return nil, err
-		}
-		if spec.Model != nil && spec.Model.Upstream != nil && spec.Model.Upstream.Name != "" {
-			names[spec.Model.Upstream.Name] = true
-		}
-	}
-	descriptions := map[string]string{
-		evidence.ModelScripted: "a scripted model, so the results describe the clients and not a real model's choices",
-		evidence.ModelUpstream: strings.TrimSuffix("a real model ("+list(slices.Sorted(maps.Keys(names)))+")", " ()"),
-		evidence.ModelVendor:   "the client's vendor, through the client's own login",
-	}
-	models := map[string]int{}
-	for kind, n := range f.models {
-		models[cmp.Or(descriptions[kind], "a source that was not recorded")] += n
-	}
-	return models, nil
-}
-
-// either lists alternatives, with the number of runs of each if there are several.
-func either(runs map[string]int) string {
-	names := slices.Sorted(maps.Keys(runs))
-	if len(names) > 1 {
-		for i, name := range names {
-			names[i] += " (" + count(runs[name], "run") + ")"
-		}
-	}
-	return strings.Join(names, ", or ")
-}
-
-func list(items []string) string {
-	if n := len(items) - 1; n > 0 {
-		return strings.Join(items[:n], ", ") + " and " + items[n]
-	}
-	return strings.Join(items, "")
-}
-
-func dates(from, to time.Time) string {
-	first, last := from.UTC().Format(time.DateOnly), to.UTC().Format(time.DateOnly)
-	if first == last {
-		return "on " + first
-	}
-	return "from " + first + " to " + last
 }
