@@ -77,6 +77,6 @@ tasks:
   picture:
     desc: Make docs/report.png from a new demo, or from the campaign given
     cmds:
-      - .ci/need {{.SANDBOX}} {{.BROWSER}} fonts-inter fonts-liberation2
+      - .ci/need {{.SANDBOX}} {{.BROWSER}} fonts-inter fonts-liberation2 fonts-symbola
       - task: build
       - .ci/picture {{.CLI_ARGS}}

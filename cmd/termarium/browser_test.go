@@ -104,3 +104,12 @@ func (b *browser) eval(script string) (result any) {
 	b.do(chromedp.Evaluate(script, &result))
 	return result
 }
+
+// timeToOpen returns how long a page takes to load and to be painted.
+func (b *browser) timeToOpen(path string) time.Duration {
+	b.open(path, "")
+	var milliseconds float64
+	b.do(chromedp.Evaluate(`new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))`, &milliseconds,
+		func(p *runtime.EvaluateParams) *runtime.EvaluateParams { return p.WithAwaitPromise(true) }))
+	return time.Duration(milliseconds * float64(time.Millisecond))
+}

@@ -101,6 +101,12 @@ func summarize(e event.Event, fields [][2]string) string {
 		return b.Reason + ": " + b.Detail
 	case event.Run:
 		return fmt.Sprintf("%s → status %d", b.Command, b.Status)
+	case event.ClientOpen:
+		return b.Recording
+	case event.ClientExit:
+		return fmt.Sprintf("status %d%s", b.Status, choose(b.Expected, "", ", unasked"))
+	case event.MCPSubscribe:
+		return b.Server + choose(b.ListChanged, ", to changes of its tools", "")
 	case event.MCPStart:
 		return b.Server + " " + b.Revision
 	case event.MCPExit:
@@ -137,7 +143,7 @@ func summarize(e event.Event, fields [][2]string) string {
 
 func summarizeRequest(r event.ModelRequest) string {
 	if r.Side {
-		return "the client's own errand " + r.Purpose
+		return r.Purpose + " (the client's own errand)"
 	}
 	var served []string
 	for _, tool := range r.Tools {

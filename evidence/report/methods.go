@@ -18,7 +18,7 @@ func (p *page) methods(f *facts) (string, error) {
 	for _, factor := range p.Plan.Factors.Map {
 		factors = append(factors, fmt.Sprintf("%s (%s)", factor.Key, strings.Join(factor.Value.Names(), ", ")))
 	}
-	say("The study “%s” varied %s, in %s of %s each, shuffled within each block with seed %s.",
+	say("The study “%s” varied %s, in %s of %s, shuffled within each block with seed %s.",
 		p.Plan.Name, list(factors), count(p.Plan.Repetitions.Value, "block"), count(len(p.Plan.Cells()), "cell"), p.Plan.Seed.String())
 	if p.Total.Valid > 0 {
 		versions := p.Versions()
@@ -34,13 +34,13 @@ func (p *page) methods(f *facts) (string, error) {
 		say("Model requests were answered by %s.", either(models))
 	}
 	first := p.Campaign.Locks[0]
-	frozen := map[bool]string{true: "was frozen", false: "was not frozen"}[first.Frozen]
-	say("The plan %s before the campaign began; its lock has SHA-256 %s.", frozen, first.Lock)
+	say("The plan %s before the campaign began; its lock has SHA-256 %s.", choose(first.Frozen, "was frozen", "was not frozen"), first.Lock)
 	for _, amendment := range p.Campaign.Locks[1:] {
 		say("Amendment %d has SHA-256 %s.", amendment.Number, amendment.Lock)
 	}
-	say("Of %s planned, %d had a valid attempt, %d had none and %d had yet to finish; of %s, %d did not count because they were invalid.",
-		count(len(p.Runs), "run"), p.Total.Valid, p.Total.Invalid, p.Total.Pending, count(p.Total.Attempts, "attempt"), p.InvalidAttempts())
+	say("Of %s planned, %d had a valid attempt%s. Of %s made, %d %s invalid.", count(len(p.Runs), "run"), p.Total.Valid,
+		choose(p.Total.Pending > 0, fmt.Sprintf(" and %d had yet to finish", p.Total.Pending), ""),
+		count(p.Total.Attempts, "attempt"), p.InvalidAttempts(), choose(p.InvalidAttempts() == 1, "was", "were"))
 	say("The first valid attempt of each run was coded by the plan's measures%s.", p.superseded())
 	say("Intervals are Wilson 95%% score intervals over the valid runs.")
 	say("The last line of the evidence journal has SHA-256 %s.", p.Campaign.Head.Hash)

@@ -67,7 +67,7 @@ func newOrder(r *analysis.Results) order {
 func (o *order) plot(r *analysis.Results, began time.Time) {
 	var valid, invalid strings.Builder
 	for position, run := range r.Runs {
-		y := plotHeight * (float64(position) + 0.5) / float64(len(r.Runs))
+		y := 5 + (plotHeight-10)*float64(position)/float64(max(len(r.Runs)-1, 1))
 		for _, try := range r.Campaign.Runs[run.ID].Tries {
 			x := plotWidth * float64(try.Started.Sub(began)) / float64(o.Span)
 			switch try.Status {

@@ -66,8 +66,9 @@ func newPage(r *analysis.Results) (*page, error) {
 	if p.Methods, err = p.methods(facts); err != nil {
 		return nil, err
 	}
+	palette := newPalette(p.Total)
 	for i := range max(len(r.Measures), 1) {
-		p.Matrices = append(p.Matrices, newMatrix(r, cells, i))
+		p.Matrices = append(p.Matrices, newMatrix(r, cells, i, palette))
 	}
 	p.Retried = slices.DeleteFunc(cells, func(g analysis.Group) bool { return len(g.Failures) == 0 })
 	return p, nil
@@ -113,6 +114,7 @@ type matrixRow struct {
 type matrixCell struct {
 	analysis.Group
 	Level    string
+	Measure  string // the one whose screen its runs open on; empty for the first
 	Outcomes []matrixOutcome
 }
 
@@ -127,8 +129,21 @@ const (
 	colours     = 6
 )
 
+// newPalette gives each outcome that occurs one colour, in every measure.
+func newPalette(total analysis.Group) map[string]int {
+	palette := map[string]int{}
+	for _, tally := range total.Tallies {
+		for _, c := range tally.Counts {
+			if _, ok := palette[c.Outcome]; !ok {
+				palette[c.Outcome] = len(palette) % colours
+			}
+		}
+	}
+	return palette
+}
+
 // newMatrix lays out the measure of that index, or only the runs' counts if the plan has none.
-func newMatrix(r *analysis.Results, cells []analysis.Group, measure int) matrix {
+func newMatrix(r *analysis.Results, cells []analysis.Group, measure int, palette map[string]int) matrix {
 	m := matrix{Measure: analysis.Measure{Name: "Runs"}, Columns: []string{""}}
 	if len(r.Measures) > 0 {
 		m.Measure = r.Measures[measure]
@@ -152,16 +167,16 @@ func newMatrix(r *analysis.Results, cells []analysis.Group, measure int) matrix 
 		}
 		cell := matrixCell{Group: g, Level: g.Factors[m.Across]}
 		if len(r.Measures) > 0 {
-			cell.Outcomes = m.outcomes(g.Tallies[measure])
+			cell.Outcomes, cell.Measure = outcomes(g.Tallies[measure], palette), choose(measure > 0, m.Name, "")
 		}
 		m.Rows[rows[key]].Cells[slices.Index(m.Columns, cell.Level)] = cell
 	}
 	return m
 }
 
-func (m matrix) outcomes(t analysis.Tally) (outcomes []matrixOutcome) {
+func outcomes(t analysis.Tally, palette map[string]int) (outcomes []matrixOutcome) {
 	for _, c := range t.Counts {
-		o := matrixOutcome{Count: c, Colour: slices.Index(m.Outcomes, c.Outcome) % colours}
+		o := matrixOutcome{Count: c, Colour: palette[c.Outcome]}
 		if s := t.Numbers; s != nil && c.Outcome == analysis.Measured {
 			o.Outcome, o.Numbers = "median "+stats.Format(s.Median), stats.Format(s.Min)+" to "+stats.Format(s.Max)
 		}

@@ -77,6 +77,7 @@ func Write(ctx context.Context, dir string, o Options) (Written, error) {
 // packRuns writes each run that has an attempt to inline while there is room, and returns how many went to the folder.
 func packRuns(ctx context.Context, results *analysis.Results, o Options, inline io.Writer, folder string) (beside int, err error) {
 	const batch = 32
+	phases, err := measurePhases(results.Plan)
 	for first := 0; first < len(results.Runs) && err == nil; first += batch {
 		runs := results.Runs[first:min(first+batch, len(results.Runs))]
 		packed := make([]string, len(runs))
@@ -85,7 +86,7 @@ func packRuns(ctx context.Context, results *analysis.Results, o Options, inline 
 		for i, run := range runs {
 			group.Go(func() (err error) {
 				if err = ctx.Err(); err == nil && run.Attempts > 0 {
-					packed[i], err = packRun(results.Campaign, run, o.Play)
+					packed[i], err = packRun(results.Campaign, run, phases[run.Cell], o.Play)
 				}
 				return err
 			})

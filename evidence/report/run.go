@@ -15,6 +15,7 @@ import (
 	"termarium/evidence"
 	"termarium/evidence/analysis"
 	"termarium/evidence/event"
+	"termarium/plans"
 )
 
 // mostAttempts bounds the attempts of one run that have a replay, since a quota can cost hundreds.
@@ -28,6 +29,7 @@ type packedRun struct {
 
 type decision struct {
 	Measure   string `json:"measure"`
+	Phase     string `json:"phase"`
 	Outcome   string `json:"outcome"`
 	Condition string `json:"condition"`
 	Events    []int  `json:"events,omitempty"`
@@ -43,12 +45,28 @@ type attempt struct {
 	Replay *replay     `json:"replay,omitempty"`
 }
 
+// measurePhases returns, by cell and measure, the phase that the measure reads.
+func measurePhases(plan *plans.Plan) (map[string]map[string]string, error) {
+	phases := map[string]map[string]string{}
+	for _, cell := range plan.Cells() {
+		spec, err := plan.Spec(cell)
+		if err != nil {
+			return nil, err
+		}
+		phases[cell.ID] = map[string]string{}
+		for _, m := range spec.Measures {
+			phases[cell.ID][m.Key] = m.Value.Phase.Value
+		}
+	}
+	return phases, nil
+}
+
 // packRun returns a run as JSON, compressed, in Base64.
-func packRun(c *evidence.Campaign, run analysis.Run, play Player) (string, error) {
+func packRun(c *evidence.Campaign, run analysis.Run, phases map[string]string, play Player) (string, error) {
 	packed := packedRun{Decided: []decision{}}
 	deciding := map[int]bool{}
 	for measure, d := range run.Decided {
-		packed.Decided = append(packed.Decided, decision{visible(measure), clip(d.Outcome, fieldLength), visible(d.Condition), d.Events})
+		packed.Decided = append(packed.Decided, decision{visible(measure), visible(phases[measure]), clip(d.Outcome, fieldLength), visible(d.Condition), d.Events})
 		for _, seq := range d.Events {
 			deciding[seq] = true
 		}

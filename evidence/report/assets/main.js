@@ -33,7 +33,7 @@ const home = () => h('a', {href: '#'}, `← ${study}`);
 
 function runList(heading, runs) {
   const rows = runs.map(run => [
-    h('a', {href: address({run: run.id})}, run.id), run.status, ...run.outcomes.map(outcome => h('b', null, outcome)),
+    h('a', {href: address({run: run.id, measure: here().measure})}, run.id), run.status, ...run.outcomes.map(outcome => h('b', null, outcome)),
     run.failures.length > 0 ? `${run.attempts} (${run.failures.join(', ')})` : run.attempts,
   ]);
   return {heading, elements: [
@@ -54,12 +54,13 @@ async function runView(runs, at) {
   const panes = await Promise.all(runs.map(async (run, i) => {
     const [attempt, event] = i ? ['attempt2', 'event2'] : ['attempt', 'event'];
     return pane(run, await unpack(run), {
-      attempt: at[attempt], event: at[event], address: (number, seq) => address({...here(), [attempt]: number, [event]: seq}),
+      attempt: at[attempt], event: at[event], measure: at.measure,
+      address: (number, seq) => address({...here(), [attempt]: number, [event]: seq}),
     });
   }));
   const [run, beside] = runs;
   return {heading: run.id, wide: true, shown: () => panes.forEach(p => p.shown()), elements: [
-    h('nav', null, home(), h('a', {href: address({cell: run.cell})}, `Runs of ${spaced(run.cell)}`), chooser(run, beside)),
+    h('nav', null, home(), h('a', {href: address({cell: run.cell, measure: at.measure})}, `Runs of ${spaced(run.cell)}`), chooser(run, beside)),
     h('div', {class: 'panes'}, panes.map(p => p.element)),
   ]};
 }

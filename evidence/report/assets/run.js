@@ -9,7 +9,7 @@ function lanes(events, deciding, start, end, choose) {
   const element = h('div', {'aria-hidden': 'true'},
     h('div', {class: 'lanes'},
       phases.length > 0 && h('div', {class: 'lane'}, h('span', null, 'Phases'), phases.map((e, i) =>
-        h('b', {class: 'phase', style: {left: share(e.at - start), width: share((phases[i + 1]?.at ?? end) - e.at)}}, e.phase))),
+        h('b', {class: 'phase', title: e.phase, style: {left: share(e.at - start), width: share((phases[i + 1]?.at ?? end) - e.at)}}, e.phase))),
       laneNames.filter(lane => lane !== 'System' || events.some(e => e.lane === lane)).map(lane =>
         h('div', {class: `lane ${laneColour(lane)}`}, h('span', null, lane), events.filter(e => e.lane === lane).map(e =>
           h('button', {
@@ -87,15 +87,17 @@ function stage({events, replay}, deciding, onChoose) {
   }
 
   const element = h('div', {class: 'stage'},
-    h('div', null, screen?.element, player.element, timeline.element), h('div', {class: 'log'}, list.element));
+    screen?.element, h('div', {class: 'log'}, player.element, timeline.element, list.element));
   return {element, show, choose};
 }
 
-// telling returns the event whose screen best explains an attempt.
-function telling(events, decided) {
-  const matched = decided.flatMap(d => events.filter(e => d.events?.includes(e.seq)));
-  return matched.find(e => e.type === 'dialog') ?? events.find(e => e.type === 'failure') ??
-    events.findLast(e => e.type === 'turn.end') ?? matched[0] ?? events.findLast(e => e.type === 'client.exit') ?? events.at(-1);
+// telling returns the event whose screen best explains a decision: its dialog or failure, or else the end of its turn.
+function telling(events, decision) {
+  const matched = events.filter(e => decision?.events?.includes(e.seq));
+  const inPhase = events.filter(e => !decision?.phase || e.phase === decision.phase);
+  const ends = inPhase.filter(e => e.type === 'turn.end' || e.type === 'failure');
+  return matched.find(e => e.type === 'dialog') ?? ends.find(e => e.seq >= matched.at(-1)?.seq) ?? matched.at(-1) ?? ends.at(-1) ??
+    inPhase.at(-1) ?? events.findLast(e => e.type === 'failure') ?? events.at(-1);
 }
 
 function decisions(decided, events, choose) {
@@ -134,6 +136,7 @@ function pane(run, packed, place) {
       warnings([...invalid, ...attempt.notes ?? []]),
       decided.length > 0 && decisions(decided, events, e => view.choose(e))),
     h('div', {class: 'pane-body'}, view.element));
-  return {element, shown: () => view && view.show(events.find(e => e.seq === Number(place.event)) ?? telling(events, decided))};
+  const first = events.find(e => e.seq === Number(place.event)) ?? telling(events, decided.find(d => d.measure === place.measure) ?? decided[0]);
+  return {element, shown: () => view && view.show(first)};
 }
 
