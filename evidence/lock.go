@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -41,6 +42,35 @@ func (w *Writer) AddLock(lock string, files []PlanFile, frozen bool, reason stri
 		return err
 	}
 	return w.Append(entry)
+}
+
+// checkLock ties the stored plan to the hash that was registered: a journal that was written anew can list any files, but
+// it cannot make them those of that lock.
+func (c *Campaign) checkLock(e Entry) error {
+	dir := lockPath(e.Number)
+	name := path.Join(dir, lockFile)
+	if e.Files[name] != e.Lock {
+		return Damage{name, "changed: it is not the lock that the journal names"}
+	}
+	if err := c.checkFile(name, c.published(name, e.Lock)); err != nil {
+		return err
+	}
+	var lock struct {
+		Files []struct{ Path, SHA256 string }
+	}
+	data, err := readRegular(filepath.Join(c.Dir, name))
+	if err == nil {
+		err = json.Unmarshal(data, &lock)
+	}
+	if err != nil {
+		return unreadable(name, err)
+	}
+	for _, f := range lock.Files {
+		if name := path.Join(dir, f.Path); e.Files[name] != f.SHA256 {
+			return Damage{name, "changed: it is not the file that the lock names"}
+		}
+	}
+	return nil
 }
 
 // Discard removes a campaign that has no attempt, and its folder if that is then empty.

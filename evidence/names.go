@@ -17,6 +17,7 @@ const (
 	exportFile    = "export.json"
 	planDir       = "plan"
 	amendmentsDir = "plan/amendments"
+	lockFile      = "plan.lock" // in the folder of a plan or an amendment
 	runsDir       = "runs"
 	shardsDir     = "shards"
 

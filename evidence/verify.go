@@ -57,6 +57,7 @@ func Verify(dir, expect string) (*Verdict, error) {
 	}
 	for _, lock := range c.Locks {
 		v.verdict.Locks = append(v.verdict.Locks, lock.Lock)
+		v.note(journalFile, c.checkLock(lock))
 	}
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))

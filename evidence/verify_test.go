@@ -39,10 +39,27 @@ func begun(tb testing.TB) *Writer {
 	w, err := Create(dir)
 	require.NoError(tb, err)
 	tb.Cleanup(func() { w.Close(); unlockAll(tb, dir) })
-	require.NoError(tb, w.AddLock("lock", []PlanFile{{
-		Path: "plan.yaml", SHA256: chain.Hash([]byte("plan")), Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("plan")), nil },
-	}}, true, ""))
+	require.NoError(tb, w.AddLock(lockOfPlan.SHA256, []PlanFile{textFile("plan.yaml", "plan"), lockOfPlan}, true, ""))
 	return w
+}
+
+var lockOfPlan = textFile(lockFile, `{"files": [{"path": "plan.yaml", "sha256": "`+chain.Hash([]byte("plan"))+`"}]}`)
+
+func textFile(path, text string) PlanFile {
+	return PlanFile{Path: path, SHA256: chain.Hash([]byte(text)), Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}
+}
+
+func TestAnotherPlanCannotPassUnderTheRegisteredLock(t *testing.T) {
+	for want, files := range map[string][]PlanFile{
+		"plan/plan.yaml: changed: it is not the file that the lock names": {textFile("plan.yaml", "other"), lockOfPlan},
+		"plan/plan.lock: changed: it is not the lock that the journal":    {textFile("plan.yaml", "other"), textFile(lockFile, "{}")},
+	} {
+		w, err := Create(t.TempDir())
+		require.NoError(t, err)
+		require.NoError(t, w.AddLock(lockOfPlan.SHA256, files, true, ""))
+		require.NoError(t, w.Close())
+		assert.Contains(t, damageOf(t, w.Dir, ""), want)
+	}
 }
 
 func drafted(tb testing.TB, w *Writer, run string, log []byte) (*Draft, int) {

@@ -55,8 +55,9 @@ func (p *Plan) Inputs(from string) ([]Input, error) {
 func storedName(from string) string {
 	name := filepath.Clean(from)
 	first, _, _ := strings.Cut(name, "/")
-	reserved := []string{".", planFile, lockFile, clientsDir, outsideDir, "amendments", "change.diff"}
-	if filepath.IsLocal(name) && !slices.Contains(reserved, first) {
+	reserved := slices.Contains([]string{".", planFile, lockFile, outsideDir, "amendments", "change.diff"}, first) ||
+		name == clientsDir || strings.HasPrefix(name, bundledDir) || first == clientsDir && filepath.Ext(name) == ".yaml"
+	if filepath.IsLocal(name) && !reserved {
 		return name
 	}
 	return outsideDir + "/_" + url.PathEscape(name)

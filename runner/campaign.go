@@ -107,7 +107,10 @@ func (c *campaign) carryOut(ctx context.Context, request *evidence.Entry) (*Outc
 	}
 	c.host = host
 	err = c.work(ctx, request)
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+	if ctx.Err() != nil && err != nil && len(unsealed(c.store.Campaign)) == 0 {
+		if !errors.Is(err, context.Canceled) {
+			c.report.notef("while stopping: %v", err)
+		}
 		err = nil
 	}
 	outcome := c.outcome()

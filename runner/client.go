@@ -78,7 +78,9 @@ func (a *attempt) open(ctx context.Context, open *plans.Open) error {
 			return plans.Meanings(slices.Concat([]plans.Answers{a.spec.Answers}, a.answers), kind, captures["tool"])
 		},
 	})
-	return a.session.Ready(ctx)
+	err = a.session.Ready(ctx)
+	a.wasReady = a.wasReady || err == nil
+	return err
 }
 
 func (a *attempt) start(ctx context.Context, command vm.Command) (*vm.Process, error) {

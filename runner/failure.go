@@ -46,6 +46,10 @@ func (a *attempt) classify(ctx context.Context, err error) *failure {
 	if f.reason == event.Interrupted {
 		return f
 	}
+	// The profile has read this client as ready before, so the treatment may be why it no longer is.
+	if f.reason == event.NotReady && a.treated && a.wasReady {
+		f.reason = event.Timeout
+	}
 	if lost := firstError(lostIn(err), a.probe()); lost != nil {
 		return &failure{reason: event.MachineLost, detail: lost.Error(), screen: f.screen}
 	}

@@ -17,6 +17,7 @@ import (
 // stepper is where an attempt's steps have got to.
 type stepper struct {
 	phase                string
+	wasReady             bool // an open step has succeeded
 	treated              bool
 	answers              []plans.Answers // of the steps so far
 	session              *driver.Session // nil while no client is open

@@ -136,16 +136,20 @@ func syntaxError(name string, text []byte, cause error) error {
 		return err != nil && err.Error() == cause.Error()
 	})
 	message := syntaxPrefix.ReplaceAllString(cause.Error(), "")
-	return Pos{name, at + 1}.Errorf("%s%s", message, syntaxHint(message, string(lines[at])))
+	return Pos{name, at + 1}.Errorf("%s%s", message, syntaxHint(message, string(lines[max(at-1, 0)]), string(lines[at])))
 }
 
-func syntaxHint(message, line string) string {
+func syntaxHint(message, before, line string) string {
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]
 	switch {
 	case strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters"):
 		return " (save the file as UTF-8 text)"
 	case strings.ContainsAny(indent, "\t\u00a0"):
 		return " (indent with plain spaces, not tabs or no-break spaces)"
+	case strings.Contains(line, ":\u00a0") || strings.Contains(before, ":\u00a0"):
+		return " (a no-break space follows a colon, here or on the line before; make it a plain space)"
+	case strings.HasPrefix(line, "```"):
+		return " (remove the ``` lines of the Markdown fence)"
 	case strings.Contains(message, "mapping values are not allowed"):
 		return ` (check the indentation, and quote text that holds ": ")`
 	case strings.Contains(line, "${{") && strings.Contains(message, "expected ','"):

@@ -21,27 +21,26 @@ import (
 	"termarium/evidence/event"
 )
 
-// rig runs a plan for the fake client as a process of its own, with a home of its own.
+// rig runs a plan for the fake client as a process of its own, with a cache of its own.
 type rig struct {
-	t         *testing.T
-	dir, out  string
-	arguments []string
+	t        *testing.T
+	dir, out string
+	env      []string
 }
 
 func newRig(t *testing.T, repetitions int, rest string) *rig {
 	t.Helper()
-	dir := t.TempDir()
-	t.Cleanup(func() { assert.NoError(t, exec.Command("chmod", "-R", "u+w", dir).Run()) })
+	dir := scratch(t)
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/study")))
-	plan := fmt.Sprintf("version: 1\nname: rig\nseed: 3\nrepetitions: %d\nattempts: 1\nfactors: {client: [my-client]}\nmachine: sandbox\n"+
+	plan := fmt.Sprintf("version: 1\nname: rig\nseed: 3\nrepetitions: %d\nfactors: {client: [my-client]}\n"+
 		"files: {~/work/client.py: {from: client.py}}\n%s", repetitions, strings.ReplaceAll(rest, "MARK", dir))
 	require.NoError(t, os.WriteFile(dir+"/plan.yaml", []byte(plan), 0o666))
-	return &rig{t, dir, dir + "/out", []string{"run", dir + "/plan.yaml", "--out", dir + "/out"}}
+	return &rig{t, dir, dir + "/out", append(os.Environ(), "XDG_CACHE_HOME="+dir+"/cache")}
 }
 
 func (r *rig) start(args ...string) (*exec.Cmd, *bytes.Buffer) {
-	cmd, output := exec.Command("termarium", append(r.arguments, args...)...), &bytes.Buffer{}
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "XDG_CACHE_HOME="+r.dir+"/cache"), output, output
+	cmd, output := exec.Command("termarium", append([]string{"run", r.dir + "/plan.yaml", "--out", r.out}, args...)...), &bytes.Buffer{}
+	cmd.Env, cmd.Stdout, cmd.Stderr = r.env, output, output
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, 5*time.Second
 	require.NoError(r.t, cmd.Start())
 	return cmd, output
@@ -80,7 +79,7 @@ func (r *rig) noProcessLeft() {
 
 // soak kills the runner at seeded instants, and then lets it finish.
 func soak(t *testing.T, runs, kills int) {
-	r := newRig(t, runs, "steps: [run: 'test ! -e ~/mark && touch ~/mark', open: {args: [MARK]}, prompt: hello, wait: 200ms]\n")
+	r := newRig(t, runs, "machine: sandbox\nsteps: [run: 'test ! -e ~/mark && touch ~/mark', open: {args: [MARK]}, prompt: hello, wait: 200ms]\n")
 	random := rand.New(rand.NewPCG(1, 2))
 	sealed := map[string][]byte{}
 	for range kills {
@@ -128,7 +127,7 @@ func TestStopsKeepTheGuestsLogs(t *testing.T) {
 	for name, signal := range map[string]syscall.Signal{"Ctrl-C": syscall.SIGINT, "kill": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
 			const first = "runs/my-client__r1/1/"
-			r := newRig(t, 1, "steps: [open: {args: [MARK]}, prompt: hello, wait: 1h]\n")
+			r := newRig(t, 1, "machine: sandbox\nsteps: [open: {args: [MARK]}, prompt: hello, wait: 1h]\n")
 			cmd, output := r.start()
 			r.waitFor(first+"events.jsonl", "turn.end")
 			second, refusal := r.start()
@@ -158,7 +157,7 @@ func TestStopsKeepTheGuestsLogs(t *testing.T) {
 }
 
 func TestMemoryDoesNotFollowTheLogs(t *testing.T) {
-	r := newRig(t, 1, "steps: [run: 'truncate -s 400M ~/log; head -c 200M /dev/zero']\ncollect: [~/log]\n")
+	r := newRig(t, 1, "machine: sandbox\nsteps: [run: 'truncate -s 400M ~/log; head -c 200M /dev/zero']\ncollect: [~/log]\n")
 	cmd, output := r.start()
 	require.NoError(t, cmd.Wait(), output)
 	info, err := os.Stat(r.out + "/runs/my-client__r1/1/files/home/lab/log")

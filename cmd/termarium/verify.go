@@ -55,6 +55,9 @@ func describeVerdict(v *evidence.Verdict) string {
 		return out.String()
 	}
 	fmt.Fprintf(&out, "Intact: %s, %s and %s.\n", plural(v.Attempts, "sealed attempt"), plural(v.Files, "file"), plural(v.Lines, "journal line"))
+	if len(v.Locks) > 0 {
+		fmt.Fprintf(&out, "The plan is that of the lock %.16s…, with %s.\n", v.Locks[0], plural(len(v.Locks)-1, "amendment"))
+	}
 	if v.Masked > 0 {
 		fmt.Fprintf(&out, "This is an exported copy; export.json lists %s that were masked or left out.\n", plural(v.Masked, "file"))
 	}

@@ -1,5 +1,6 @@
 """A small terminal client for tests. A prompt's first word says what it does."""
 import os
+import subprocess
 import sys
 import time
 import tty
@@ -41,6 +42,8 @@ def turn(prompt):
     word = prompt.split()[0]
     if word == "call" and not allowed:
         allowed = ask("Allow tool pulse?") == "Yes, always"
+    elif word == "spawn":
+        subprocess.run(["/bin/true", "two words"])
     elif word == "crash":
         sys.exit(3)
     elif word == "hang":
@@ -51,7 +54,7 @@ def turn(prompt):
 os.makedirs(os.path.dirname(LOG), exist_ok=True)
 log("start")
 if os.path.exists("broken"):
-    sys.exit(1)
+    time.sleep(3600)
 tty.setraw(0)
 os.write(1, b"\x1b[?2004h")
 while True:
