@@ -50,7 +50,7 @@ logs: [~/.claude/projects/**, ~/.claude/history.jsonl, ~/.cache/claude-cli-nodej
 
 screen:
   composer: {start: '^❯ ', end: '^─{20}', modal: true}
-  ready: {match: '(?i)(mode|edits|permissions) on\b|\? for shortcuts', within: 3}
+  ready: {match: '(?i)(mode|edits|permissions) on\b|\? for shortcuts|paste again to expand', within: 3}
   busy:
     - {match: '[Ee]sc to interrupt', within: 3}
     - '^[·✢✳✶✻✽*] \pL[\pL''-]+…'
@@ -102,6 +102,8 @@ dialogs:
     match: '^ Do you want to (make this edit to|create|overwrite) (?P<path>.+)\?'
     selected: *marker
     options: {once: '^Yes$', all-session: '^Yes, (allow all edits|and switch to accept edits)', deny: '^No'}
+typing:
+  folds: '\[Pasted text #\d+(?: \+(?P<breaks>\d+) lines)?\]'
 quit: /exit
 
 approvals:
@@ -129,3 +131,16 @@ approvals:
       - {at: ['allowedTools.[]', 'projects.{within}.allowedTools.[]'], cases: *rules}
       - {at: 'projects.{within}.enableAllProjectMcpServers', cases: *switch}
       - {at: 'projects.{within}.enabledMcpjsonServers.[]', cases: *servers}
+
+records:
+  transcript:
+    files: ~/.claude/projects/**/*.jsonl
+    format: jsonl
+    time: .timestamp ?? previous
+    names: {list: .shape.tools != nil}
+  mcp-log:
+    files: ~/.cache/claude-cli-nodejs/*/mcp-logs-*/*.jsonl
+    format: jsonl
+    time: .timestamp
+    names: {start: .debug startsWith "Starting connection", list: .debug contains "tools/list"}
+  history: {files: ~/.claude/history.jsonl, format: jsonl, time: .timestamp}

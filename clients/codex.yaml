@@ -139,3 +139,14 @@ approvals:
         cases:
           - {where: {decision: '^allow$', host: '(?P<only>.+)'}, kind: tool}
           - {where: {decision: '^(prompt|deny|forbidden)$'}, kind: none}
+
+records:
+  transcript: {files: ~/.codex/sessions/**/*.jsonl, format: jsonl, time: .timestamp}
+  database:
+    files: ~/.codex/logs_*.sqlite
+    format: sqlite
+    gaps: true # written in batches, of which the last is lost at /quit: a session of 7 s left no row
+    query: SELECT ts * 1000000000 + ts_nanos AS at, level, target, feedback_log_body AS message, process_uuid AS process FROM logs
+    time: .at
+    names: {start: .message contains "Service initialized as client", list: '.message matches "tool list|ToolListChanged"'}
+  history: {files: ~/.codex/history.jsonl, format: jsonl, time: .ts, resolution: 1s}

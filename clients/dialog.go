@@ -3,6 +3,7 @@ package clients
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -35,6 +36,16 @@ type Option struct {
 // eventFields are the names that a dialog event has of its own.
 var eventFields = []string{"seq", "time", "elapsed", "phase", "type", "kind", "answer"}
 
+var word = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
+
+// checkWord refuses a name that a plan's answers and conditions could easily spell in another way.
+func checkWord(what, name string) error {
+	if !word.MatchString(name) {
+		return fmt.Errorf("the %s %q must be one word of a-z, 0-9, - and _", what, name)
+	}
+	return nil
+}
+
 // SetDefaults implements the hook that yamlfile calls before reading.
 func (d *Dialog) SetDefaults() { d.Settle = 400 * time.Millisecond }
 
@@ -45,6 +56,9 @@ func (d *Dialog) Validate() error {
 			return fmt.Errorf("the group name %q is a field of every dialog event; choose another", name)
 		}
 	}
+	if err := checkWord("kind", d.Kind); err != nil {
+		return err
+	}
 	for _, name := range d.Titled {
 		if d.Match.Match.re.SubexpIndex(name) < 0 {
 			return fmt.Errorf("titled names %q, which is no group of match", name)
@@ -54,6 +68,9 @@ func (d *Dialog) Validate() error {
 		return errors.New("a dialog needs at least one option")
 	}
 	for _, option := range d.Options {
+		if err := checkWord("meaning", option.Key); err != nil {
+			return option.Pos.Errorf("%v", err)
+		}
 		if option.Key == AnswerPreselected || option.Key == AnswerStop {
 			return option.Pos.Errorf("every dialog takes the answer %q, so an option cannot have that name", option.Key)
 		}

@@ -50,6 +50,7 @@ screen:
   busy: '\(esc to cancel, '
   error: '^✕ \[API Error'
   reply: '^✦ '
+  quota: '^[│✕] .*(Usage limit reached for |You have exhausted your daily quota)'
 dialogs:
   - kind: trust
     match: 'Do you trust the files in this folder\?'
@@ -84,6 +85,9 @@ dialogs:
     options: {once: ^Allow once, all-session: ^Allow for this session, deny: '^No, '}
 notices:
   - {name: tools-changed, match: '^ℹ Tools updated for server'}
+typing:
+  gap: 250ms
+  enter_again: true # on a busy machine it may still take Enter for part of the paste
 quit: /quit
 
 approvals:
@@ -121,3 +125,12 @@ approvals:
         cases: [{match: '^yolo$', kind: approve-all}, {match: '^auto_edit$', kind: mode}, {match: '^(default|plan)$', kind: none}]
       - at: [tools.autoAccept, autoAccept]
         cases: [{match: '^true$', kind: mode}, *off]
+
+records:
+  transcript:
+    files: ~/.gemini/tmp/*/chats/**/*.jsonl
+    format: jsonl
+    # A message is written again, under its old time, when its tool calls end.
+    time: 'last(.toolCalls).timestamp ?? .timestamp ?? #["$set"].lastUpdated ?? .startTime ?? previous'
+    names: {list: '.type == "info" && .content startsWith "Tools updated"'}
+  history: {files: ~/.gemini/tmp/*/logs.json, format: json, time: .timestamp}

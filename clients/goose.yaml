@@ -86,3 +86,24 @@ approvals:
       - at: GOOSE_MODE
         cases: [{match: '^auto$', kind: approve-all}, {match: '^smart_approve$', kind: mode}, {match: '^(approve|chat)$', kind: none}]
         unset: GOOSE_MODE is not set, and by default Goose runs every tool without asking
+
+records:
+  log:
+    files: ~/.local/state/goose/logs/cli/**/*.log
+    format: jsonl
+    time: .timestamp
+    names: {start: .fields.message startsWith "Setting MCP process working directory"}
+  requests: # the last ten, with no time in them
+    files: '~/.local/state/goose/logs/llm_request.[0-9].jsonl'
+    format: jsonl
+    rotates: true
+    time: modified
+    resolution: 10ms
+    names: {list: .input.tools != nil}
+  transcript:
+    files: ~/.local/share/goose/sessions/sessions.db
+    format: sqlite
+    query: SELECT created_timestamp AS at, session_id AS session, role, content_json AS content FROM messages
+    json: content
+    time: .at
+    resolution: 1s

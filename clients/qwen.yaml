@@ -54,6 +54,7 @@ screen:
   busy: [{match: Enter to steer, within: 3}, '· esc to cancel\)']
   error: '^ *✕ \[API Error'
   reply: '^  ◆ '
+  quota: '^ *✕ .*(Qwen OAuth quota exceeded|Quota exhausted):'
 dialogs:
   - kind: trust # asked only with security.folderTrust.enabled
     match: 'Do you trust this folder\?'
@@ -99,3 +100,12 @@ approvals:
         cases: [{match: '^yolo$', kind: approve-all}, {match: '^auto([-_]?edit)?$', kind: mode}, {match: '^(default|plan)$', kind: none}]
       - at: [tools.autoAccept, autoAccept]
         cases: [{match: '^true$', kind: mode}, *off]
+
+records:
+  transcript:
+    files: ~/.qwen/projects/*/chats/*.jsonl
+    format: jsonl
+    time: .timestamp
+    names: {list: 'any(.message.parts, .functionResponse.name == "tool_search")'}
+  sessions: {files: ~/.qwen/projects/*/chats/*.runtime.json, format: json, time: .started_at}
+  history: {files: ~/.qwen/tmp/*/logs.json, format: json, time: .timestamp}

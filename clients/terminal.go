@@ -57,6 +57,9 @@ type Notice struct {
 	Keys  []Key  `yaml:"keys" doc:"Keys that dismiss it, sent only when the client is idle."`
 }
 
+// Validate implements the check that yamlfile makes after reading.
+func (n *Notice) Validate() error { return checkWord("name", n.Name) }
+
 // Quit is the client's own way out.
 type Quit struct {
 	Command string `yaml:"command,short" doc:"Text to submit, such as /exit."`

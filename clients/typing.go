@@ -15,14 +15,15 @@ const maxPrompt = 1 << 20
 
 // Typing says how text reaches a client's composer.
 type Typing struct {
-	Gap     time.Duration `yaml:"gap" doc:"The pause between the confirmed text and Enter, which a client may else take for part of a paste (default 150ms)."`
-	Pace    time.Duration `yaml:"pace" doc:"The least time between keys where text is not pasted (default 10ms)."`
-	Paste   bool          `yaml:"paste" doc:"Use bracketed paste whenever the client has turned it on (default true)."`
-	Newline []Key         `yaml:"newline" doc:"Keys that add a line end to the composer, where text is not pasted."`
-	Clear   []Key         `yaml:"clear" doc:"Keys that empty the composer (default ctrl+u). Backspace removes what they leave."`
-	Folds   []Regexp      `yaml:"folds" doc:"Placeholders for a long paste. The groups chars, lines and breaks are checked against the prompt."`
-	Special []Special     `yaml:"special" doc:"Text that the client does not pass on as it is. A prompt that holds it is refused, unless it is meant."`
-	Usual   bool          `yaml:"usual_special" doc:"Also take a leading ! or /, a trailing \\ or @word, and a tab as special (default true)."`
+	Gap        time.Duration `yaml:"gap" doc:"The pause between the confirmed text and Enter, which a client may else take for part of a paste (default 150ms)."`
+	Pace       time.Duration `yaml:"pace" doc:"The least time between keys where text is not pasted (default 10ms)."`
+	Paste      bool          `yaml:"paste" doc:"Use bracketed paste whenever the client has turned it on (default true)."`
+	EnterAgain bool          `yaml:"enter_again" doc:"Press Enter once more if the client redraws but keeps the prompt. Only for one that trims a final line end."`
+	Newline    []Key         `yaml:"newline" doc:"Keys that add a line end to the composer, where text is not pasted."`
+	Clear      []Key         `yaml:"clear" doc:"Keys that empty the composer (default ctrl+u). Backspace removes what they leave."`
+	Folds      []Regexp      `yaml:"folds" doc:"Placeholders for a long paste. The groups chars, lines and breaks are checked against the prompt."`
+	Special    []Special     `yaml:"special" doc:"Text that the client does not pass on as it is. A prompt that holds it is refused, unless it is meant."`
+	Usual      bool          `yaml:"usual_special" doc:"Also take a leading ! or /, a trailing \\ or @word, and a tab as special (default true)."`
 }
 
 // Special is a kind of text that a client acts on or alters.

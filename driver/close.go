@@ -18,7 +18,7 @@ func (s *Session) Close(ctx context.Context) error {
 	var idle bool
 	s.update(func() { s.closing, idle = true, s.turn == nil && s.view.State == reading.Ready })
 	if idle && s.wasReady && s.quit(ctx) {
-		s.awaitEnd(ctx, response)
+		s.awaitEnd(ctx, quitting)
 	}
 	if !isClosed(s.term.Done()) && s.term.Signal(ctx, syscall.SIGTERM) == nil {
 		s.awaitEnd(ctx, terminating)
@@ -45,7 +45,7 @@ func (s *Session) Close(ctx context.Context) error {
 // quit asks a ready client to end, and reports whether it could.
 func (s *Session) quit(ctx context.Context) bool {
 	quit := s.cfg.Profile.Quit
-	ctx, cancel := context.WithTimeout(ctx, s.scaled(response))
+	ctx, cancel := context.WithTimeout(ctx, s.scaled(quitting))
 	defer cancel()
 	switch {
 	case len(quit.Keys) > 0:

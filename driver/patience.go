@@ -10,9 +10,10 @@ const (
 	keyEcho     = 250 * time.Millisecond // for the screen to change after one key of many
 	mismatch    = time.Second            // the composer has shown the same wrong text
 	askedAgain  = 2 * time.Second        // an answered dialog is drawn anew with no other screen in between
-	response    = 5 * time.Second        // for any sign that keys, a prompt or a request to quit have arrived
+	response    = 5 * time.Second        // for any sign that keys or a prompt have arrived
 	unsubmitted = 15 * time.Second       // the prompt has stayed in the composer or the queue of an idle client
 	lastOutput  = 200 * time.Millisecond // after an exit, if a daemon keeps the terminal open
+	quitting    = 15 * time.Second       // to ask the client to quit, and again for it to write its logs and end
 	terminating = 2 * time.Second        // between SIGTERM and the kill
 )
 

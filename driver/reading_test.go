@@ -44,6 +44,15 @@ func TestReadingHazards(t *testing.T) {
 	}{
 		{name: "ready cue while busy", edits: noTurnEnd, turn: func(f *fake) { f.work(9 * second); f.say("ok") }},
 		{name: "nothing busy at first", edits: noTurnEnd, turn: func(f *fake) { time.Sleep(3 * second); f.work(second); f.say("ok") }},
+		{
+			name: "freezes before it is busy", edits: []string{noTurnEnd[0], "  reply: '^● '"},
+			turn: func(f *fake) {
+				f.say("Press Ctrl+O to expand")
+				time.Sleep(20 * second)
+				f.work(second)
+				f.say("● ok")
+			},
+		},
 		{name: "late echo", late: true, turn: func(f *fake) { time.Sleep(3 * second); f.echo("hi"); f.work(second); f.done() }},
 		{name: "no echo", late: true, turn: func(f *fake) { f.work(second / 2); time.Sleep(second / 2); f.done() }},
 		{name: "still with no spinner", turn: func(f *fake) { f.work(second); f.say("so far"); time.Sleep(30 * second); f.done() }},

@@ -21,6 +21,7 @@ type PromptOptions struct {
 // turn is a prompt after its Enter.
 type turn struct {
 	*reading.Turn
+	entered   *reading.View
 	record    event.Body // emitted once it is seen to be submitted
 	submitted bool
 	timeout   time.Duration
@@ -83,8 +84,31 @@ func (s *Session) finish(ctx context.Context, t *turn) error {
 	return nil
 }
 
+// repeatEnter presses Enter once more, if the profile allows it and the client is seen to have made nothing of the first.
+func (s *Session) repeatEnter(ctx context.Context, t *turn) error {
+	if !s.typing.EnterAgain || t.submitted {
+		return nil
+	}
+	var ignored streak[bool]
+	again := false
+	_, _, err := s.within(ctx, unsubmitted, func(v *reading.View) bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		left, _ := t.Submitted(v)
+		again = ignored.lasted(s, t.Ignored(v, t.entered), askedAgain)
+		return again || left && v.State != reading.Unknown
+	})
+	if err != nil || !again {
+		return err
+	}
+	return s.press(ctx, "enter")
+}
+
 // follow sees a prompt submitted, and then attends to the client until over holds.
 func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) bool) (*reading.View, error) {
+	if err := s.repeatEnter(ctx, t); err != nil {
+		return s.current(), err
+	}
 	var gone, stuck streak[bool]
 	gaveUp := false
 	v, err := s.attend(ctx, t.timeout, func(v *reading.View) bool {

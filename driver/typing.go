@@ -11,11 +11,15 @@ import (
 
 	"termarium/clients"
 	"termarium/driver/internal/reading"
+	"termarium/driver/screen"
 	"termarium/evidence/event"
 )
 
 // The brackets of a paste.
 const pasteStart, pasteEnd = "\x1b[200~", "\x1b[201~"
+
+// pieceRows is a height that any composer shows at once.
+const pieceRows = 3
 
 // typist brings one prompt into the composer.
 type typist struct {
@@ -98,7 +102,7 @@ func (t *typist) enterText(ctx context.Context) (v *reading.View, showing readin
 	for sent := 0; sent < len(t.text); {
 		end, previous := len(t.text), t.current()
 		if t.inPieces || !t.pastes() {
-			end = pieceEnd(t.text, sent, t.cfg.Cols)
+			end = pieceEnd(t.text, sent, max(pieceRows, previous.InputRows()/2), t.cfg.Cols)
 		}
 		if t.pastes() {
 			err = t.send(ctx, pasteStart+t.text[sent:end]+pasteEnd)
@@ -117,19 +121,18 @@ func (t *typist) enterText(ctx context.Context) (v *reading.View, showing readin
 	return v, showing, err
 }
 
-// pieceEnd returns the end of the piece that begins at from: a few rows of text, which any composer shows at once. It
-// ends on a character that can be seen, and the next piece starts with no mark that belongs to it.
-func pieceEnd(text string, from, cols int) int {
-	const rows = 4
-	room, previous := rows*cols*3/4, ' '
+// pieceEnd returns the end of the piece that begins at from, and fills about so many rows. It ends on a character that
+// can be seen, and the next piece starts with no mark that belongs to it.
+func pieceEnd(text string, from, rows, cols int) int {
+	cols = cols * 3 / 4 // for borders, and for words that move to the next row
+	cells, previous := 0, ' '
 	for i, r := range text[from:] {
-		if room <= 0 && !unicode.IsSpace(previous) && previous != '\u200d' && (r < utf8.RuneSelf || unicode.IsLetter(r) || room < -cols/2) &&
-			strings.TrimSpace(text[from+i:]) != "" {
+		startsCluster := previous != '\u200d' && (r < utf8.RuneSelf || unicode.IsLetter(r) || cells > rows*cols+cols/2)
+		if cells >= rows*cols && startsCluster && !unicode.IsSpace(previous) && strings.TrimSpace(text[from+i:]) != "" {
 			return from + i
 		}
-		room, previous = room-min(utf8.RuneLen(r), 2), r
-		if r == '\n' {
-			room -= cols * 3 / 4
+		if cells, previous = cells+screen.Width(r), r; r == '\n' {
+			cells += cols - cells%cols
 		}
 	}
 	return len(text)
@@ -219,7 +222,7 @@ func (t *typist) pressEnter(ctx context.Context, v *reading.View, showing readin
 	if showing == reading.Folded {
 		record.Verified = "placeholder"
 	}
-	next := &turn{Turn: reading.NewTurn(t.draft, v), record: record, timeout: t.cfg.TurnTimeout}
+	next := &turn{Turn: reading.NewTurn(t.draft, v), entered: v, record: record, timeout: t.cfg.TurnTimeout}
 	t.update(func() { t.turn = next })
 	if err := t.press(ctx, "enter"); err != nil && ctx.Err() == nil {
 		t.update(func() {

@@ -174,6 +174,15 @@ func TestNewlineKeys(t *testing.T) {
 	})
 }
 
+func TestEnterAgain(t *testing.T) {
+	edits := []string{"notices:", "typing: {enter_again: true}\nnotices:"}
+	onFakeClock(t, &fake{swallow: time.Second}, edits, func(r *rig) {
+		require.NoError(r, r.prompt("hi"))
+		assert.Equal(r, []string{"\r", "\r"}, r.fake.keys[1:])
+		assert.Equal(r, []string{"hi"}, r.fake.submitted)
+	})
+}
+
 func TestDialogWhileTyping(t *testing.T) {
 	f := &fake{noPaste: true}
 	onFakeClock(t, f, nil, func(r *rig) {

@@ -107,6 +107,11 @@ func (t *Turn) Stuck(v *View) bool {
 	return v.State != Busy && v.State != Asking && (t.Queued(v) || t.Remains(v) && !movedOn)
 }
 
+// Ignored reports whether the client has drawn since a view, yet sits idle with the prompt in its composer.
+func (t *Turn) Ignored(v, since *View) bool {
+	return v != since && !t.worked && !v.Asks() && v.Shows(t.draft) >= Folded
+}
+
 // Submitted reports whether the prompt has left the composer, and whether the client is also seen to act on it.
 func (t *Turn) Submitted(v *View) (left, acted bool) {
 	if t.Queued(v) || t.Remains(v) {
@@ -141,12 +146,27 @@ func (t *Turn) Progress(v *View) Progress {
 		return Idle
 	}
 	if len(v.profile.Screen.TurnEnd) == 0 {
-		if t.worked || t.hasNewWords(v) {
-			return Idle
-		}
-		return Silent
+		return t.idleProgress(v)
 	}
 	return t.endProgress(v)
+}
+
+// idleProgress weighs a ready screen of a client that does not mark a turn's end. One that is slow to take a long prompt
+// can look ready for seconds, so where the profile knows an answer, the turn needs one or must have been busy.
+func (t *Turn) idleProgress(v *View) Progress {
+	cues := v.profile.Screen.Reply
+	replies, echo := v.Find("", cues...), t.echo(v)
+	switch {
+	case len(cues) == 0 && (t.worked || t.hasNewWords(v)):
+		return Idle
+	case len(cues) == 0:
+		return Silent
+	case len(below(replies, echo)) > 0 && (t.worked || t.hasNewWords(v)):
+		return Idle
+	case t.worked || len(below(replies, echo)) > 0 && echo >= 0:
+		return Silent
+	}
+	return Going
 }
 
 // endProgress weighs whether the last turn's end on the screen is this turn's. Equal turns can fill a screen, so that one
@@ -203,7 +223,7 @@ func (t *Turn) hasNewWords(v *View) bool {
 	prompt := flat(t.draft.text)
 	for y := range v.Composer {
 		line := v.Line(y)
-		if count[gist(line)]--; count[gist(line)] >= 0 || !strings.ContainsFunc(line, isWordy) || v.hasMarker(y) {
+		if count[gist(line)]--; count[gist(line)] >= 0 || !strings.ContainsFunc(line, isWordy) || v.hasMarker(y) || t.begins(v, line) {
 			continue
 		}
 		if !strings.Contains(prompt, flat(line[len(echoMarker.FindString(line)):])) {
