@@ -1,6 +1,9 @@
 package evidence
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // The status of an attempt or a run.
 const (
@@ -83,6 +86,17 @@ type Clock struct {
 	Skew  float64 `json:"skew"` // the offset after the restore, before the clock was set
 	Start *Offset `json:"start,omitempty"`
 	End   *Offset `json:"end,omitempty"`
+}
+
+// OnHost moves a time of the guest's to the host's clock, assuming an even drift between the two readings. c may be nil.
+func (c *Clock) OnHost(t time.Time) time.Time {
+	if c == nil || c.Start == nil && c.End == nil {
+		return t
+	}
+	first, last := cmp.Or(c.Start, c.End), cmp.Or(c.End, c.Start)
+	share := t.Sub(first.At).Seconds() / max(last.At.Sub(first.At).Seconds(), 1e-3)
+	offset := first.Offset + (last.Offset-first.Offset)*min(max(share, 0), 1)
+	return t.Add(-time.Duration(offset * float64(time.Second)).Round(time.Microsecond))
 }
 
 // Offset is one reading of the guest's clock.

@@ -186,6 +186,9 @@ func (a *attempt) emit(body event.Body) {
 }
 
 func (a *attempt) saveScreen(label, text string) string {
+	if a.phase != "" {
+		label = a.phase + "-" + label
+	}
 	name, err := a.draft.SaveScreen(label, text)
 	a.hostFailed(err)
 	return name

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"time"
 
 	"termarium/evidence"
 	"termarium/evidence/event"
@@ -35,7 +34,7 @@ func (a *attempt) collectTelemetry(ctx context.Context) {
 	save := func(name string, r io.Reader) error { return a.save(path.Join(evidence.FilesDir, name), r) }
 	report, err := a.guest.StopTelemetry(ctx, int64(a.plan.Limits.Collect), save, func(r vm.Record) {
 		if body := systemEvent(r, a.spec.Telemetry); body != nil && a.timeline != nil {
-			a.timeline.AddPast(hostTime(r.Time, &a.record), body)
+			a.timeline.AddPast(a.record.Clock.OnHost(r.Time), body)
 		}
 	})
 	a.account(vm.Collection{Files: report.Files})
@@ -48,17 +47,6 @@ func (a *attempt) collectTelemetry(ctx context.Context) {
 	if err != nil {
 		a.lose("the system's telemetry is not whole", err)
 	}
-}
-
-// hostTime converts a time of the guest's, assuming that its clock drifted evenly between the two readings.
-func hostTime(guest time.Time, record *evidence.Attempt) time.Time {
-	start, end := record.Clock.Start, record.Clock.End
-	offset := start.Offset
-	if end != nil {
-		share := guest.Sub(start.At).Seconds() / end.At.Sub(start.At).Seconds()
-		offset += (end.Offset - start.Offset) * min(max(share, 0), 1)
-	}
-	return guest.Add(-time.Duration(offset * float64(time.Second)))
 }
 
 // systemEvent returns a record's event, or nil if the plan does not ask for its kind.
