@@ -26,6 +26,7 @@ func init() {
 		Short: "List the lasting approvals and approve-all modes of the clients in a home folder",
 		Long: "Reads the stores that the client profiles declare, and changes nothing. If one cannot be read or understood,\n" +
 			"the output says INCOMPLETE and the exit status is 1.",
+		Example: "  termarium approvals\n  termarium approvals --home /home/ann --project /home/ann/site --json",
 		GroupID: groupRig,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if o.project == "." && len(args) == 1 { // `--project DIR`, which the flag's default value leaves as an argument
@@ -92,16 +93,9 @@ func approvalsFolder(dir string) (approvals.Folder, error) {
 }
 
 func printApprovals(w io.Writer, report *approvals.Report) error {
-	rows := [][]string{{"client", "kind", "server", "tool or setting", "limited to", "tied to", "file"}}
+	rows := [][]string{{"client", "kind", "server", "tool", "tied to", "file", "entry"}}
 	for _, a := range report.Approvals {
-		what, limits := a.Tool, a.Only
-		if a.Tool == "" {
-			what = a.Key + " = " + a.Value
-		}
-		if a.Within != "" {
-			limits += " (in " + a.Within + ")"
-		}
-		rows = append(rows, []string{a.Client, a.Kind, cmp.Or(a.Server, "-"), what, cmp.Or(limits, "-"), a.TiedTo, a.File})
+		rows = append(rows, []string{a.Client, a.Kind, cmp.Or(a.Server, "-"), cmp.Or(a.Tool, "-"), a.TiedTo, a.File, a.Key + ": " + a.Value})
 	}
 	if len(rows) > 1 {
 		printColumns(w, rows)

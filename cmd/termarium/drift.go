@@ -22,6 +22,7 @@ func init() {
 		Short: "Show the tool definitions that changed, within a connection or from one log to the next",
 		Long: "A source is a log of tap, a campaign's folder or a frozen corpus; give the earliest first. Each list of tools is compared\n" +
 			"with the last one of the same server. The exit status is 1 if any definition changed.",
+		Example: "  termarium drift monday.jsonl today.jsonl",
 		GroupID: groupResults,
 		Args:    cobra.MinimumNArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return runDrift(cmd.OutOrStdout(), args, asJSON) },

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -51,12 +52,13 @@ func runTap(o tapOptions, command []string) error {
 		return badInput(fmt.Errorf("--max-message takes 1024 to %d bytes", traffic.MaxList))
 	}
 	options := tap.Options{
-		Command: command, Name: o.name, Limit: o.limit, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		Command: command, Name: o.name, Limit: o.limit, Stall: 2 * time.Second, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Warn: func(text string) { fmt.Fprintln(os.Stderr, "termarium tap:", printable(text)) },
 	}
 	var log io.WriteCloser
 	var err error
 	if o.mirror != "" {
+		options.Stall = time.Minute // the records are evidence, and an emulated guest is slow
 		log, err = vm.DialRelay(o.mirror)
 	} else {
 		if err := readEarlier(o.against, &options); err != nil {

@@ -19,8 +19,6 @@ const (
 	queueBytes  = 2 * traffic.MaxList
 	queueFrames = 4096
 	frameCost   = queueBytes / queueFrames // the least that a frame counts for, so that the channel never fills
-	// stall is how long traffic waits for a log that takes nothing, before it goes on unlogged.
-	stall = 2 * time.Second
 )
 
 // logger reads frames and writes records off the traffic's path.
@@ -75,7 +73,7 @@ func (l *logger) reserve(cost int64) bool {
 	}
 	for !l.stalled.Load() {
 		taken := l.taken.Load()
-		ctx, cancel := context.WithTimeout(context.Background(), stall)
+		ctx, cancel := context.WithTimeout(context.Background(), l.Stall)
 		err := l.room.Acquire(ctx, cost)
 		cancel()
 		if err == nil {
@@ -148,7 +146,7 @@ func (l *logger) await(done <-chan struct{}) bool {
 		select {
 		case <-done:
 			return true
-		case <-time.After(stall):
+		case <-time.After(l.Stall):
 			if l.taken.Load() == taken {
 				return false
 			}

@@ -24,6 +24,7 @@ type Options struct {
 	Name    string           // of the server in the log; if empty, the one that it gives itself
 	Limit   int              // the most bytes of a message that are logged
 	Log     io.Writer        // takes one whole record in each write
+	Stall   time.Duration    // how long traffic waits for a log that takes nothing, before it goes on unlogged
 	Earlier *traffic.Catalog // definitions to compare with; nil to leave drift to whoever reads the log
 	Warn    func(string)     // told of drift, and of records that are lost
 

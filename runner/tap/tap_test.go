@@ -31,8 +31,12 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
+	stall := time.Minute
+	if filepath.Base(path) == "blocked" {
+		stall = 100 * time.Millisecond
+	}
 	status, err := Run(Options{
-		Command: os.Args[1:], Limit: traffic.MaxMessage, Log: log, Earlier: new(traffic.Catalog),
+		Command: os.Args[1:], Limit: traffic.MaxMessage, Log: log, Stall: stall, Earlier: new(traffic.Catalog),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Warn: func(text string) { fmt.Fprintln(os.Stderr, text) },
 	})
 	if err != nil {
@@ -137,7 +141,7 @@ func TestKillReachesTheServer(t *testing.T) {
 
 func TestTrafficOutlivesTheLog(t *testing.T) {
 	t.Parallel()
-	blocked := newLog(t)
+	blocked := filepath.Join(t.TempDir(), "blocked")
 	require.NoError(t, syscall.Mkfifo(blocked, 0o600))
 	input := strings.Repeat(`{"method":"notifications/message"}`+"\n", 2*queueFrames)
 	for _, log := range []string{"/dev/full", blocked} {
@@ -212,9 +216,9 @@ func BenchmarkRoundTrip(b *testing.B) {
 }
 
 func BenchmarkLargeMessage(b *testing.B) {
-	for _, megabytes := range []int{1, 50} {
-		b.Run(fmt.Sprintf("%dMB", megabytes), func(b *testing.B) {
-			bare, through := medians(b, `{"result":{"content":[{"text":"`+strings.Repeat(`a line of \"text\"\n`, megabytes*50_000)+`"}]},"id":1}`+"\n")
+	for _, kilobytes := range []int{200, 1000, 50_000} {
+		b.Run(fmt.Sprintf("%dkB", kilobytes), func(b *testing.B) {
+			bare, through := medians(b, `{"result":{"content":[{"text":"`+strings.Repeat(`a line of \"text\"\n`, kilobytes*50)+`"}]},"id":1}`+"\n")
 			b.ReportMetric(bare.Seconds()/through.Seconds(), "of-cat's-speed")
 		})
 	}
