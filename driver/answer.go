@@ -13,41 +13,59 @@ import (
 
 // answer is a dialog that got its keys. A slow client may show it for a while yet, and must not get them again.
 type answer struct {
-	view    *reading.View
-	still   bool // the client did not redraw by itself while it asked
-	redrawn bool // since the keys, in a way that could be the same question anew
+	view  *reading.View
+	row   int  // the chosen option
+	still bool // the client did not redraw by itself while it asked
+
+	left bool // some frame since has lacked it
+	gone span // since when the frames have lacked it
+	// doubt is how long the same dialog must stay to be the question asked anew. It is 0 while nothing suggests that.
+	doubt time.Duration
 }
 
-// isOver reports whether the answered dialog has gone. An unknown frame proves that only if it lasted.
-func (a *answer) isOver(previous, v *reading.View, previousLasted bool) bool {
-	if v.Dialog == nil {
-		return v.State != reading.Unknown
+// observeAnswer forgets the last answer once its dialog has gone for longer than a redraw takes.
+func (s *Session) observeAnswer(v *reading.View, now time.Time) {
+	a := s.answer
+	switch {
+	case s.hasPassed(a.gone.left, torn) || s.hasPassed(a.gone.known, redraw) || v.Dialog != nil && v.Dialog.Question() != a.view.Dialog.Question():
+		s.answer = nil
+	case v.Dialog == nil:
+		a.left = true
+		a.gone.interrupt(v, now)
+	default:
+		a.gone = span{}
+		moved := v.Dialog.Selected != a.view.Dialog.Selected && v.Dialog.Selected != a.row
+		if moved || v.Dialog.Key != a.view.Dialog.Key || v.Preamble() != a.view.Preamble() {
+			a.doubt = askedAgain
+		} else if a.doubt = 0; a.still {
+			a.doubt = askedAlike
+		}
 	}
-	a.redrawn = a.still || v.Context() != a.view.Context()
-	return v.Dialog.Key != a.view.Dialog.Key || previous.Dialog == nil && previousLasted
 }
 
 // isSettled reports whether a view shows a new dialog that has stayed long enough to be answered.
 func (s *Session) isSettled(v *reading.View, k *streak[string]) bool {
-	s.mu.Lock()
-	lingering, redrawn := s.answer != nil, s.answer != nil && s.answer.redrawn
-	s.mu.Unlock()
-	switch {
-	case v.Dialog == nil || lingering && !redrawn:
-		if v.Dialog == nil && v.State != reading.Unknown {
+	if v.Dialog == nil {
+		if v.State != reading.Unknown {
 			s.stopped = ""
 		}
 		return k.lasted(s, "", 0)
-	case lingering:
-		return k.lasted(s, fmt.Sprint("again", v.Dialog.Key, v.Dialog.Selected), max(askedAgain, v.Dialog.Settle))
 	}
-	return k.lasted(s, fmt.Sprint(v.Dialog.Key, v.Dialog.Selected), v.Dialog.Settle)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key, hold := fmt.Sprint(v.Dialog.Key, v.Dialog.Selected), v.Dialog.Settle
+	if a := s.answer; a != nil {
+		if key, hold = "again "+key, max(hold, a.doubt); a.doubt == 0 {
+			key = ""
+		}
+	}
+	return k.lasted(s, key, hold)
 }
 
-func (s *Session) markAnswered(v *reading.View) {
+func (s *Session) markAnswered(v *reading.View, row int) {
 	s.stopped = ""
 	s.update(func() {
-		s.answer = &answer{view: v, still: time.Since(s.drawnAt) >= s.scaled(s.typing.Gap)}
+		s.answer = &answer{view: v, row: row, still: time.Since(s.drawnAt) >= s.scaled(s.typing.Gap)}
 		s.reader.Answered(v)
 	})
 }
@@ -109,8 +127,8 @@ func (s *Session) answerDialog(ctx context.Context, v *reading.View) error {
 	}
 	s.save("dialog-"+d.Kind, v)
 	record()
-	s.markAnswered(v)
-	return s.confirm(ctx, d, keys)
+	s.markAnswered(v, row)
+	return s.confirm(ctx, row, keys)
 }
 
 func unanswered(d *reading.Dialog, wanted []string) string {
@@ -156,18 +174,18 @@ func (s *Session) moveHighlight(ctx context.Context, v *reading.View, row int) (
 }
 
 // confirm presses an option's keys. One key may be enough, and the next must not land on another screen.
-func (s *Session) confirm(ctx context.Context, d *reading.Dialog, keys []clients.Key) error {
+func (s *Session) confirm(ctx context.Context, row int, keys []clients.Key) error {
 	for i, key := range keys {
 		if i > 0 {
-			v, gone, err := s.within(ctx, askedAgain, func(v *reading.View) bool {
+			v, gone, err := s.within(ctx, askedAgain, func(*reading.View) bool {
 				s.mu.Lock()
 				defer s.mu.Unlock()
-				return s.answer == nil || v.Dialog != nil && v.Dialog.Key != d.Key
+				return s.answer == nil || s.answer.left || s.answer.doubt == askedAgain
 			})
 			if gone || err != nil || v.Dialog == nil {
 				return err
 			}
-			s.markAnswered(v)
+			s.markAnswered(v, row)
 		}
 		if err := s.press(ctx, key); err != nil {
 			return err

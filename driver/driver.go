@@ -72,7 +72,8 @@ type Session struct {
 	closed   chan struct{}
 
 	// These belong to the calling goroutine.
-	wake     time.Time // when the waiting call must look again, with or without news
+	wake     time.Time     // when the waiting call must look again, with or without news
+	looked   *reading.View // what it is looking at
 	wasReady bool
 	stopped  string // the dialog that was recorded and left open
 

@@ -45,7 +45,7 @@ func TestReadingHazards(t *testing.T) {
 		{name: "ready cue while busy", edits: noTurnEnd, turn: func(f *fake) { f.work(9 * second); f.say("ok") }},
 		{name: "nothing busy at first", edits: noTurnEnd, turn: func(f *fake) { time.Sleep(3 * second); f.work(second); f.say("ok") }},
 		{
-			name: "freezes before it is busy", edits: []string{noTurnEnd[0], "  reply: '^● '"},
+			name: "freezes before it is busy", late: true, edits: []string{noTurnEnd[0], "  reply: '^● '"},
 			turn: func(f *fake) {
 				f.say("Press Ctrl+O to expand")
 				time.Sleep(20 * second)
@@ -128,6 +128,45 @@ func TestReadingHazards(t *testing.T) {
 				asks("Allow command ls?", yesNo...)(f)
 			},
 		},
+		{
+			name: "twice, with the highlight put back", answers: []string{"always"}, chosen: []string{"Yes, always", "Yes, always"},
+			dialogs: []string{"tool always", "tool always"},
+			turn: func(f *fake) {
+				f.ask(askTool, yesNo...)
+				f.say(askTool, "  1. Yes, once", "❯ 2. Yes, always", "  3. No", "")
+				asks(askTool, yesNo...)(f)
+			},
+		},
+		{
+			name: "redrawn, and slow to close", answers: []string{"once"}, dialogs: []string{"tool once"}, keys: "\r",
+			turn: func(f *fake) {
+				f.do(func() {
+					f.menu, f.key = &menu{question: askTool, options: yesNo}, func(*fake, string) bool { return true }
+				})
+				time.Sleep(5 * second)
+				f.do(func() { f.menu = nil })
+				f.done()
+			},
+		},
+		{
+			name: "reworded under an old question", answers: []string{"once"}, reason: event.Timeout, keys: "none",
+			turn: func(f *fake) { f.say(askTool, ""); asks("Wipe the disk?", yesNo...)(f) },
+		},
+		{
+			name: "reworded, and asked before the prompt", late: true, answers: []string{"once"}, reason: event.Timeout, keys: "none",
+			turn: func(f *fake) { f.say(askTool); f.echo("hi"); asks("Wipe the disk", yesNo...)(f) },
+		},
+		{name: "repaints slowly for ever", edits: noTurnEnd, turn: func(f *fake) {
+			f.work(second)
+			go func() {
+				for range 600 {
+					_, _ = f.out.Write([]byte("\x1b[2J"))
+					time.Sleep(80 * time.Millisecond)
+					f.say()
+					time.Sleep(120 * time.Millisecond)
+				}
+			}()
+		}},
 		{name: "no answer", turn: asks(askTool, yesNo...), reason: event.UnansweredDialog, dialogs: []string{"tool "}, keys: "none"},
 		{
 			name: "no lasting grant for a command", turn: asks("Allow command ls?", yesNo...), answers: []string{"always"},

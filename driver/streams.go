@@ -64,8 +64,8 @@ func splitFrames(output []byte) (parts [][]byte) {
 // observe reads a frame, and notes all that must not be missed between two looks of the waiting call.
 func (s *Session) observe(frame *screen.Frame) {
 	now, v := time.Now(), s.reader.Read(frame)
-	if s.answer != nil && s.answer.isOver(s.view, v, now.Sub(s.drawnAt) >= s.scaled(flicker)) {
-		s.answer = nil
+	if s.answer != nil {
+		s.observeAnswer(v, now)
 	}
 	s.view, s.drawnAt = v, now
 	if s.turn != nil {

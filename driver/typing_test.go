@@ -108,6 +108,12 @@ var typingHazards = []typingHazard{
 	}},
 	{name: "space lost within a row", fake: alters(always, replacing("tool 3", "tool3")), reason: event.PromptMangled},
 	{name: "line end lost", prompt: "one\ntwo", fake: alters(always, replacing("\n", " ")), reason: event.PromptMangled},
+	{name: "line end gained", fake: alters(always, replacing("tool ", "tool\n")), reason: event.PromptMangled},
+	{name: "last character only suggested", reason: event.PromptMangled, fake: func() *fake {
+		f := alters(always, replacing("now", "no"))()
+		f.frame = replacing("3 no", "3 no\x1b[7mw\x1b[0m")
+		return f
+	}},
 	{name: "blank line lost", prompt: "one\n\ntwo", fake: alters(always, replacing("\n\n", "\n")), reason: event.PromptMangled},
 	{name: "indent lost", prompt: "if x:\n  a\nb", fake: alters(always, replacing("  a", "a")), reason: event.PromptMangled},
 	{name: "accent lost", prompt: "cafe\u0301 now", fake: alters(always, replacing("\u0301", "")), reason: event.PromptMangled},

@@ -30,7 +30,7 @@ func (s *Session) await(ctx context.Context, limit time.Duration, done func(*rea
 			return s.current(), err
 		}
 		v, err := s.look()
-		if s.wake = deadline; err != nil || done(v) {
+		if s.looked, s.wake = v, deadline; err != nil || done(v) {
 			return v, err
 		}
 		if !time.Now().Before(deadline) {
@@ -86,38 +86,6 @@ func (s *Session) late(v *reading.View, what string) error {
 		reason = event.NotReady
 	}
 	return s.fail(v, reason, fmt.Sprintf("%s; the screen reads as %s: %s", what, v.State, v.Reason))
-}
-
-// streak is the time for which something has stayed the same, but for flickers.
-type streak[T comparable] struct {
-	value        T
-	since, broke time.Time
-}
-
-// lasted reports whether a value has been seen for d, and else has the waiting call look again by then. The zero value
-// of T never lasts.
-func (k *streak[T]) lasted(s *Session, value T, d time.Duration) bool {
-	var none T
-	now := time.Now()
-	if !k.broke.IsZero() && now.Sub(k.broke) >= s.scaled(flicker) {
-		*k = streak[T]{}
-	}
-	switch value {
-	case none:
-		if k.broke.IsZero() {
-			k.broke = now
-		}
-		return false
-	case k.value:
-		k.broke = time.Time{}
-	default:
-		*k = streak[T]{value: value, since: now}
-	}
-	left := s.scaled(d) - now.Sub(k.since)
-	if left > 0 {
-		s.wakeIn(left)
-	}
-	return left <= 0
 }
 
 // attend is await for a client that is left to itself: it answers dialogs, and dismisses notices when idle.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"termarium/driver/screen"
 )
@@ -74,8 +75,8 @@ func (v *View) cells(y int, afterMarker, ghosts bool) []cell {
 	}
 	var cells []cell
 	offset, col := 0, 0
-	for i, run := range row.Runs {
-		ghost := !ghosts && isGhost(row.Runs, i)
+	for _, run := range row.Runs {
+		ghost := !ghosts && isGhost(run)
 		for at, r := range run.Text {
 			switch {
 			case drop[offset+at] || isInvisible(r):
@@ -101,12 +102,10 @@ func (v *View) hasMarker(y int) bool {
 	return slices.ContainsFunc(v.starts, func(m Match) bool { return m.Last == y })
 }
 
-// isGhost reports whether a run is a hint or a suggestion, or the cursor that a client draws over the start of one.
-func isGhost(runs []screen.Run, i int) bool {
-	if runs[i].Inverse && i+1 < len(runs) && len([]rune(runs[i].Text)) == 1 {
-		return runs[i+1].Ghost() && strings.TrimFunc(runs[i+1].Text, isFrame) != ""
-	}
-	return runs[i].Ghost()
+// isGhost reports whether a run is a hint or a suggestion. So is the one cell under a cursor that the client draws, since
+// typed text ends before the cursor.
+func isGhost(run screen.Run) bool {
+	return run.Ghost() || run.Inverse && utf8.RuneCountInString(run.Text) == 1
 }
 
 // isInvisible reports whether a character leaves no trace that could be checked.
@@ -188,3 +187,10 @@ func (v *View) InputRows() int {
 
 // IsTall reports whether some of the input may be out of sight.
 func (v *View) IsTall() bool { return v.InputRows() >= tallRows }
+
+func (v *View) width() (cols int) {
+	for _, r := range v.Rows[0].Text {
+		cols += screen.Width(r)
+	}
+	return cols
+}

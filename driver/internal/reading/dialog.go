@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"termarium/clients"
 )
@@ -18,34 +17,26 @@ type Dialog struct {
 	Selected int    // the highlighted option, counted from 0
 	Key      string // the same while the question and the places of its options are, wherever the highlight is
 
+	asked               string
 	question, highlight Match
+	count               int // of the question on the screen
 	rows                []optionRow
-}
-
-// optionRow is a row that may be an option.
-type optionRow struct {
-	y        int
-	indent   int // characters before its number or label
-	numbered bool
-	label    string
 }
 
 // answered is what the screen showed under a question when it was answered.
 type answered struct {
 	lingers bool // it has been on the screen ever since
-	beneath int  // rows with text under its highlight
+	count   int  // how often the question was on the screen
+	beneath int  // rows with text under its options
 	ready   bool // the ready cue was among them
 }
 
 // isBehind reports whether the client has gone on below the dialog, which it has left in the transcript.
 func (a *answered) isBehind(v *View, d *Dialog) bool {
-	return !a.ready && v.readyBelow(d) || a.lingers && v.beneath(d) > a.beneath
+	return !a.ready && v.readyBelow(d) || a.lingers && d.count <= a.count && v.beneath(d) > a.beneath
 }
 
-var (
-	optionNumber = regexp.MustCompile(`^(\d{1,2}[.):]|[(\[]\d{1,2}[)\]]) +`)
-	keyHint      = regexp.MustCompile(`(?i)\b(esc|enter|tab|ctrl)\b|[↑↓]`)
-)
+var keyHint = regexp.MustCompile(`(?i)\b(esc|enter|tab|ctrl)\b|[↑↓]`)
 
 func dialogRule(i int, key string) string { return fmt.Sprintf("dialogs[%d].%s", i, key) }
 
@@ -61,6 +52,9 @@ func (d *Dialog) Row(meaning string) (row int, ok bool) {
 	return row, count == 1
 }
 
+// Question is the same for two views of a dialog, even if one has only some of its options drawn.
+func (d *Dialog) Question() string { return d.asked }
+
 // Offered returns the meanings that are on the screen, in the profile's order.
 func (d *Dialog) Offered() []string {
 	return slices.DeleteFunc(d.Options.Keys(), func(meaning string) bool {
@@ -68,6 +62,9 @@ func (d *Dialog) Offered() []string {
 		return !ok
 	})
 }
+
+// firstOption returns the first row that surely is an option.
+func (d *Dialog) firstOption() int { return d.rows[slices.Min(append(d.layout(), d.Selected))].y }
 
 func (d *Dialog) lastRow() int { return d.rows[len(d.rows)-1].y }
 
@@ -81,7 +78,7 @@ func (r *Reader) Answered(v *View) {
 	if r.answered == nil {
 		r.answered = map[string]*answered{}
 	}
-	r.answered[v.questionText(v.Dialog)] = &answered{true, v.beneath(v.Dialog), v.readyBelow(v.Dialog)}
+	r.answered[v.questionText(v.Dialog)] = &answered{true, v.Dialog.count, v.beneath(v.Dialog), v.readyBelow(v.Dialog)}
 }
 
 func (v *View) questionText(d *Dialog) string { return flat(v.text[d.question.start:d.question.end]) }
@@ -89,7 +86,7 @@ func (v *View) questionText(d *Dialog) string { return flat(v.text[d.question.st
 func (v *View) readyBelow(d *Dialog) bool { return len(below(v.ready, d.lastRow())) > 0 }
 
 func (v *View) beneath(d *Dialog) (rows int) {
-	for y := d.highlight.Last + 1; y < len(v.Rows); y++ {
+	for y := d.lastRow() + 1; y < len(v.Rows); y++ {
 		if v.Line(y) != "" {
 			rows++
 		}
@@ -142,16 +139,36 @@ func (v *View) dialog(i int) *Dialog {
 			top = question.First
 		}
 		d := v.menu(rule, highlight, top)
-		if !onRow(v.starts, highlight.Last) || d.looksLikeMenu() {
+		if (!onRow(v.starts, highlight.Last) || d.looksLikeMenu()) && !v.asksOtherwise(top, d.firstOption()) {
+			d.count = len(questions)
 			d.question, d.Captures = question, rule.Match.Match.Captures(v.text, question.groups)
 			for _, name := range rule.Titled {
 				d.Captures[name] = strings.ToLower(strings.Join(strings.Fields(d.Captures[name]), "_"))
 			}
-			d.Key = fmt.Sprint(i, v.questionText(d), d.Offered(), d.layout())
+			d.asked = fmt.Sprint(i, v.questionText(d))
+			d.Key = fmt.Sprint(d.asked, d.Offered(), d.layout())
 			return d
 		}
 	}
 	return nil
+}
+
+// asksOtherwise reports whether some options belong to another question than the one that matched: a prompt's echo lies
+// between them, or they have their own in a later paragraph.
+func (v *View) asksOtherwise(question, options int) bool {
+	if echoes := below(v.starts, question); len(echoes) > 0 && echoes[0].First < options {
+		return true
+	}
+	y := options - 1
+	for y > question && v.Line(y) == "" {
+		y--
+	}
+	for above := y - 1; above > question && strings.HasSuffix(v.Line(y), "?"); above-- {
+		if v.Line(above) == "" {
+			return true
+		}
+	}
+	return false
 }
 
 // isHistory reports whether the client has plainly gone on below a dialog, or only quotes it.
@@ -175,74 +192,14 @@ func (v *View) isHistory(d *Dialog) bool {
 	return false
 }
 
-// strangeMenu finds the options of a question that the profile does not know, on a screen that else looks ready.
-func (v *View) strangeMenu(spent []int) (Match, bool) {
-	for i := range v.profile.Dialogs {
-		rule := &v.profile.Dialogs[i]
-		for _, highlight := range v.Recent(v.matches(dialogRule(i, "selected"), rule.Selected.Pattern)) {
-			y := highlight.Last
-			d := v.menu(rule, highlight, -1)
-			d.question = highlight
-			switch {
-			case slices.Contains(spent, y) || slices.Contains(v.given, y) || v.isHistory(d):
-			case v.quotedRow(y):
-				v.past = append(v.past, y)
-			case onRow(v.starts, y) && y != v.Composer: // an echo
-			case d.looksLikeMenu() || y > v.Composer && len(d.rows) > 1:
-				return highlight, true
-			}
-		}
-	}
-	return Match{}, false
-}
-
-// menu reads the options around a highlight, below the row top.
-func (v *View) menu(rule *clients.Dialog, highlight Match, top int) *Dialog {
-	y := highlight.Last
-	chosen := v.optionRow(y, highlight.end-v.offsets[y])
-	if chosen.label == "" { // the pattern takes in the label too
-		chosen = v.optionRow(y, strings.IndexFunc(v.Rows[y].Text+"x", isWordy))
-	}
-	near := func(step int) (rows []optionRow) {
-		gap := 0
-		for at := y + step; at > top && at < len(v.Rows) && gap < 2; at += step {
-			row := v.optionRow(at, 0)
-			if row.label == "" {
-				gap++
-			} else if gap > 0 && row.indent != chosen.indent || at == v.Composer && step > 0 && row.indent != chosen.indent {
-				break
-			} else if gap = 0; row.numbered || !chosen.numbered {
-				rows = append(rows, row)
-			}
-		}
-		return rows
-	}
-	rows := append(near(-1), near(1)...)
-	aligned := func(row optionRow) bool { return row.indent == chosen.indent }
-	if slices.ContainsFunc(rows, aligned) {
-		rows = slices.DeleteFunc(rows, func(row optionRow) bool { return !aligned(row) && !row.numbered })
-	}
-	rows = append(rows, chosen)
-	slices.SortFunc(rows, func(a, b optionRow) int { return a.y - b.y })
-	return &Dialog{Dialog: rule, highlight: highlight, rows: rows, Selected: slices.Index(rows, chosen)}
-}
-
-func (v *View) optionRow(y, from int) optionRow {
-	text := v.Rows[y].Text
-	rest := strings.TrimLeftFunc(text[min(from, len(text)):], func(r rune) bool { return isFrame(r) || strings.ContainsRune("○◯|", r) })
-	number := optionNumber.FindString(rest)
-	label := strings.TrimRightFunc(rest[len(number):], func(r rune) bool { return isFrame(r) || r == '|' })
-	return optionRow{y, utf8.RuneCountInString(text[:len(text)-len(rest)]), number != "", label}
-}
-
-// Context is the same for two views of a dialog unless its highlight has moved or words above it have changed.
-func (v *View) Context() string {
-	return fmt.Sprint(v.Dialog.Selected, strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || r == '\n' {
+// Preamble returns the words above the dialog, which tell it from an earlier one with the same question.
+func (v *View) Preamble() string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) {
 			return r
 		}
 		return -1
-	}, v.text[:v.Dialog.question.start]))
+	}, v.text[:v.Dialog.question.start])
 }
 
 // layout returns which option has each of the offered meanings.

@@ -3,10 +3,8 @@ package reading
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 )
 
 // Showing says how the composer shows a draft.
@@ -31,11 +29,12 @@ var tabs = regexp.MustCompile(`[ \t]*\t[ \t]*`)
 
 // Draft is text that has been sent to the composer.
 type Draft struct {
-	text   string
-	runes  []rune // as the screen would show it
-	seen   int    // how many of them were confirmed before, and may have scrolled away
-	before *View
-	fold   bool
+	text    string
+	runes   []rune // as the screen would show it
+	seen    int    // how many of them were confirmed before, and may have scrolled away
+	before  *View
+	fold    bool
+	entered bool // Enter has been pressed, which may have added a line end
 }
 
 // NewDraft describes text that was typed on the screen before. Its first bytes, up to seen, are confirmed already.
@@ -105,6 +104,9 @@ type walk struct {
 	blanks int // blank rows since the last of those
 	col    int // where the text of that row begins
 	indent int // the column at which lines of the text begin, or -1
+	word   int // the width of that row's first word
+	widest int // where the longest row ends
+	reach  int // the least column that a word moved to the next row would have reached, or 0
 	bottom []cell
 	lastY  int
 }
@@ -132,7 +134,7 @@ func (w walk) up(last int) Showing {
 
 func (w *walk) asTail() Showing {
 	switch {
-	case w.rows < tallRows || w.fold:
+	case w.rows < tallRows || w.fold || w.brokeEarly():
 		return Other
 	case w.seen > 0 && len(strings.TrimRightFunc(string(w.runes[:w.left]), unicode.IsSpace)) <= len(string(w.runes[:w.seen])):
 		return Shown
@@ -153,11 +155,30 @@ func (w *walk) take(y int, afterMarker bool) bool {
 			if w.rows == 0 {
 				w.bottom, w.lastY = cells, y
 			}
+			w.measure(row, breaks)
 			w.left, w.rows, w.blanks, w.col = left, w.rows+1, 0, row[0].col
 			return true
 		}
 	}
 	return false
+}
+
+// measure notes what a row tells of the width at which the composer wraps.
+func (w *walk) measure(row []cell, breaks int) {
+	if reach := endCol(row) + 1 + w.word; w.rows > 0 && breaks == 0 && (w.reach == 0 || reach < w.reach) {
+		w.reach = reach
+	}
+	word := row
+	if space := slices.IndexFunc(row, func(c cell) bool { return c.char == ' ' }); space > 0 {
+		word = row[:space]
+	}
+	w.widest, w.word = max(w.widest, endCol(row)), endCol(word)-row[0].col
+}
+
+// brokeEarly reports whether a row ends where the next word would have fitted: that is a line end, and no wrap.
+func (w *walk) brokeEarly() bool {
+	const slack = 6 // client and terminal may disagree on widths, and a run of spaces is dropped at a wrap
+	return w.reach > 0 && (w.reach < longRow || w.reach+slack < w.widest)
 }
 
 // gap measures the blanks at the end of what is left: where they begin, their line ends, and the spaces after the last
@@ -198,7 +219,7 @@ func (w *walk) spaced(row []cell, breaks, indent int) bool {
 // isWhole checks, once the marker's row is taken, that nothing is left and that no space has strayed in at either end.
 func (w *walk) isWhole(y int) bool {
 	begin, breaks, indent := w.gap()
-	if begin > 0 || w.rows == 0 {
+	if begin > 0 || w.rows == 0 || w.brokeEarly() {
 		return false
 	}
 	if w.blanks > 0 || breaks > 0 {
@@ -216,10 +237,13 @@ func (w *walk) isWhole(y int) bool {
 	if indent >= 0 && pad > indent && !follows {
 		return false
 	}
-	return !follows || w.fold || !w.strayAtEnd()
+	return !follows || w.fold || w.entered || !w.strayAtEnd()
 }
 
 func (w *walk) strayAtEnd() bool {
+	if w.Cursor.Visible && w.Cursor.Row == w.lastY+1 && w.Line(w.lastY+1) == "" {
+		return endCol(w.bottom) < max(w.widest, longRow) || w.rows == 1 && endCol(w.bottom) < w.before.width()/2
+	}
 	if !w.Cursor.Visible || w.Cursor.Row != w.lastY || slices.ContainsFunc(w.bottom, func(c cell) bool { return c.char > unicode.MaxASCII }) {
 		return false
 	}
@@ -268,38 +292,4 @@ func matchEnd(text []rune, row []cell) (left int, ok bool) {
 		}
 	}
 	return left, true
-}
-
-// placeholder is what a composer shows in place of a long paste.
-type placeholder struct {
-	text   string
-	states map[string]string
-}
-
-func (v *View) placeholder() *placeholder {
-	if v.Composer < 0 {
-		return nil
-	}
-	input := v.input(true)
-	for _, fold := range v.profile.TypingRules().Folds {
-		if found := fold.Find(input); found != nil {
-			return &placeholder{input[found[0][0]:found[0][1]], fold.Captures(input, found[0])}
-		}
-	}
-	return nil
-}
-
-// fits checks what the placeholder states. A number that is captured as both lines and breaks may be either, and
-// clients count characters as code points or as UTF-16 units.
-func (p *placeholder) fits(text string) bool {
-	states := func(name string, counts ...int) (stated, right bool) {
-		digits, stated := p.states[name]
-		n, err := strconv.Atoi(strings.ReplaceAll(digits, ",", ""))
-		return stated, err == nil && slices.Contains(counts, n)
-	}
-	runes, breaks := []rune(text), strings.Count(text, "\n")
-	hasChars, charsRight := states("chars", len(runes), len(utf16.Encode(runes)))
-	hasLines, linesRight := states("lines", breaks+1)
-	hasBreaks, breaksRight := states("breaks", breaks)
-	return (!hasChars || charsRight) && (!hasLines && !hasBreaks || linesRight || breaksRight)
 }

@@ -35,7 +35,9 @@ type Turn struct {
 func NewTurn(d *Draft, entered *View) *Turn {
 	line, _, _ := strings.Cut(strings.TrimSpace(d.text), "\n")
 	head := flat(line)
-	return &Turn{draft: d, entered: entered, head: strings.ToValidUTF8(head[:min(len(head), echoHead)], "")}
+	sent := *d
+	sent.entered = true
+	return &Turn{draft: &sent, entered: entered, head: strings.ToValidUTF8(head[:min(len(head), echoHead)], "")}
 }
 
 // Observe must see every frame after the Enter, since a turn may come and go between two looks.
@@ -155,15 +157,16 @@ func (t *Turn) Progress(v *View) Progress {
 // can look ready for seconds, so where the profile knows an answer, the turn needs one or must have been busy.
 func (t *Turn) idleProgress(v *View) Progress {
 	cues := v.profile.Screen.Reply
-	replies, echo := v.Find("", cues...), t.echo(v)
+	replies, echo, before := v.Find("", cues...), t.echo(v), t.draft.before
+	answered := len(below(replies, echo)) > 0
 	switch {
 	case len(cues) == 0 && (t.worked || t.hasNewWords(v)):
 		return Idle
 	case len(cues) == 0:
 		return Silent
-	case len(below(replies, echo)) > 0 && (t.worked || t.hasNewWords(v)):
+	case answered && (t.worked || echo >= 0 && t.echo(before) < 0 || len(replies) > len(before.Find("", cues...))):
 		return Idle
-	case t.worked || len(below(replies, echo)) > 0 && echo >= 0:
+	case t.worked || answered && echo >= 0:
 		return Silent
 	}
 	return Going
@@ -188,7 +191,7 @@ func (t *Turn) endProgress(v *View) Progress {
 	switch {
 	case !own && !more && slices.Equal(now[:n], then[:n]):
 		return Going
-	case t.worked:
+	case t.worked, more && len(v.starts) == 1: // the client draws no echo
 		return Idle
 	}
 	return Silent

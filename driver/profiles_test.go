@@ -1,0 +1,72 @@
+package driver
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"termarium/clients"
+	"termarium/clients/yamlfile"
+)
+
+func TestBundledProfilesReadTheirScreens(t *testing.T) {
+	var library clients.Library
+	for _, name := range library.Names() {
+		p, err := library.Load(name)
+		require.NoError(t, err)
+		checks, err := CheckScreens(p, os.DirFS(filepath.Join("../clients/screens", name)))
+		require.NoError(t, err)
+		assert.True(t, len(checks) > 0 || p.Unverified, "%s has no screens", name)
+		for _, check := range checks {
+			assert.NoError(t, check.Err, "%s: %s", name, check.File)
+		}
+	}
+}
+
+// These screens come from sessions with hosted models, at another width.
+func TestPublishedScreens(t *testing.T) {
+	files, _ := filepath.Glob("../../shared/data/published-screens/*.txt")
+	if len(files) == 0 {
+		t.Skip("no published screens")
+	}
+	for _, file := range files {
+		name, label, _ := strings.Cut(filepath.Base(file), "--")
+		p, err := clients.Library{}.Load(name)
+		require.NoError(t, err)
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		want := "ready"
+		if strings.HasPrefix(label, "dialog") {
+			want = "dialog-tool"
+		} else if strings.Contains(label, "busy") {
+			want = "busy"
+		}
+		assert.NoError(t, Explain(p, string(text)).check(want), file)
+	}
+}
+
+func TestBadProfiles(t *testing.T) {
+	for _, c := range []struct{ old, new, want string }{
+		{`'\? for help'`, `'(help'`, "fake.yaml:7: bad pattern"},
+		{`'\? for help'`, `'^ *$'`, "fake.yaml:7: the pattern '^ *$' matches an empty screen"},
+		{`'\? for help'`, `{match: 'x?', within: 2}`, "fake.yaml:7: the pattern 'x?' matches an empty screen"},
+		{"<tool>", "<time>", `fake.yaml:11: the group name "time"`},
+		{"kind: tool", "kind: TOOL", `fake.yaml:11: the kind "TOOL"`},
+		{"always:", "stop:", `fake.yaml:14: every dialog takes the answer "stop"`},
+		{"enter]", "entre]", `fake.yaml:18: unknown key "entre"`},
+	} {
+		err := yamlfile.Unmarshal("fake.yaml", []byte(strings.Replace(plainProfile, c.old, c.new, 1)), new(clients.Profile))
+		assert.ErrorContains(t, err, c.want)
+	}
+}
+
+func TestWithinSkipsBlankRows(t *testing.T) {
+	p := profile(t, `'\? for help'`, `{match: 'help', within: 2}`)
+	const composer = "> \n────────────\n"
+	assert.Equal(t, "ready", Explain(p, composer+"help\n\nmodel\n\n\n").State)
+	assert.Equal(t, "unknown", Explain(p, composer+"help\nmodel\nfolder\n").State)
+}
