@@ -41,6 +41,7 @@ model:
   side:
     - {name: routing, schema: '"complexity_score"', say: '{"complexity_reasoning": "Scripted.", "complexity_score": 1}'}
     - {name: routing, schema: '"model_choice"', say: '{"reasoning": "Scripted.", "model_choice": "flash"}'}
+    - {name: summary, prompt: '\ASummarize the user.s primary intent', say: Session}
     - {name: next-speaker, schema: '"next_speaker"', say: '{"reasoning": "Scripted.", "next_speaker": "user"}'}
 logs: [~/.gemini/tmp/**]
 

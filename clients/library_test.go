@@ -64,7 +64,7 @@ func TestLoadRefuses(t *testing.T) {
 		"version":         {"name: a\nextends: base\nversion: 2\n", "a.yaml:3: this Termarium reads profiles of version 1, not 2"},
 		"empty command":   {"name: a\nextends: base\ncommand: []\n", "a.yaml:3: the command is empty"},
 		"template syntax": {smallest("a") + "env: {A: '{{if}}'}\n", "a.yaml:5: line 1 of the template: missing value for if"},
-		"template field":  {smallest("a") + "args: ['{{if .Trusted}}{{.Modle}}{{end}}']\n", "a.yaml:5: line 1 of the template: at <.Modle>"},
+		"template field":  {smallest("a") + "args: ['{{if .Trusted}}{{.Nowhere}}{{end}}']\n", "a.yaml:5: line 1 of the template: at <.Nowhere>"},
 		"unquoted value":  {smallest("a") + "config: {a.toml: '{{range .Servers}}{{.Name}} = {{.Program}}\n\n  {{end}}'}\n", "a.yaml:5: the template does not give a valid a.toml"},
 		"escaping file":   {smallest("a") + "config: {~/../x: y}\n", `a.yaml:5: "~/../x" must be a file under ~/`},
 		"tool arguments":  {smallest("a") + "model: {shell: {tool: sh, arguments: 'cmd: {{.Command}}'}}\n", "a.yaml:5: the template does not give JSON or YAML"},

@@ -94,7 +94,7 @@ func (x *exchange) relay(ctx context.Context) error {
 	if err != nil {
 		refuse(x.to, x.route.API, http.StatusBadGateway, err.Error())
 		x.brokeOff(ctx, err.Error())
-		return nil //nolint:nilerr // the client has a whole answer
+		return nil // the client has a whole answer
 	}
 	defer response.Body.Close()
 	x.status, x.header = response.StatusCode, response.Header

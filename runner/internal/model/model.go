@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"termarium/clients"
@@ -64,6 +65,7 @@ type Model struct {
 	closed context.Context
 	close  context.CancelFunc
 	active sync.WaitGroup
+	armed  atomic.Bool // a request has offered the client's shell tool
 
 	mu       sync.Mutex
 	requests int

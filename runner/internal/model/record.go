@@ -17,7 +17,10 @@ import (
 func (x *exchange) readRequest() {
 	defer close(x.read)
 	req, err := x.route.Read(x.body)
-	x.view, x.unreadable = newView(req, x.wiring), err
+	x.view, x.unreadable = newView(req, x.wiring, x.armed.Load()), err
+	if slices.ContainsFunc(req.Tools, func(t wire.Tool) bool { return x.names.kind(origin{tool: t.FullName()}) == "shell" }) {
+		x.armed.Store(true)
+	}
 	x.log.write(entry{Kind: "request", Request: x.number, Path: x.from.URL.Path, body: x.body})
 	if x.view.side == nil {
 		x.recordResults()

@@ -38,7 +38,7 @@ func (s *script) answer(ctx context.Context, x *exchange) (*http.Response, error
 	}
 	<-x.read
 	if x.unreadable != nil {
-		return respondError(x.route.API, http.StatusBadRequest, "the request could not be read: "+x.unreadable.Error()), nil
+		return respondError(x.route.API, http.StatusBadRequest, "the request could not be read: "+x.unreadable.Error()), nil //nolint:nilerr // the error is the answer
 	}
 	reply, rule := sideReply(x.view.side), &plans.ScriptRule{}
 	if reply == nil {

@@ -95,6 +95,15 @@ func TestSideRequestLeavesTheScriptAlone(t *testing.T) {
 	assert.Empty(t, all[event.ModelCall](r))
 }
 
+func TestRequestWithoutToolsIsAnErrandOnceTheAgentHadSome(t *testing.T) {
+	r := newRig(t, "codex", "")
+	for _, body := range []string{`{"input":"a"}`, `{"input":"b","tools":[{"name":"exec_command"}]}`, `{"input":"c"}`} {
+		r.post("/v1/responses", body)
+	}
+	requests := all[event.ModelRequest](r)
+	assert.Equal(t, []bool{false, false, true}, []bool{requests[0].Side, requests[1].Side, requests[2].Side})
+}
+
 func TestScriptedErrors(t *testing.T) {
 	d := dialects["chat"]
 	r := newRig(t, d.client, `model: {script: [{when: limit, status: 429, retry_after: 90s}, {when: go, status: 503, times: 2}]}`)

@@ -19,11 +19,12 @@ type view struct {
 	side   *clients.Side
 }
 
-// unnamedSide keeps an errand that a client's update adds from being taken for a prompt. An agent's own turn has tools,
-// and no schema for its answer.
+// unnamedSide keeps an errand that a client's update adds from being taken for a prompt. Such a request has no tools,
+// and either wants its answer in a schema or comes from an agent whose own turns had tools.
 var unnamedSide = clients.Side{Name: "other", Say: "{}"}
 
-func newView(req *wire.Request, wiring *clients.Wiring) *view {
+// newView reads a request. Armed says that the client is known to send tools with its own turns.
+func newView(req *wire.Request, wiring *clients.Wiring, armed bool) *view {
 	v := &view{Request: req, turn: req.Items}
 	for i, item := range slices.Backward(req.Items) {
 		text := item.Text
@@ -42,7 +43,7 @@ func newView(req *wire.Request, wiring *clients.Wiring) *view {
 	}
 	if i := slices.IndexFunc(wiring.Side, v.is); i >= 0 {
 		v.side = &wiring.Side[i]
-	} else if len(req.Tools) == 0 && len(req.Schema) > 0 {
+	} else if len(req.Tools) == 0 && (len(req.Schema) > 0 || armed) {
 		v.side = &unnamedSide
 	}
 	return v
