@@ -16,6 +16,7 @@ func init() {
 		Short: "Put clients in the user's cache",
 		Long: "Put the pinned version of each client in the user's cache, and print its folder. Without a name, every client\n" +
 			"that can be installed is. No install script is run, and neither is the client.",
+		Example:           "  termarium client install codex claude-code\n  termarium client install gemini --version 0.72.0",
 		ValidArgsFunction: completeClient,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			profiles, err := profilesToInstall(names, version)

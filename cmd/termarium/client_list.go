@@ -35,10 +35,11 @@ type listedClient struct {
 func init() {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List the profiles, with the versions tested and installed",
-		Long:  "List the profiles in ./clients and the bundled ones, with the versions tested and installed.",
-		Args:  cobra.NoArgs,
+		Use:     "list",
+		Short:   "List the profiles, with the versions tested and installed",
+		Long:    "List the profiles in ./clients and the bundled ones, with the versions tested and installed.",
+		Example: "  termarium client list\n  termarium client list --json",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			list, faults := listClients()
 			if asJSON {
