@@ -10,7 +10,7 @@ vars:
     sh: git describe --tags --always --dirty 2>/dev/null || echo unknown
   # Debian packages. PROGRAM=PACKAGE is also met by that program on PATH.
   SANDBOX: bubblewrap npm=npm ca-certificates
-  GUEST: libvirt-daemon libvirt-daemon-driver-qemu qemu-system-x86 qemu-utils mmdebstrap uidmap e2fsprogs debian-archive-keyring
+  GUEST: libvirt-daemon libvirt-daemon-driver-qemu qemu-system-x86 qemu-utils mmdebstrap fakeroot uidmap e2fsprogs debian-archive-keyring
   BROWSER: chromium=chromium fonts-dejavu-core
   TESTS: python3 git jq tmux sqlite3
 
@@ -48,7 +48,7 @@ tasks:
   test:long:
     desc: Run the tests, and whole campaigns with real guests and real clients
     cmds:
-      - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}}
+      - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}} libvirt-clients openssh-server openssh-client
       - go test -tags long -timeout 4h -p 1 ./... {{.CLI_ARGS}}
 
   test:slurm:
