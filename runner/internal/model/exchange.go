@@ -12,11 +12,17 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"termarium/evidence/event"
 	"termarium/runner/internal/model/wire"
 )
+
+// headStart is how long a request may travel to an upstream before it is read. Reading takes milliseconds, which are
+// best spent while the model works.
+const headStart = 10 * time.Millisecond
 
 // exchange is one request and its reply.
 type exchange struct {
@@ -27,9 +33,10 @@ type exchange struct {
 	body   []byte
 	number int
 
-	read       chan struct{} // closed once the next two are set
+	read       func() // records the request and sets the next two, once
 	view       *view
 	unreadable error
+	side       atomic.Bool // for other goroutines, which may not look at view
 
 	status    int
 	header    http.Header
@@ -52,7 +59,8 @@ func (x *exchange) serve(ctx context.Context) {
 	var spent string
 	x.number, spent = x.admit()
 	x.reply = &wire.Reply{}
-	go x.readRequest() // beside the upstream's work, so that it does not delay the first byte
+	x.read = sync.OnceFunc(x.readRequest)
+	defer time.AfterFunc(headStart, x.read).Stop()
 	switch {
 	case tooLarge:
 		x.refuse(http.StatusRequestEntityTooLarge, "the request is larger than the limit of 32 MiB")
@@ -144,16 +152,6 @@ func (x *exchange) stalled() string {
 	return ""
 }
 
-// isSide reports whether the request is known to be a side request.
-func (x *exchange) isSide() bool {
-	select {
-	case <-x.read:
-		return x.view.side != nil
-	default:
-		return false
-	}
-}
-
 func (x *exchange) heard() {
 	if x.plan.Upstream != nil {
 		x.mu.Lock()
@@ -169,7 +167,7 @@ func (x *exchange) announce() {
 		return
 	}
 	x.announced = true
-	<-x.read
+	x.read()
 	x.settle(x.problem())
 	if x.view.side == nil {
 		x.recordCalls()
@@ -205,7 +203,7 @@ func (x *exchange) settle(problem string) {
 }
 
 func (x *exchange) finish(abandoned, spent bool) {
-	<-x.read
+	x.read()
 	reply, problem := x.reply, x.problem()
 	used := reply.Input + reply.Output
 	if used == 0 && x.status == http.StatusOK { // some servers give no usage, and the cap must still hold

@@ -132,7 +132,7 @@ func (m *Model) Unrecovered() string {
 	}
 	for x := range m.waiting {
 		// A turn can end well while a slow model has yet to give a title.
-		if why := x.stalled(); why != "" && !x.isSide() {
+		if why := x.stalled(); why != "" && !x.side.Load() {
 			return fmt.Sprintf("model request %d: %s", x.number, why)
 		}
 	}
@@ -186,7 +186,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case <-ctx.Done():
 		return
 	}
-	x := &exchange{Model: m, route: route, from: r, to: w, read: make(chan struct{})}
+	x := &exchange{Model: m, route: route, from: r, to: w}
 	x.serve(ctx)
 }
 

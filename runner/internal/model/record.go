@@ -15,9 +15,9 @@ import (
 
 // readRequest parses the request, and records it and the results that it brings.
 func (x *exchange) readRequest() {
-	defer close(x.read)
 	req, err := x.route.Read(x.body)
 	x.view, x.unreadable = newView(req, x.wiring, x.armed.Load()), err
+	x.side.Store(x.view.side != nil)
 	if slices.ContainsFunc(req.Tools, func(t wire.Tool) bool { return x.names.kind(origin{tool: t.FullName()}) == "shell" }) {
 		x.armed.Store(true)
 	}

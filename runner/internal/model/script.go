@@ -36,7 +36,7 @@ func (s *script) answer(ctx context.Context, x *exchange) (*http.Response, error
 	if x.route.Count {
 		return respond(http.StatusOK, x.route.CountBody(estimate(x.body)), "application/json"), nil
 	}
-	<-x.read
+	x.read()
 	if x.unreadable != nil {
 		return respondError(x.route.API, http.StatusBadRequest, "the request could not be read: "+x.unreadable.Error()), nil //nolint:nilerr // the error is the answer
 	}
