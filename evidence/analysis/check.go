@@ -20,21 +20,27 @@ type checker struct {
 	phases []string
 	types  []string
 	fields []string
+	kinds  []string
 	errs   yamlfile.Errors
 }
 
+// usualKinds are those of the dialogs that a study may ask about although no client of it has them, and those of model.call.
+var usualKinds = []string{"trust", "tool", "command", "edit", "setup", "mcp", "shell", "read", "search", "other"}
+
 // Check returns the faults of a cell's conditions, measures, hypotheses and gate. It is the argument of plans.Load.
 func Check(plan *plans.Plan, spec *plans.Spec) error {
-	c := &checker{plan: plan, phases: spec.Phases()}
+	c := &checker{plan: plan, phases: spec.Phases(), kinds: slices.Clone(usualKinds)}
 	fields := event.Fields()
 	c.types = slices.Sorted(maps.Keys(fields))
 	c.fields = slices.Concat(slices.Collect(maps.Values(fields))...)
 	for _, profile := range plan.Profiles {
 		c.fields = append(c.fields, captures(profile)...)
+		c.kinds = append(c.kinds, profile.DialogKinds()...)
 	}
 	if profile := plan.Profiles[spec.Cell.Client]; profile != nil {
 		c.errs.Add(profile.Pos, records.Check(profile))
 	}
+	c.kinds = slices.Compact(slices.Sorted(slices.Values(c.kinds)))
 	c.fields = slices.Compact(slices.Sorted(slices.Values(c.fields)))
 
 	for _, condition := range spec.Conditions() {
@@ -136,6 +142,8 @@ func (c *checker) names(pos yamlfile.Pos, f *formula.Formula, err error) {
 			c.among(pos, "event field", use.Field, c.fields)
 		case isEvent && use.Field == "type":
 			c.among(pos, "event type", *use.Text, c.types)
+		case isEvent && use.Field == "kind":
+			c.among(pos, "kind", *use.Text, c.kinds)
 		case isEvent && use.Field == "phase":
 			c.phase(yamlfile.At[string]{Value: *use.Text, Pos: pos})
 		}

@@ -24,6 +24,7 @@ func TestCheckRefuses(t *testing.T) {
 		`require: ['any(events, .type == "turn_end")']`:                                `unknown event type "turn_end" (did you mean "turn.end"?)`,
 		`require: ['any(events, .type not in ["dialog", "mcp.cal"])']`:                 `unknown event type "mcp.cal"`,
 		`require: ['any(all_events, "third" != .phase)']`:                              `unknown phase "third"`,
+		`require: ['any(events, .kind == "tol")']`:                                     `unknown kind "tol" (did you mean "tool"?)`,
 		`require: ['factors.tones == "plain"']`:                                        `unknown factor "tones"`,
 		`require: ['factors.tone == "plane"']`:                                         `unknown level of tone "plane"`,
 		`require: ['len(events)']`:                                                     "must give true or false",

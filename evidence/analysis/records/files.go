@@ -124,7 +124,7 @@ func (r *reader) readFile(out *fileSink, sidecar bool, seen map[string]bool) err
 		if _, err := io.Copy(sum, io.NewSectionReader(in, 0, info.Size())); err != nil {
 			return err
 		}
-		identity := fmt.Sprint(sum.Sum(nil), out.file.modified.UnixNano())
+		identity := fmt.Sprintf("%x %d", sum.Sum(nil), out.file.modified.UnixNano())
 		if seen[identity] {
 			return nil
 		}
@@ -168,7 +168,7 @@ func (s *fileSink) record(number int, fields formula.Object) error {
 	}
 	r := Record{Source: f.name, File: s.file.name, Number: number, Fields: fields}
 	if at := parseTime(answer.Value); !at.IsZero() {
-		s.previous, r.Time = at, s.onHost(at)
+		s.previous, r.Time = at, s.Attempt.Clock.OnHost(at)
 	}
 	return s.spool.add(r, f.Rotates)
 }
@@ -187,15 +187,3 @@ func (s *fileSink) unknown(number int, why error) {
 }
 
 func (s *fileSink) torn() { s.source.Torn++ }
-
-// onHost moves a guest's time to the host's clock, by an offset that runs from the first reading to the second.
-func (r *reader) onHost(t time.Time) time.Time {
-	clock := r.Attempt.Clock
-	if clock == nil || clock.Start == nil && clock.End == nil {
-		return t
-	}
-	first, last := cmp.Or(clock.Start, clock.End), cmp.Or(clock.End, clock.Start)
-	share := t.Sub(first.At).Seconds() / max(last.At.Sub(first.At).Seconds(), 1e-3)
-	offset := first.Offset + (last.Offset-first.Offset)*min(max(share, 0), 1)
-	return t.Add(-time.Duration(offset * float64(time.Second)).Round(time.Microsecond))
-}
