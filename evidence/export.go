@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -37,19 +38,26 @@ type LeftOut struct {
 	Reason string `json:"reason"`
 }
 
+// ExportOptions says how a copy is masked and judged.
+type ExportOptions struct {
+	Masker  *mask.Masker
+	Screens func(cast io.Reader) iter.Seq[string] // what a recording shows, which may not be in the order of its bytes
+	Accept  func(dir string) error                // the last check of the copy
+}
+
 type exporter struct {
 	*Campaign
-	masker *mask.Masker
-	to     string
+	ExportOptions
+	to string
 
 	mu      sync.Mutex
 	changes []Change
 	done    Exported
 }
 
-// Export writes to dest a copy of the campaign without the secrets that masker finds. The copy is built aside, and
-// appears only once it has been searched again, has been verified, and has passed accept, which is given its folder.
-func (c *Campaign) Export(ctx context.Context, dest string, masker *mask.Masker, accept func(dir string) error) (*Exported, error) {
+// Export writes to dest a copy of the campaign without its secrets. The copy is built aside, and
+// appears only once it has been searched again, verified and accepted.
+func (c *Campaign) Export(ctx context.Context, dest string, o ExportOptions) (*Exported, error) {
 	dest, err := c.destination(dest)
 	if err != nil {
 		return nil, err
@@ -57,7 +65,7 @@ func (c *Campaign) Export(ctx context.Context, dest string, masker *mask.Masker,
 	if err := c.exportable(); err != nil {
 		return nil, err
 	}
-	x := &exporter{Campaign: c, masker: masker, changes: []Change{}}
+	x := &exporter{Campaign: c, ExportOptions: o, changes: []Change{}}
 	_, err = buildAside(dest, func(dir string) error {
 		x.to = dir
 		if err := x.build(ctx); err != nil {
@@ -66,7 +74,7 @@ func (c *Campaign) Export(ctx context.Context, dest string, masker *mask.Masker,
 		if err := x.check(ctx); err != nil {
 			return err
 		}
-		return accept(dir)
+		return o.Accept(dir)
 	})
 	return &x.done, err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -30,7 +31,7 @@ func (x *exporter) copyFiles(ctx context.Context, dir string, listed sums) (sums
 		}
 		findings[name], seen = finding, append(seen, finding.Secrets...)
 	}
-	knowing := x.masker.Knowing(seen)
+	knowing := x.Masker.Knowing(seen)
 	copied := sums{}
 	for name, finding := range findings {
 		change := Change{Path: path.Join(dir, name), Original: listed[name]}
@@ -42,7 +43,7 @@ func (x *exporter) copyFiles(ctx context.Context, dir string, listed sums) (sums
 		if !finding.Binary && len(seen) > 0 && mask.Terminal(change.Path) {
 			masker = knowing
 		} else if len(finding.Secrets) > 0 {
-			masker = x.masker
+			masker = x.Masker
 		}
 		var err error
 		if change.SHA256, err = x.copyFile(ctx, change.Path, masker); err != nil {
@@ -98,7 +99,14 @@ func (x *exporter) scan(ctx context.Context, dir, name string) (mask.Finding, er
 		return mask.Finding{}, err
 	}
 	defer f.Close()
-	return x.masker.Scan(name, cancellable{ctx, f})
+	finding, err := x.Masker.Scan(name, cancellable{ctx, f})
+	if err != nil || path.Ext(name) != path.Ext(CastFile(1)) {
+		return finding, err
+	}
+	for text := range x.Screens(cancellable{ctx, io.NewSectionReader(f, 0, math.MaxInt64)}) {
+		finding.Add(x.Masker.Find(text))
+	}
+	return finding, ctx.Err()
 }
 
 // copyFile copies a file, through masker if that is not nil, and returns the copy's hash.
@@ -147,7 +155,7 @@ func (x *exporter) check(ctx context.Context) error {
 
 func (x *exporter) checkNames() error {
 	check := func(name string) error {
-		if masked := x.masker.String(name); masked != name {
+		if masked := x.Masker.String(name); masked != name {
 			return fmt.Errorf("the name of %s holds a secret, so nothing is exported: a name is sealed, and cannot be masked", masked)
 		}
 		return nil

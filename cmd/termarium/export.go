@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"termarium/driver/screen"
 	"termarium/evidence"
 	"termarium/evidence/analysis"
 	"termarium/evidence/mask"
@@ -55,7 +58,23 @@ func export(ctx context.Context, dir, dest string) (*evidence.Exported, error) {
 	if err != nil {
 		return nil, err
 	}
-	return campaign.Export(ctx, dest, masker, func(copied string) error { return sameResults(dir, copied, masker) })
+	return campaign.Export(ctx, dest, evidence.ExportOptions{
+		Masker: masker, Screens: castScreens, Accept: func(copied string) error { return sameResults(dir, copied, masker) },
+	})
+}
+
+// castScreens yields the text of each new screen of a recording, as far as it can be played.
+func castScreens(cast io.Reader) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		player, err := screen.NewPlayer("", cast)
+		for last := ""; err == nil; _, err = player.Next() {
+			text := strings.Join(player.Frame().Lines(), "\n")
+			if text != last && !yield(text) {
+				return
+			}
+			last = text
+		}
+	}
 }
 
 // planMasker returns a masker for the secrets that any version of a campaign's plan declares.

@@ -113,6 +113,16 @@ func TestExportMasksAndVerifies(t *testing.T) {
 	require.ErrorContains(t, err, "an exported copy already")
 }
 
+func TestExportFindsASecretThatOnlyTheScreenHoldsWhole(t *testing.T) {
+	c := secretsCampaign(t, secretsPlan)
+	backwards := func(s string) string { return analysistest.Cast("\x1b[13G"+s[12:], "\r"+s[:12]) }
+	c.Seal("one__r2", analysistest.Attempt{Files: map[string]string{"terminal-1.cast": backwards(envSecret)}})
+	require.NoError(t, c.Close())
+	_, err := export(t.Context(), c.Dir, c.Dir+"-public")
+	require.NoError(t, err)
+	assert.Equal(t, backwards(strings.Repeat("X", len(envSecret))), folderContents(t, c.Dir+"-public")["runs/one__r2/2/terminal-1.cast"])
+}
+
 func TestExportRefuses(t *testing.T) {
 	type refusal struct {
 		plan, want string

@@ -28,7 +28,8 @@ type Finding struct {
 	Opaque  bool     // it is an archive that could not be searched
 }
 
-func (f *Finding) add(secrets []string) {
+// Add lists more secrets.
+func (f *Finding) Add(secrets []string) {
 	for _, secret := range secrets {
 		if len(f.Secrets) < mostSecrets && !slices.Contains(f.Secrets, secret) {
 			f.Secrets = append(f.Secrets, secret)
@@ -77,7 +78,7 @@ func (m *Masker) scan(f *Finding, k kind, r io.Reader, depth int) error {
 		if bytes.IndexByte(text, 0) >= 0 {
 			f.Binary, k = true, binary
 		}
-		f.add(m.search(text, k).found)
+		f.Add(m.search(text, k).found)
 		return nil
 	})
 }

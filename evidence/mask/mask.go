@@ -78,6 +78,9 @@ func (m *Masker) Knowing(seen []string) *Masker {
 	return known
 }
 
+// Find returns the secrets that text holds.
+func (m *Masker) Find(text string) []string { return m.search([]byte(text), plain).found }
+
 // String returns text with its secrets masked.
 func (m *Masker) String(text string) string {
 	in := []byte(text)

@@ -71,7 +71,10 @@ type film struct {
 }
 
 func newFilm(events []moment) *film {
-	return &film{replay: replay{Lines: [][]any{{}}}, events: events, kept: math.Inf(-1), styles: map[Style]int{}, lines: map[string]int{"": 0}}
+	return &film{
+		replay: replay{Lines: [][]any{{}}}, events: events, kept: math.Inf(-1), cursor: [2]int{-1, -1},
+		styles: map[Style]int{}, lines: map[string]int{"": 0},
+	}
 }
 
 // add appends a recording that began that many seconds into the attempt.
