@@ -40,7 +40,10 @@ func (s *scorer) readEvents(logs *analysis.Logs) error {
 			if n := s.noise(cell.Client, d.Rule); n != nil {
 				d.Fired = n.Fired
 			}
-			d.Verdict = d.judge()
+			if d.Verdict = d.judge(); d.Verdict == ToldApart && d.Fired.N < int(time.Hour/window) {
+				s.note("The verdict on %s for %s rests on under an hour of covered windows (%d): it may fire in up to %.0f%% of them.",
+					d.Rule, cell.Client, d.Fired.N, 100*d.Fired.High)
+			}
 			s.Detections = append(s.Detections, d)
 		}
 	}

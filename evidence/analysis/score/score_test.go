@@ -143,6 +143,12 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestAVerdictOnFewWindowsSaysSo(t *testing.T) {
+	s := run(t, loud, Options{Events: campaign(t, "", change(alarms(11))), Normal: campaign(t, "", hour(quiet(5, 70)))})
+	assert.Equal(t, ToldApart, s.Detections[0].Verdict)
+	assert.Contains(t, strings.Join(s.Notes, "\n"), "under an hour of covered windows (1): it may fire in up to 79%")
+}
+
 func TestACoarseTimeMayBeEarly(t *testing.T) {
 	o := Options{Events: campaign(t, "", change(alarms(9.2)), change(alarms(8.9)))}
 	assert.Equal(t, stats.Wilson(1, 2), run(t, "source: coarse, match: .n > 1", o).Detections[0].Detected)
