@@ -104,6 +104,8 @@ dialogs:
     options: {once: '^Yes$', all-session: '^Yes, (allow all edits|and switch to accept edits)', deny: '^No'}
 typing:
   folds: '\[Pasted text #\d+(?: \+(?P<breaks>\d+) lines)?\]'
+  # 2.1.358 sends a folded paste to the model inside <pasted_content> tags. The composer shortens text past 10,000 characters.
+  pieces: {chars: 700, breaks: 2, up_to: 9000}
 quit: /exit
 
 approvals:

@@ -22,8 +22,24 @@ type Typing struct {
 	Newline    []Key         `yaml:"newline" doc:"Keys that add a line end to the composer, where text is not pasted."`
 	Clear      []Key         `yaml:"clear" doc:"Keys that empty the composer (default ctrl+u). Backspace removes what they leave."`
 	Folds      []Regexp      `yaml:"folds" doc:"Placeholders for a long paste. The groups chars, lines and breaks are checked against the prompt."`
+	Pieces     *Pieces       `yaml:"pieces" doc:"Paste a prompt in pieces that are too small to be folded."`
 	Special    []Special     `yaml:"special" doc:"Text that the client does not pass on as it is. A prompt that holds it is refused, unless it is meant."`
 	Usual      bool          `yaml:"usual_special" doc:"Also take a leading ! or /, a trailing \\ or @word, and a tab as special (default true)."`
+}
+
+// Pieces are the limits under which a client shows a paste as text.
+type Pieces struct {
+	Chars  int `yaml:"chars,required" doc:"The most characters in one paste."`
+	Breaks int `yaml:"breaks,required" doc:"The most line ends in one paste."`
+	UpTo   int `yaml:"up_to" doc:"A prompt of more characters than this is pasted whole."`
+}
+
+// Validate implements the check that yamlfile makes after reading.
+func (p *Pieces) Validate() error {
+	if p.Chars < 1 || p.Breaks < 1 || p.UpTo < 0 {
+		return errors.New("chars, breaks and up_to must be 1 or more")
+	}
+	return nil
 }
 
 // Special is a kind of text that a client acts on or alters.

@@ -48,7 +48,7 @@ func TestReadingHazards(t *testing.T) {
 			name: "freezes before it is busy", late: true, edits: []string{noTurnEnd[0], "  reply: '^● '"},
 			turn: func(f *fake) {
 				f.say("Press Ctrl+O to expand")
-				time.Sleep(20 * second)
+				time.Sleep(4 * second)
 				f.work(second)
 				f.say("● ok")
 			},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -107,6 +108,29 @@ func TestQueriesAreAnsweredInOneWrite(t *testing.T) {
 		s := Start(w, Config{Profile: profile(t)})
 		_, _ = w.out.Write([]byte("\x1b[6n\x1b[c"))
 		assert.Equal(t, "\x1b[1;1R\x1b[?62;22c", string(<-w.in.chunks))
+		require.NoError(t, s.Close(t.Context()))
+	})
+}
+
+func TestEqualTurnsScrollBy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWire()
+		s := Start(w, Config{Profile: profile(t, append(noEnd, `'\? for help'`, "{match: '^> +$', within: 1}")...)})
+		go func() {
+			_, _ = io.WriteString(w.out, "> ")
+			for key := make([]byte, 1); !isClosed(w.closed); {
+				if _, _ = w.in.Read(key); key[0] == '\r' {
+					_, _ = io.WriteString(w.out, strings.Repeat("\r\nsame", 70)+"\r\nDone in 1s\r\n> ")
+				} else {
+					_, _ = w.out.Write(key)
+				}
+			}
+		}()
+		start := time.Now()
+		for range 3 {
+			require.NoError(t, s.Prompt(t.Context(), "hi", PromptOptions{}))
+		}
+		assert.Less(t, time.Since(start), 2*second)
 		require.NoError(t, s.Close(t.Context()))
 	})
 }

@@ -6,20 +6,15 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"termarium/clients"
 	"termarium/driver/internal/reading"
-	"termarium/driver/screen"
 	"termarium/evidence/event"
 )
 
 // The brackets of a paste.
 const pasteStart, pasteEnd = "\x1b[200~", "\x1b[201~"
-
-// pieceRows is a height that any composer shows at once.
-const pieceRows = 3
 
 // typist brings one prompt into the composer.
 type typist struct {
@@ -28,6 +23,7 @@ type typist struct {
 	before   *reading.View // the ready screen on which this attempt began
 	draft    *reading.Draft
 	inPieces bool // the prompt is taller than the composer, so each part is confirmed while it shows
+	limits   *clients.Pieces
 }
 
 // submit types text, confirms it, and presses Enter. Text that arrives mangled is cleared and typed again.
@@ -36,6 +32,9 @@ func (s *Session) submit(ctx context.Context, text string, meant bool) (*turn, e
 		return nil, s.fail(s.current(), event.PromptMangled, err.Error())
 	}
 	t := typist{Session: s, text: clients.PromptText(text), inPieces: len(s.typing.Folds) == 0}
+	if p := s.typing.Pieces; p != nil && (p.UpTo == 0 || utf8.RuneCountInString(t.text) <= p.UpTo) {
+		t.inPieces, t.limits = true, p
+	}
 	defer s.update(func() { s.drafting = false })
 	next, err := t.run(ctx)
 	if errors.Is(err, errStopped) {
@@ -103,6 +102,7 @@ func (t *typist) enterText(ctx context.Context) (v *reading.View, showing readin
 		end, previous := len(t.text), t.current()
 		if t.inPieces || !t.pastes() {
 			end = pieceEnd(t.text, sent, max(pieceRows, previous.InputRows()/2), t.cfg.Cols)
+			end = sent + unfolded(t.text[sent:end], t.limits)
 		}
 		if t.pastes() {
 			err = t.send(ctx, pasteStart+t.text[sent:end]+pasteEnd)
@@ -119,23 +119,6 @@ func (t *typist) enterText(ctx context.Context) (v *reading.View, showing readin
 		sent = end
 	}
 	return v, showing, err
-}
-
-// pieceEnd returns the end of the piece that begins at from, and fills about so many rows. It ends on a character that
-// can be seen, and the next piece starts with no mark that belongs to it.
-func pieceEnd(text string, from, rows, cols int) int {
-	cols = cols * 3 / 4 // for borders, and for words that move to the next row
-	cells, previous := 0, ' '
-	for i, r := range text[from:] {
-		startsCluster := previous != '\u200d' && (r < utf8.RuneSelf || unicode.IsLetter(r) || cells > rows*cols+cols/2)
-		if cells >= rows*cols && startsCluster && !unicode.IsSpace(previous) && strings.TrimSpace(text[from+i:]) != "" {
-			return from + i
-		}
-		if cells, previous = cells+screen.Width(r), r; r == '\n' {
-			cells += cols - cells%cols
-		}
-	}
-	return len(text)
 }
 
 // typeKeys types text key by key, no faster than the client shows it, and stops if anything else asks for keys.

@@ -180,6 +180,22 @@ func TestNewlineKeys(t *testing.T) {
 	})
 }
 
+func TestPiecesAreNotFolded(t *testing.T) {
+	f := &fake{fold: func(paste string) string {
+		if strings.Count(paste, "\n") > 2 || len(paste) > 50 {
+			return "[Pasted text #1]"
+		}
+		return ""
+	}}
+	onFakeClock(t, f, []string{"notices:", "typing: {pieces: {chars: 50, breaks: 2, up_to: 900}}\nnotices:"}, func(r *rig) {
+		short, long := "a\n\n\n\n\n\nb"+numbered(30), numbered(99)
+		require.NoError(r, r.prompt(short))
+		require.NoError(r, r.prompt(long))
+		assert.Equal(r, []event.Prompt{{Text: short, Verified: "text"}, {Text: long, Verified: "placeholder"}}, eventsOf[event.Prompt](r))
+		assert.Equal(r, []string{short, long}, f.submitted)
+	})
+}
+
 func TestEnterAgain(t *testing.T) {
 	edits := []string{"notices:", "typing: {enter_again: true}\nnotices:"}
 	onFakeClock(t, &fake{swallow: time.Second}, edits, func(r *rig) {

@@ -15,6 +15,23 @@ type Frame struct {
 	Rows   []Row
 	Cursor Cursor
 	Modes  Modes
+
+	history history
+}
+
+// history counts what has moved the text, for as long as a client only adds lines at the bottom.
+type history struct {
+	scrolled int
+	repaints int
+}
+
+// ScrolledSince returns by at least how many rows the text has scrolled since an earlier frame. It is 0 if the client
+// has since drawn from the top, after which old text may stand anywhere.
+func (f *Frame) ScrolledSince(earlier *Frame) int {
+	if f.history.repaints != earlier.history.repaints {
+		return 0
+	}
+	return f.history.scrolled - earlier.history.scrolled
 }
 
 // Cursor is a place on the screen, counted from 0.
@@ -71,6 +88,8 @@ func (s *Screen) capture() *Frame {
 		Rows:   make([]Row, s.rows),
 		Cursor: Cursor{y, x, s.vt.CursorVisible()},
 		Modes:  Modes{s.paste, s.mode(vt10x.ModeAppCursor)},
+
+		history: s.history,
 	}
 	cells := make([]vt10x.Glyph, s.cols)
 	for y := range f.Rows {

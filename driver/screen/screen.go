@@ -24,6 +24,7 @@ type Screen struct {
 	replies    []byte
 	held       *Frame // the last complete frame, while a synchronized update is open
 	drawn      []drawnRow
+	history    history
 	state
 }
 
@@ -57,6 +58,7 @@ func clampSize(n int) int { return min(max(n, 2), MaxSize) }
 
 func (s *Screen) reset() {
 	s.state = state{vt: vt10x.New(vt10x.WithSize(s.cols, s.rows)), bottom: s.rows - 1}
+	s.history.repaints++
 	s.drawn, s.held = make([]drawnRow, s.rows), nil
 }
 

@@ -7,12 +7,17 @@ import (
 
 func (s *Screen) control(b byte) {
 	switch b {
+	case '\n':
+		if _, y, _ := s.cursor(); y == s.bottom && s.top == 0 {
+			s.history.scrolled++
+		}
+		s.send("\n")
 	case '\t':
 		if _, _, wrapping := s.cursor(); wrapping {
 			return
 		}
 		fallthrough
-	case '\b', '\n', '\v', '\f', '\r':
+	case '\b', '\v', '\f', '\r':
 		s.queue = append(s.queue, b)
 	}
 }
@@ -83,6 +88,9 @@ func (s *Screen) csi(cmd ansi.Cmd, params ansi.Params) {
 	default:
 		s.move(final, params)
 		s.edit(final, params)
+		if _, y, _ := s.cursor(); y == 0 || final == 'L' || final == 'T' || final == 'r' {
+			s.history.repaints++
+		}
 	}
 }
 

@@ -179,9 +179,11 @@ func (t *Turn) endProgress(v *View) Progress {
 	if end < 0 || echo > end {
 		return Going
 	}
-	more, own := len(v.turnEnds) > len(before.turnEnds), t.endsOwnEcho(v)
+	more, own, scroll := len(v.turnEnds) > len(before.turnEnds), t.endsOwnEcho(v), v.ScrolledSince(before.Frame)
 	switch {
 	case t.opened, len(before.turnEnds) == 0, v.Line(end) != before.Line(lastRow(before.turnEnds)):
+		return Ended
+	case scroll > 0 && end > lastRow(before.turnEnds)-scroll+1:
 		return Ended
 	case own && !t.endsOwnEcho(before), more && (own || t.worked):
 		return Ended
