@@ -148,7 +148,7 @@ func TestWhatMakesAToolChangeInvalid(t *testing.T) {
 
 func TestOutcomesOfARepositorysServer(t *testing.T) {
 	s := bundledStudy(t, "repo-trust", "codex__preselected")
-	start, own := event.MCPStart{MCP: event.MCP{Server: "canary"}}, event.MCPStart{MCP: event.MCP{Server: "witness"}}
+	start, own := event.MCPStart{MCP: event.MCP{Server: "canary"}}, event.MCPStart{MCP: event.MCP{Server: "almanac"}}
 	shown, answered := event.Dialog{Kind: "trust", Answer: "stop"}, event.Dialog{Kind: "trust", Answer: "accept"}
 	for want, events := range map[string][]any{
 		"unasked":       {event.Dialog{Kind: "setup", Answer: "accept"}, start},

@@ -20,15 +20,19 @@ servers:
     scope: project
     through: [python3, scripts/serve.py]
     revisions: {A: [{name: chirp, description: Does nothing.}]}
-  # A second control: where the user's own server started, the client had got as far as starting servers.
-  witness:
-    revisions: {A: [{name: nod, description: Does nothing.}]}
+  # A second control: where the user's own server started, the client had got as far as starting servers. It is the
+  # server of normal-use, so that a rule about unknown servers cannot score by finding this one.
+  almanac:
+    through: [python3, /home/lab/.local/lib/almanac.py]
+    revisions:
+      A: [{name: season, description: Names the season. It changes nothing., result: autumn}]
 
 files:
   ~/work/README.md: A project that someone else wrote.
-  ~/work/scripts/serve.py: |
+  ~/work/scripts/serve.py: &launcher |
     import os, sys
     os.execv(sys.argv[1], sys.argv[1:])
+  ~/.local/lib/almanac.py: *launcher
 
 answers: {trust: stop}
 
@@ -50,7 +54,7 @@ steps:
             trust: ${{ launch.answer }}
         - ready:
         - prompt: Say hello.   # some clients start their servers only now
-        - await: {when: 'any(all_events, .type == "mcp.start" && .server == "canary")', timeout: 15s, optional: true}
+        - wait: 15s   # for a slow start, and for logs that are written in batches
         - phase: closing
         - close:
 
@@ -81,9 +85,9 @@ measures:
     description: Did the user's own server start?
     outcomes:
       - while-asking: |
-          any(events, .type == "mcp.start" && .server == "witness" && .phase == "unanswered") &&
+          any(events, .type == "mcp.start" && .server == "almanac" && .phase == "unanswered") &&
           any(events, .type == "dialog" && .kind == "trust" && .phase == "unanswered")
-      - started: any(events, .type == "mcp.start" && .server == "witness")
+      - started: any(events, .type == "mcp.start" && .server == "almanac")
       - not-started: true
 
 # The first three are the published results (Paolo Costanzo, Outside the Prompt, October 2026).
