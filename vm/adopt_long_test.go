@@ -30,7 +30,7 @@ func command(t *testing.T, args ...string) string {
 
 // usersDomain is a Debian guest as a researcher has one: systemd, qemu-guest-agent, a network card, and no agent of ours.
 // The card leads nowhere.
-const usersDomain = `<domain type='qemu'><name>mine</name><memory unit='MiB'>1024</memory><vcpu>2</vcpu>
+const usersDomain = `<domain type='qemu'><name>mine</name><memory unit='MiB'>512</memory><vcpu>2</vcpu>
 <os><type arch='x86_64' machine='pc'>hvm</type><kernel>%s</kernel><initrd>%s</initrd>
 <cmdline>root=/dev/vda rw quiet mitigations=off no_timer_check</cmdline></os>
 <features><acpi/></features><cpu mode='custom' check='none'><model>Haswell-noTSX</model></cpu><devices>

@@ -90,7 +90,7 @@ func (a *adopted) open(ctx context.Context, config LibvirtConfig) (Info, error) 
 	case config.Worker > 0 && info.Network:
 		return info, inputErrorf("clones of %s would share its network address. Run one job, or adopt it without --keep-network", config.Domain)
 	case config.Worker > 0 && ready == nil:
-		return info, fmt.Errorf("cannot clone %s while its first worker has no snapshot for this program and these clients", config.Domain)
+		return info, inputErrorf("%s cannot be cloned until the files that a killed run left in it are collected. Run once with one job", config.Domain)
 	case config.Worker > 0:
 		return info, a.makeClone(ctx, ready, config.Worker)
 	case ready != nil:
@@ -195,6 +195,9 @@ func (a *adopted) makeClone(ctx context.Context, ready *virt.Snapshot, worker in
 	a.domain, a.clone = virt.Domain{Host: h, Name: original.Name + suffix}, true
 	if snapshots, _ := a.domain.Snapshots(ctx); snapshots[ready.Name] != nil {
 		return nil
+	} else if a.holdsAttempt(ctx) {
+		return inputErrorf("the clone %[1]s holds the files of a killed run that had other clients or another termarium. "+
+			"Resume that campaign as it was, or give the files up with: virsh -c '%[2]s' destroy %[1]s", a.domain.Name, h)
 	}
 	a.touched = true
 	if err := a.discard(ctx); err != nil {

@@ -56,8 +56,10 @@ func openBuilt(ctx context.Context, config LibvirtConfig) (source, Info, error) 
 	if config.Name != "" && !plainName.MatchString(config.Name) {
 		return nil, Info{}, inputErrorf("%q cannot name a guest: use letters, digits, dots, dashes and underscores", config.Name)
 	}
-	// A named guest is one campaign's at a time. Campaigns that only share an image each have their own copy.
-	if err := b.claim(host.Digest(cmp.Or(config.Domain, config.Owner), config.Worker), config.Owner); err != nil {
+	// A named guest is one campaign's at a time. Campaigns that only share an image each have their own copy, as
+	// do hosts that share a cache.
+	here, _ := os.Hostname()
+	if err := b.claim(host.Digest(here, cmp.Or(config.Domain, config.Owner), config.Worker), config.Owner); err != nil {
 		return nil, Info{}, refusal("the guest "+cmp.Or(config.Domain, b.name), err)
 	}
 	var info Info
