@@ -12,6 +12,7 @@ func init() {
 	root.AddCommand(&cobra.Command{
 		Use:                "agent",
 		Short:              "Serve the host from inside a guest",
+		Example:            "  termarium agent    # started in a guest by Termarium itself",
 		GroupID:            groupGuest,
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -13,8 +13,9 @@ import (
 func init() {
 	var config vm.AdoptConfig
 	cmd := &cobra.Command{
-		Use:   "adopt DOMAIN --snapshot NAME",
-		Short: "Take over an existing libvirt domain and snapshot",
+		Use:     "adopt DOMAIN --snapshot NAME",
+		Short:   "Take over an existing libvirt domain and snapshot",
+		Example: "  termarium machine adopt research --snapshot ready --connect qemu:///system",
 		Long: `Take over an existing libvirt domain and snapshot.
 
 The domain's present state is saved as a new snapshot first. Your own snapshots are never changed or deleted.

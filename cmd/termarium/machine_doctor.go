@@ -15,9 +15,10 @@ func init() {
 	var uri string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Check what the sandbox and guests need, and say how to mend what is missing",
-		Args:  cobra.NoArgs,
+		Use:     "doctor",
+		Short:   "Check what the sandbox and guests need, and say how to mend what is missing",
+		Example: "  termarium machine doctor\n  termarium machine doctor --connect qemu+ssh://big/system",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			needs, err := vm.Doctor(interruptible(cmd), uri)
 			if err != nil {

@@ -12,9 +12,10 @@ import (
 func init() {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List built images, adopted domains and guests left by campaigns",
-		Args:  cobra.NoArgs,
+		Use:     "list",
+		Short:   "List built images, adopted domains and guests left by campaigns",
+		Example: "  termarium machine list",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			items, err := vm.List()
 			if err != nil {

@@ -13,8 +13,9 @@ import (
 func init() {
 	var built bool
 	cmd := &cobra.Command{
-		Use:   "remove NAME... | --built",
-		Short: "Remove what `machine list` shows",
+		Use:     "remove NAME... | --built",
+		Short:   "Remove what `machine list` shows",
+		Example: "  termarium machine remove --built\n  termarium machine remove research",
 		Long: `Remove what "machine list" shows.
 
 An adopted domain loses only the snapshots and clones that Termarium made of it. A guest or a sandbox that a killed
