@@ -40,7 +40,9 @@ func Rerun(ctx context.Context, dir string, request Request, opts Options) (*Out
 		c.report.note("every run has a valid attempt already")
 		return c.outcome(), nil
 	}
-	c.keepBackend()
+	if err := c.keepBackend(); err != nil {
+		return nil, err
+	}
 	entry := &evidence.Entry{Type: evidence.EntryRerun, Reason: request.Reason, Supersede: request.Supersede}
 	for _, run := range c.runs {
 		entry.Runs = append(entry.Runs, run.ID)
@@ -72,18 +74,21 @@ func (c *campaign) targets(target string) ([]plans.Run, error) {
 	return nil, inputError{yamlfile.Unknown("run or cell", target, known)}
 }
 
-// keepBackend makes a rerun use the kind of machine that the campaign's latest attempt did, unless the options name one.
-func (c *campaign) keepBackend() {
-	if c.Sandbox || c.Libvirt || c.Connect != "" {
-		return
-	}
+// keepBackend makes a rerun use the kind of machine that the campaign's latest attempt did, unless the options name one
+// or an amendment has changed the plan's since.
+func (c *campaign) keepBackend() error {
 	var latest evidence.Try
 	for _, run := range c.store.Runs {
 		if n := len(run.Tries); n > 0 && run.Tries[n-1].Started.After(latest.Started) {
 			latest = run.Tries[n-1]
 		}
 	}
-	if latest.Lock == len(c.store.Locks)-1 {
+	then, err := storedPlan(c.store.Campaign, latest.Lock)
+	if err != nil {
+		return err
+	}
+	if !c.Sandbox && !c.Libvirt && c.Connect == "" && then.Machine.Sandbox() == c.plan.Machine.Sandbox() {
 		c.Sandbox, c.Libvirt = latest.Backend == backendSandbox, latest.Backend == backendLibvirt
 	}
+	return nil
 }
