@@ -62,7 +62,9 @@ func BenchmarkReport(b *testing.B) {
 			}
 		}
 	}
-	median := func(times []time.Duration) float64 { return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() }
+	median := func(times []time.Duration) float64 {
+		return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
+	}
 	b.ReportMetric(1000*median(took[0]), "ms/50-runs")
 	b.ReportMetric(1000*median(took[1]), "ms/1000-runs")
 	b.ReportMetric(median(took[1])/median(took[0]), "ratio")

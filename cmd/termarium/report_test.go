@@ -184,7 +184,7 @@ func testHostileText(t *testing.T, b *browser, _ string) {
 		assert.Contains(t, shown, markup)
 		assert.NotContains(t, shown, "\x1b")
 		assert.Equal(t, false, b.eval(`'ran' in window`))
-		assert.Equal(t, "", b.eval(`[...document.querySelectorAll('img, main script, a:not([href^="#"])')].map(e => e.outerHTML).join()`))
+		assert.Empty(t, b.eval(`[...document.querySelectorAll('img, main script, a:not([href^="#"])')].map(e => e.outerHTML).join()`))
 		requests, complaints := b.seen()
 		assert.Len(t, requests, 1)
 		assert.Empty(t, complaints)

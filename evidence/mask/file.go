@@ -68,7 +68,7 @@ func (m *Masker) scan(f *Finding, k kind, r io.Reader, depth int) error {
 	}
 	if unpack := unpacker(head); unpack != nil {
 		f.Binary = true
-		f.Opaque = depth == mostNested || m.scanPacked(f, unpack, r, depth) != nil || f.Opaque
+		f.Opaque = depth == mostNested || !m.scanPacked(f, unpack, r, depth) || f.Opaque
 		return nil
 	}
 	if utf16 := utf16Of(head); utf16 != nil {
@@ -83,16 +83,14 @@ func (m *Masker) scan(f *Finding, k kind, r io.Reader, depth int) error {
 	})
 }
 
-func (m *Masker) scanPacked(f *Finding, unpack func(io.Reader) (io.Reader, error), r io.Reader, depth int) error {
+// scanPacked reports whether it could search all of a compressed file.
+func (m *Masker) scanPacked(f *Finding, unpack func(io.Reader) (io.Reader, error), r io.Reader, depth int) bool {
 	r, err := unpack(r)
 	if err != nil {
-		return err
+		return false
 	}
 	limited := &io.LimitedReader{R: r, N: mostUnpacked}
-	if err = m.scan(f, plain, limited, depth+1); limited.N == 0 {
-		return errors.New("too large")
-	}
-	return err
+	return m.scan(f, plain, limited, depth+1) == nil && limited.N > 0
 }
 
 func unpacker(head []byte) func(io.Reader) (io.Reader, error) {

@@ -97,6 +97,16 @@ func (p *page) InvalidAttempts() (n int) {
 	return n
 }
 
+// Holding counts the hypotheses that hold.
+func (p *page) Holding() (n int) {
+	for _, h := range p.Hypotheses {
+		if h.Verdict == analysis.Holds {
+			n++
+		}
+	}
+	return n
+}
+
 // matrix lays out one measure, with the levels of one factor across and those of the others down.
 type matrix struct {
 	analysis.Measure

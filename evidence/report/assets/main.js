@@ -36,7 +36,7 @@ function runList(heading, runs) {
     h('a', {href: address({run: run.id, measure: here().measure})}, run.id), run.status, ...run.outcomes.map(outcome => h('b', null, outcome)),
     run.failures.length > 0 ? `${run.attempts} (${run.failures.join(', ')})` : run.attempts,
   ]);
-  return {heading, elements: [
+  return {heading, wide: index.measures.length > 4, elements: [
     h('nav', null, home()), h('h1', {tabindex: -1}, heading),
     h('div', {class: 'scroll'}, table('runs', ['Run', 'Status', ...index.measures, 'Attempts'], rows)),
   ]};

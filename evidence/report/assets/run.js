@@ -122,7 +122,8 @@ function pane(run, packed, place) {
   const attempt = packed.attempts[number - 1] ?? {notes: [packed.problem ?? 'This run has not begun.']};
   const events = attempt.events ?? [];
   const decided = number !== run.attempt ? [] :
-    packed.decided.toSorted((a, b) => index.measures.indexOf(a.measure) - index.measures.indexOf(b.measure));
+    [place.measure, ...index.measures.filter(name => name !== place.measure)].flatMap(name => packed.decided.filter(d => d.measure === name));
+  const [main, others] = decided.length > 2 ? [decided.slice(0, 1), decided.slice(1)] : [decided, []];
   const view = events.length > 0 && stage(attempt, new Set(decided.flatMap(d => d.events ?? [])), e =>
     history.replaceState(null, '', place.address(number, e.seq)));
   const invalid = attempt.status === 'invalid' ? [`Invalid: ${attempt.reason}. ${attempt.detail}`] : [];
@@ -134,9 +135,10 @@ function pane(run, packed, place) {
       packed.attempts.length > 1 && h('p', {class: 'tries'}, packed.attempts.map((a, i) =>
         h('a', {href: place.address(i + 1), 'aria-current': i + 1 === number && 'page'}, `Attempt ${i + 1}: ${standing(run, i + 1, a)}`))),
       warnings([...invalid, ...attempt.notes ?? []]),
-      decided.length > 0 && decisions(decided, events, e => view.choose(e))),
+      main.length > 0 && decisions(main, events, view.choose),
+      others.length > 0 && h('details', null, h('summary', null, `${others.length} more measures`), decisions(others, events, view.choose))),
     h('div', {class: 'pane-body'}, view.element));
-  const first = events.find(e => e.seq === Number(place.event)) ?? telling(events, decided.find(d => d.measure === place.measure) ?? decided[0]);
+  const first = events.find(e => e.seq === Number(place.event)) ?? telling(events, decided[0]);
   return {element, shown: () => view && view.show(first)};
 }
 
