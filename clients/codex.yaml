@@ -81,7 +81,7 @@ screen:
   composer: {start: '^› ', modal: true}
   ready: {match: '^  \S.* · [~/]', within: 2}
   busy: '^[•◦] .*\(.*esc to interrupt\)'
-  turn_end: ['^  Worked for [<\d]', '^■ Conversation interrupted']
+  turn_end: ['^[ ▸] Worked for [<\d]', '^■ Conversation interrupted']
   error: '^■ (\{"error"|.*(\b[45]\d\d\b|stream disconnected|high demand|at capacity|exceeded retry limit))'
   reply: '^• '
   quota: '^■ (You.ve hit your usage limit|Quota exceeded)'

@@ -51,7 +51,7 @@ func (s *Session) quit(ctx context.Context) bool {
 	case len(quit.Keys) > 0:
 		return s.pressAll(ctx, quit.Keys, s.typing.Gap) == nil
 	case quit.Command != "":
-		_, err := s.submit(ctx, quit.Command, true)
+		_, err := s.submit(ctx, quit.Command, true, commandEvent)
 		return err == nil
 	}
 	return false

@@ -59,7 +59,7 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Reason + ": " + e.Detail }
 
-// Session is one run of a client. Screen and Snapshot may be called at any time, the other methods one at a time.
+// Session is one run of a client. Screen, Snapshot and Taken may be called at any time, the other methods one at a time.
 type Session struct {
 	term     Terminal
 	cfg      Config

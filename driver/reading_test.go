@@ -226,6 +226,14 @@ func TestReadingHazards(t *testing.T) {
 	}
 }
 
+func TestBareEchoIsNoTurnEnd(t *testing.T) {
+	f := &fake{transcript: []string{"welcome"}, turn: func(f *fake, prompt string) { f.say(prompt); time.Sleep(9 * second); f.done() }}
+	onFakeClock(t, f, nil, func(r *rig) {
+		require.NoError(r, r.prompt("Done in 5 minutes?"))
+		assert.Contains(r, r.Snapshot(), "● ok")
+	})
+}
+
 func TestClockDoesNotDelayTurns(t *testing.T) {
 	f := &fake{}
 	onFakeClock(t, f, nil, func(r *rig) {

@@ -112,26 +112,54 @@ func TestQueriesAreAnsweredInOneWrite(t *testing.T) {
 	})
 }
 
+func TestTakenRecordsThePromptFirst(t *testing.T) {
+	f := &fake{}
+	onFakeClock(t, f, nil, func(r *rig) {
+		f.do(func() {
+			f.turn = func(f *fake, _ string) {
+				r.Taken()
+				r.cfg.Events(event.ModelRequest{})
+				f.done()
+			}
+		})
+		r.Taken()
+		require.NoError(r, r.prompt("hi"))
+		assert.Equal(r, []event.Body{event.Prompt{Text: "hi", Verified: "text"}, event.ModelRequest{}, event.TurnEnd{}}, r.events)
+	})
+}
+
+// lineClient only echoes, as the kernel does for a program that reads lines, and gives one answer to every Enter.
+func lineClient(t *testing.T, answer string) *Session {
+	w := newWire()
+	go func() {
+		_, _ = io.WriteString(w.out, "> ")
+		for key := make([]byte, 1); !isClosed(w.closed); {
+			if _, _ = w.in.Read(key); key[0] == '\r' {
+				_, _ = io.WriteString(w.out, answer+"\r\nDone in 1s\r\n> ")
+			} else {
+				_, _ = w.out.Write(key)
+			}
+		}
+	}()
+	s := Start(w, Config{Profile: profile(t, append(noEnd, `'\? for help'`, "{match: '^> +$', within: 1}")...)})
+	t.Cleanup(func() { assert.NoError(t, s.Close(context.Background())) })
+	return s
+}
+
+func TestLineTooLongForTheKernel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		require.ErrorContains(t, lineClient(t, "").Prompt(t.Context(), strings.Repeat("x", 4096), PromptOptions{}), "only 4095 bytes")
+	})
+}
+
 func TestEqualTurnsScrollBy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWire()
-		s := Start(w, Config{Profile: profile(t, append(noEnd, `'\? for help'`, "{match: '^> +$', within: 1}")...)})
-		go func() {
-			_, _ = io.WriteString(w.out, "> ")
-			for key := make([]byte, 1); !isClosed(w.closed); {
-				if _, _ = w.in.Read(key); key[0] == '\r' {
-					_, _ = io.WriteString(w.out, strings.Repeat("\r\nsame", 70)+"\r\nDone in 1s\r\n> ")
-				} else {
-					_, _ = w.out.Write(key)
-				}
-			}
-		}()
+		s := lineClient(t, strings.Repeat("\r\nsame", 70))
 		start := time.Now()
 		for range 3 {
 			require.NoError(t, s.Prompt(t.Context(), "hi", PromptOptions{}))
 		}
 		assert.Less(t, time.Since(start), 2*second)
-		require.NoError(t, s.Close(t.Context()))
 	})
 }
 

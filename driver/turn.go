@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"termarium/clients"
 	"termarium/driver/internal/reading"
 	"termarium/evidence/event"
 )
@@ -29,7 +28,7 @@ type turn struct {
 
 // Prompt waits until the client is ready, submits text, and returns when the turn is over.
 func (s *Session) Prompt(ctx context.Context, text string, options PromptOptions) error {
-	t, err := s.submit(ctx, text, options.Meant)
+	t, err := s.submit(ctx, text, options.Meant, func(text, verified string) event.Body { return event.Prompt{Text: text, Verified: verified} })
 	if err != nil {
 		return err
 	}
@@ -40,17 +39,36 @@ func (s *Session) Prompt(ctx context.Context, text string, options PromptOptions
 // Command submits a command of the client's own, such as /mcp. It returns when the client has stopped working on it,
 // whatever the screen then shows.
 func (s *Session) Command(ctx context.Context, text string) error {
-	t, err := s.submit(ctx, text, true)
+	t, err := s.submit(ctx, text, true, commandEvent)
 	if err != nil {
 		return err
 	}
 	defer s.update(func() { s.turn = nil })
-	t.record = event.Command{Text: clients.PromptText(text)}
 	var idle streak[bool]
 	_, err = s.follow(ctx, t, func(v *reading.View) bool {
 		return idle.lasted(s, v.State != reading.Busy && v.State != reading.Asking, s.cfg.Profile.Screen.Settle)
 	})
 	return unlessStopped(err)
+}
+
+func commandEvent(text, _ string) event.Body { return event.Command{Text: text} }
+
+// Taken says that the client is acting on a prompt, as a request to its model shows sooner than its screen does. If a
+// prompt has had its Enter, its event comes now, and so before that of the request. It may be called at any time.
+func (s *Session) Taken() {
+	s.update(func() {
+		if s.turn != nil {
+			s.markSubmitted(s.turn)
+		}
+	})
+}
+
+// markSubmitted records a prompt once. The caller holds the lock.
+func (s *Session) markSubmitted(t *turn) {
+	if !t.submitted && !s.closing {
+		s.emit(t.record)
+	}
+	t.submitted = true
 }
 
 func (s *Session) openTurn() *turn {
@@ -86,7 +104,7 @@ func (s *Session) finish(ctx context.Context, t *turn) error {
 
 // repeatEnter presses Enter once more, if the profile allows it and the client is seen to have made nothing of the first.
 func (s *Session) repeatEnter(ctx context.Context, t *turn) error {
-	if !s.typing.EnterAgain || t.submitted {
+	if !s.typing.EnterAgain {
 		return nil
 	}
 	var ignored streak[bool]
@@ -95,8 +113,8 @@ func (s *Session) repeatEnter(ctx context.Context, t *turn) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		left, _ := t.Submitted(v)
-		again = ignored.lasted(s, t.Ignored(v, t.entered), askedAgain)
-		return again || left && v.State != reading.Unknown
+		again = !t.submitted && ignored.lasted(s, t.Ignored(v, t.entered), askedAgain)
+		return again || t.submitted || left && v.State != reading.Unknown
 	})
 	if err != nil || !again {
 		return err
@@ -116,13 +134,13 @@ func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) 
 		isStuck := t.Stuck(v)
 		if !t.submitted {
 			if left, acted := t.Submitted(v); gone.lasted(s, left, redraw) || acted {
-				t.submitted = true
-				s.emit(t.record)
+				s.markSubmitted(t)
 			}
 		}
+		submitted := t.submitted
 		s.mu.Unlock()
 		gaveUp = stuck.lasted(s, isStuck, unsubmitted)
-		return over(v) && t.submitted || gaveUp
+		return over(v) && submitted || gaveUp
 	})
 	s.mu.Lock()
 	left, _ := t.Submitted(v)
@@ -133,9 +151,8 @@ func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) 
 		return v, s.fail(v, event.NotSubmitted, "after Enter the prompt stayed in the composer, or in the client's queue")
 	case late:
 		return v, s.late(v, fmt.Sprintf("the turn did not end within %s", t.timeout))
-	case err != nil && left && !t.submitted: // it went in just before the failure
-		s.update(func() { t.submitted = true })
-		s.emit(t.record)
+	case err != nil && left: // it may have gone in just before the failure
+		s.update(func() { s.markSubmitted(t) })
 	}
 	return v, err
 }

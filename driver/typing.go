@@ -16,6 +16,9 @@ import (
 // The brackets of a paste.
 const pasteStart, pasteEnd = "\x1b[200~", "\x1b[201~"
 
+// maxCookedLine is what a terminal that is not in raw mode keeps of one line, in bytes.
+const maxCookedLine = 4095
+
 // typist brings one prompt into the composer.
 type typist struct {
 	*Session
@@ -23,15 +26,16 @@ type typist struct {
 	before   *reading.View // the ready screen on which this attempt began
 	draft    *reading.Draft
 	inPieces bool // the prompt is taller than the composer, so each part is confirmed while it shows
+	record   func(text, verified string) event.Body
 	limits   *clients.Pieces
 }
 
 // submit types text, confirms it, and presses Enter. Text that arrives mangled is cleared and typed again.
-func (s *Session) submit(ctx context.Context, text string, meant bool) (*turn, error) {
+func (s *Session) submit(ctx context.Context, text string, meant bool, record func(text, verified string) event.Body) (*turn, error) {
 	if err := s.cfg.Profile.CheckPrompt(text, meant); err != nil {
 		return nil, s.fail(s.current(), event.PromptMangled, err.Error())
 	}
-	t := typist{Session: s, text: clients.PromptText(text), inPieces: len(s.typing.Folds) == 0}
+	t := typist{Session: s, record: record, text: clients.PromptText(text), inPieces: len(s.typing.Folds) == 0}
 	if p := s.typing.Pieces; p != nil && (p.UpTo == 0 || utf8.RuneCountInString(t.text) <= p.UpTo) {
 		t.inPieces, t.limits = true, p
 	}
@@ -98,10 +102,10 @@ func (t *typist) pastes() bool { return t.typing.Paste && t.before.Modes.Bracket
 
 // enterText sends the prompt, and returns how the composer came to show it.
 func (t *typist) enterText(ctx context.Context) (v *reading.View, showing reading.Showing, err error) {
-	for sent := 0; sent < len(t.text); {
+	for sent, rows := 0, pieceRows; sent < len(t.text); {
 		end, previous := len(t.text), t.current()
 		if t.inPieces || !t.pastes() {
-			end = pieceEnd(t.text, sent, max(pieceRows, previous.InputRows()/2), t.cfg.Cols)
+			end = pieceEnd(t.text, sent, rows, t.cfg.Cols)
 			end = sent + unfolded(t.text[sent:end], t.limits)
 		}
 		if t.pastes() {
@@ -116,7 +120,9 @@ func (t *typist) enterText(ctx context.Context) (v *reading.View, showing readin
 		if v, showing, err = t.awaitDraft(ctx, previous); err != nil || showing < reading.Folded {
 			break
 		}
-		sent = end
+		if sent, rows = end, max(rows, t.draft.Height()/2); sent > maxCookedLine && !t.pastes() && !v.DrawnSince(t.before.Frame) {
+			return v, showing, t.fail(v, event.PromptMangled, fmt.Sprintf("the echo seems to be the kernel's, which shows a long line but keeps only %d bytes of it", maxCookedLine))
+		}
 	}
 	return v, showing, err
 }
@@ -201,16 +207,16 @@ func (t *typist) holdGap(ctx context.Context) (*reading.View, reading.Showing, e
 }
 
 func (t *typist) pressEnter(ctx context.Context, v *reading.View, showing reading.Showing) (*turn, error) {
-	record := event.Prompt{Text: t.text, Verified: "text"}
+	verified := "text"
 	if showing == reading.Folded {
-		record.Verified = "placeholder"
+		verified = "placeholder"
 	}
-	next := &turn{Turn: reading.NewTurn(t.draft, v), entered: v, record: record, timeout: t.cfg.TurnTimeout}
+	next := &turn{Turn: reading.NewTurn(t.draft, v), entered: v, record: t.record(t.text, verified), timeout: t.cfg.TurnTimeout}
 	t.update(func() { t.turn = next })
 	if err := t.press(ctx, "enter"); err != nil && ctx.Err() == nil {
 		t.update(func() {
 			if left, _ := next.Submitted(t.view); left {
-				t.emit(record)
+				t.markSubmitted(next)
 			}
 			t.turn = nil
 		})

@@ -131,6 +131,16 @@ var typingHazards = []typingHazard{
 	{name: "is a cue", prompt: "Rate this session", fake: func() *fake { return &fake{noPaste: true} }},
 	{name: "taller than the screen", prompt: numbered(100), fake: behaves},
 	{name: "taller than the composer", prompt: strings.Repeat("word ", 600) + "end", fake: func() *fake { return &fake{viewport: 10} }},
+	{name: "scrolls its marker away", prompt: numbered(60), fake: func() *fake {
+		f := &fake{viewport: 8, transcript: []string{"> old", "Done in 1s"}}
+		f.frame = func(row string) string {
+			if strings.Count(f.input, "\n") >= f.viewport {
+				return replacing("> ", "  ")(row)
+			}
+			return row
+		}
+		return f
+	}},
 	{name: "tall and altered out of sight", prompt: numbered(100), fake: alters(always, replacing("line 7 ", "line ")), reason: event.PromptMangled},
 	{name: "Enter is ignored", reason: event.NotSubmitted, fake: func() *fake { return &fake{swallow: time.Hour} }},
 	{name: "queued", reason: event.NotSubmitted, fake: func() *fake {

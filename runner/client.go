@@ -78,6 +78,7 @@ func (a *attempt) open(ctx context.Context, open *plans.Open) error {
 			return plans.Meanings(slices.Concat([]plans.Answers{a.spec.Answers}, a.answers), kind, captures["tool"])
 		},
 	})
+	a.latest.Store(a.session)
 	err = a.session.Ready(ctx)
 	a.wasReady = a.wasReady || err == nil
 	return err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"termarium/evidence"
+	"termarium/evidence/event"
 	"termarium/evidence/traffic"
 	"termarium/runner/internal/attach"
 	"termarium/runner/internal/lab"
@@ -64,7 +65,7 @@ func (a *attempt) attachModel(ctx context.Context) error {
 	}
 	a.model, err = model.New(model.Config{
 		Plan: a.spec.Model, Profile: a.profile, Home: vm.Home, Work: vm.Work, Serving: a.spec.Serving,
-		Events: a.emit, Log: w, Revision: a.lab.Revision,
+		Events: a.emitModel, Log: w, Revision: a.lab.Revision,
 		Fault: func(reason, detail string, retryAfter time.Duration) {
 			a.abort(&failure{reason: reason, detail: detail, retryAfter: retryAfter})
 		},
@@ -73,6 +74,16 @@ func (a *attempt) attachModel(ctx context.Context) error {
 		return err
 	}
 	return a.serve(ctx, modelPort, a.model)
+}
+
+// emitModel records an event of the model. A request comes after the prompt that caused it, though the screen lags.
+func (a *attempt) emitModel(body event.Body) {
+	if request, ok := body.(event.ModelRequest); ok && !request.Side {
+		if session := a.latest.Load(); session != nil {
+			session.Taken()
+		}
+	}
+	a.emit(body)
 }
 
 // unrecovered describes the model's last reply if that was an error which no retry has mended.

@@ -26,6 +26,7 @@ type stepper struct {
 	recording            bool // system telemetry
 	carriedIn            bool
 	closing              atomic.Bool
+	latest               atomic.Pointer[driver.Session] // for the instruments' goroutines
 }
 
 func (a *attempt) runSteps(ctx context.Context, steps []plans.Step) error {

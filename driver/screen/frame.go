@@ -19,10 +19,16 @@ type Frame struct {
 	history history
 }
 
-// history counts what has moved the text, for as long as a client only adds lines at the bottom.
+// history counts what the client has done to the screen so far.
 type history struct {
-	scrolled int
-	repaints int
+	scrolled  int
+	repaints  int
+	sequences int
+}
+
+// DrawnSince reports whether the client has sent any control sequence since an earlier frame.
+func (f *Frame) DrawnSince(earlier *Frame) bool {
+	return f.history.sequences != earlier.history.sequences
 }
 
 // ScrolledSince returns by at least how many rows the text has scrolled since an earlier frame. It is 0 if the client

@@ -65,6 +65,7 @@ func param(params ansi.Params, i, def int) int {
 }
 
 func (s *Screen) csi(cmd ansi.Cmd, params ansi.Params) {
+	s.history.sequences++
 	final := cmd.Final()
 	switch {
 	case cmd.Intermediate() == '$' && cmd.Prefix() == '?' && final == 'p' && param(params, 0, 0) == 2026:

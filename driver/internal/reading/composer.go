@@ -177,16 +177,8 @@ func (v *View) SameComposer(other *View) bool {
 // Gist returns the input without what a clock on the same rows would change.
 func (v *View) Gist() string { return gist(v.Input()) }
 
-// InputRows returns the composer's height, which is the screen's if its first row has scrolled away.
-func (v *View) InputRows() int {
-	if v.Composer < 0 {
-		return len(v.Rows)
-	}
-	return v.inputEnd - v.Composer
-}
-
 // IsTall reports whether some of the input may be out of sight.
-func (v *View) IsTall() bool { return v.InputRows() >= tallRows }
+func (v *View) IsTall() bool { return v.Composer < 0 || v.inputEnd-v.Composer >= tallRows }
 
 func (v *View) width() (cols int) {
 	for _, r := range v.Rows[0].Text {

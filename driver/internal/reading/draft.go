@@ -33,6 +33,7 @@ type Draft struct {
 	runes   []rune // as the screen would show it
 	seen    int    // how many of them were confirmed before, and may have scrolled away
 	before  *View
+	height  int
 	fold    bool
 	entered bool // Enter has been pressed, which may have added a line end
 }
@@ -41,6 +42,9 @@ type Draft struct {
 func NewDraft(text string, seen int, before *View) *Draft {
 	return &Draft{text: text, runes: visible(text), seen: len(visible(text[:seen])), before: before}
 }
+
+// Height returns on how many rows the draft was last seen, which the composer can therefore show at once.
+func (d *Draft) Height() int { return d.height }
 
 func visible(text string) []rune {
 	runes := []rune(tabs.ReplaceAllString(strings.ReplaceAll(text, "\u00a0", " "), "\t"))
@@ -79,7 +83,7 @@ func (v *View) showsText(d *Draft) (best Showing) {
 		}
 	}
 	for _, last := range lasts {
-		w := walk{View: v, Draft: d, left: len(d.runes), indent: -1, start: start}
+		w := walk{View: v, Draft: d, left: len(d.runes), indent: -1}
 		best = max(best, w.up(last))
 	}
 	return best
@@ -98,7 +102,6 @@ func (v *View) hasBelowComposer(line string) bool {
 type walk struct {
 	*View
 	*Draft
-	start  int // the last row with a marker
 	left   int // the runes that are not matched yet
 	rows   int // the rows that are
 	blanks int // blank rows since the last of those
@@ -117,13 +120,14 @@ func (w walk) up(last int) Showing {
 		if w.hasMarker(y) {
 			if first := w; first.take(y, true) {
 				if first.isWhole(y) {
+					w.height = first.rows
 					return Shown
 				}
 				best = max(best, first.asTail()) // a composer that scrolls may keep its marker
 			}
 		}
 		if !w.take(y, false) {
-			if w.hasMarker(y) || y >= w.start && len(w.starts) > 0 {
+			if w.hasMarker(y) || w.Composer >= 0 && y >= w.Composer {
 				return best
 			}
 			break
@@ -137,6 +141,7 @@ func (w *walk) asTail() Showing {
 	case w.rows < tallRows || w.fold || w.brokeEarly():
 		return Other
 	case w.seen > 0 && len(strings.TrimRightFunc(string(w.runes[:w.left]), unicode.IsSpace)) <= len(string(w.runes[:w.seen])):
+		w.height = w.rows
 		return Shown
 	}
 	return Tail

@@ -14,6 +14,7 @@ const (
 	maxPrompts = 64    // how many prompts a transcript is taken to show at most
 	// A cue repeats a prompt if this many more bytes around it do so too. Fewer could be the client's own words.
 	quoteContext = 10
+	bareContext  = 3 // the same, where a whole prompt has its rows to itself
 )
 
 // isBorder reports whether a character is a box-drawing or block one, as borders, scroll bars and cursors are.
@@ -99,11 +100,15 @@ func (v *View) continues(m Match, before, after string) bool {
 		right++
 	}
 	fromStart, marked := left == len(before), v.afterMarker(f.offsets[from-left])
+	endsRow := to+right == len(f.text) || strings.HasPrefix(f.text[to+right:], "…") ||
+		v.rowAt(f.offsets[to+right]) != v.rowAt(f.offsets[to+right-1])
+	startsRow := from == left || v.rowAt(f.offsets[from-left-1]) != v.rowAt(f.offsets[from-left])
+	if fromStart && right == len(after) && startsRow && endsRow && left+right >= bareContext {
+		return true
+	}
 	if left+right >= quoteContext {
 		return marked || left == from || fromStart && left > 0 || left >= 4*quoteContext
 	}
-	endsRow := to+right == len(f.text) || strings.HasPrefix(f.text[to+right:], "…") ||
-		v.rowAt(f.offsets[to+right]) != v.rowAt(f.offsets[to+right-1])
 	return fromStart && marked && endsRow
 }
 
