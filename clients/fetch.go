@@ -30,15 +30,20 @@ func (p *Package) recipe(version string) recipe {
 	return r
 }
 
+// nodePrefix is the path that gets written into Node.js and its OpenSSL, in place of the host's. Nothing is there. The
+// host's could lie in a folder that the guest's user may not enter, and Node.js then refuses to start.
+const nodePrefix = "/opt/nodejs"
+
 // nodeRecipe makes a Node.js that runs from any path: conda-forge's programs find their libraries relative to themselves.
 func nodeRecipe(major int) recipe {
 	return recipe{
-		name: "nodejs", version: strconv.Itoa(major), bin: []string{"bin"},
+		name: "node", version: strconv.Itoa(major), bin: []string{"bin"},
 		omit: []string{"include", "share", "man", "lib/*.a", "lib/lib*san.so*"},
 		fetch: func(ctx context.Context, dir string) error {
 			return runInstaller(ctx, "see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html",
 				"micromamba", "create", "--yes", "--quiet", "--root-prefix", filepath.Join(filepath.Dir(dir), "mamba"),
-				"--prefix", dir, "--override-channels", "--channel", "conda-forge", "nodejs="+strconv.Itoa(major))
+				"--prefix", dir, "--relocate-prefix", nodePrefix,
+				"--override-channels", "--channel", "conda-forge", "nodejs="+strconv.Itoa(major))
 		},
 	}
 }
