@@ -27,7 +27,7 @@ const (
 	DerivedDir = "derived"
 )
 
-// DiffFile, in an amendment's folder, holds its difference from the plan before.
+// DiffFile holds an amendment's difference from the plan before, in the amendment's folder.
 const DiffFile = "change.diff"
 
 // Names in an attempt's folder.

@@ -38,5 +38,5 @@ func (a *attempt) saveApprovals() {
 			}
 		}
 	}
-	a.hostFailed(a.draft.SaveJSON(evidence.ApprovalsFile, report))
+	a.wrote(a.draft.SaveJSON(evidence.ApprovalsFile, report))
 }

@@ -104,9 +104,9 @@ func (a *attempt) perform(ctx context.Context, began time.Time) (err error) {
 	a.collect()
 	a.record.Stages.Collect = stage.lap()
 
-	a.hostFailed(a.timeline.Close())
+	a.wrote(a.timeline.Close())
 	for _, f := range a.files {
-		a.hostFailed(f.Close())
+		a.wrote(f.Close())
 	}
 	// A shutdown or a scheduler signals the client and the agent along with this process, and they may be the first to go.
 	if ctx.Err() != nil && a.record.Detail != "" {
@@ -114,7 +114,7 @@ func (a *attempt) perform(ctx context.Context, began time.Time) (err error) {
 		a.invalidate(errStopped)
 	}
 	a.require()
-	return a.hostFailed(nil)
+	return a.hostError()
 }
 
 type stopwatch struct{ since time.Time }
@@ -140,22 +140,28 @@ func (a *attempt) require() {
 	}
 }
 
-// hostFailed notes an error in writing evidence, if err is one, and returns the first that was noted.
-func (a *attempt) hostFailed(err error) error {
+// wrote takes the result of writing evidence. The first error ends the attempt, and then the campaign.
+func (a *attempt) wrote(err error) {
 	a.hostMu.Lock()
 	defer a.hostMu.Unlock()
 	if a.hostErr == nil && err != nil {
 		a.hostErr = fmt.Errorf("write the evidence in %s: %w", a.draft.Dir, err)
 		a.abort(a.hostErr)
 	}
+}
+
+// hostError returns the first failure to write evidence.
+func (a *attempt) hostError() error {
+	a.hostMu.Lock()
+	defer a.hostMu.Unlock()
 	return a.hostErr
 }
 
 // create makes a file of the attempt that grows as it runs. A failed write ends the attempt, whoever made it.
 func (a *attempt) create(name string) (io.Writer, error) {
 	f, err := a.draft.Create(name)
-	if err != nil {
-		return nil, a.hostFailed(err)
+	if a.wrote(err); err != nil {
+		return nil, err
 	}
 	a.files = append(a.files, f)
 	return evidenceFile{f, a}, nil
@@ -169,7 +175,7 @@ type evidenceFile struct {
 func (f evidenceFile) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
 	if !errors.Is(err, os.ErrClosed) {
-		f.attempt.hostFailed(err)
+		f.attempt.wrote(err)
 	}
 	return n, err
 }
@@ -182,7 +188,7 @@ func (a *attempt) emit(body event.Body) {
 	} else {
 		a.timeline.Add(body)
 	}
-	a.hostFailed(a.timeline.Err())
+	a.wrote(a.timeline.Err())
 }
 
 func (a *attempt) saveScreen(label, text string) string {
@@ -190,7 +196,7 @@ func (a *attempt) saveScreen(label, text string) string {
 		label = a.phase + "-" + label
 	}
 	name, err := a.draft.SaveScreen(label, text)
-	a.hostFailed(err)
+	a.wrote(err)
 	return name
 }
 

@@ -108,7 +108,7 @@ func (a *attempt) save(name string, r io.Reader) error {
 	source := &notingReader{Reader: r}
 	err := a.draft.Save(name, source)
 	if source.err == nil {
-		a.hostFailed(err)
+		a.wrote(err)
 	}
 	return err
 }

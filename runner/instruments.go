@@ -108,9 +108,9 @@ func (a *attempt) detach() {
 		server.Close()
 	}
 	if a.model != nil {
-		a.hostFailed(a.model.Close())
+		a.wrote(a.model.Close())
 	}
 	if a.lab != nil {
-		a.hostFailed(a.lab.Close())
+		a.wrote(a.lab.Close())
 	}
 }

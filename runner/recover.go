@@ -156,7 +156,7 @@ func (a *attempt) sealInterrupted() (string, error) {
 	a.record.Stages.Stop = stage.lap()
 	a.collect()
 	a.record.Stages.Collect = stage.lap()
-	if err := a.hostFailed(nil); err != nil {
+	if err := a.hostError(); err != nil {
 		return "", err
 	}
 	return a.draft.Seal(&a.record)

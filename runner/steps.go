@@ -33,7 +33,8 @@ func (a *attempt) runSteps(ctx context.Context, steps []plans.Step) error {
 	for i := range steps {
 		step := &steps[i]
 		a.report.step(a.id, a.record.Run, step.Name())
-		if err := firstError(context.Cause(ctx), a.hostFailed(a.timeline.Err())); err != nil {
+		a.wrote(a.timeline.Err())
+		if err := context.Cause(ctx); err != nil {
 			return err
 		}
 		if err := a.runStep(ctx, step); err != nil {
