@@ -45,6 +45,7 @@ notices:
 // Edits of plainProfile.
 var (
 	noEnd     = []string{`, end: '^─{10}'`, ""}
+	withReply = []string{"dialogs:", "  reply: '^● '\ndialogs:"}
 	noTurnEnd = []string{`  turn_end: '^Done in \d'`, ""}
 )
 

@@ -276,7 +276,8 @@ func (t *Turn) Fault(v *View) string {
 		return v.Line(row)
 	}
 	echo, end := t.echo(v), lastRow(v.turnEnds)
-	if len(v.profile.Screen.Reply) == 0 || echo < 0 || end < echo {
+	// A client may draw its answer below the line that ends the turn.
+	if cues := v.profile.Screen.Reply; len(cues) == 0 || echo < 0 || end < echo || len(below(v.Find("", cues...), echo)) > 0 {
 		return ""
 	}
 	between := flat(v.text[v.offsets[echo]:v.offsets[v.turnEnds[len(v.turnEnds)-1].First]])
