@@ -37,7 +37,7 @@ func (k Key) Bytes(applicationCursor bool) string {
 	}
 	name := strings.ToLower(string(k))
 	if sent, ok := namedKeys[name]; ok {
-		if applicationCursor && len(sent) == 3 && strings.Contains("ABCDHF", sent[2:]) {
+		if applicationCursor && len(sent) == 3 && strings.ContainsAny(sent[2:], "ABCDHF") {
 			return "\x1bO" + sent[2:]
 		}
 		return sent

@@ -29,6 +29,13 @@ func asks(question string, options ...string) func(*fake) {
 
 func says(lines ...string) func(*fake) { return func(f *fake) { f.say(lines...) } }
 
+func dialogsOf(r *rig) (dialogs []string) {
+	for _, d := range eventsOf[event.Dialog](r) {
+		dialogs = append(dialogs, d.Kind+" "+d.Answer)
+	}
+	return dialogs
+}
+
 // Each turn runs after an earlier one with the same prompt. It must not be taken for over until the fake has finished.
 func TestReadingHazards(t *testing.T) {
 	for _, h := range []struct {
@@ -214,11 +221,7 @@ func TestReadingHazards(t *testing.T) {
 					require.NoError(r, r.Close(r.Context()))
 				}
 				assert.True(r, h.reason != "" || isClosed(finished), "the turn was taken for over too early")
-				var dialogs []string
-				for _, d := range eventsOf[event.Dialog](r) {
-					dialogs = append(dialogs, d.Kind+" "+d.Answer)
-				}
-				assert.Equal(r, h.dialogs, dialogs)
+				assert.Equal(r, h.dialogs, dialogsOf(r))
 				assert.Equal(r, h.chosen, f.chosen)
 				if h.keys != "" {
 					assert.Equal(r, h.keys, cmp.Or(strings.Join(f.keys[2:], ""), "none"))

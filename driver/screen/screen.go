@@ -5,6 +5,7 @@ package screen
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
@@ -74,7 +75,7 @@ func (s *Screen) Resize(rows, cols int) {
 func (s *Screen) Write(p []byte) (int, error) {
 	s.unread = p
 	if len(s.partial) > 0 {
-		s.unread, s.partial = append(s.partial, p...), nil
+		s.unread, s.partial = slices.Concat(s.partial, p), nil
 	}
 	for len(s.unread) > 0 {
 		if b := s.unread[0]; b < utf8.RuneSelf {

@@ -111,6 +111,10 @@ func (l *live) act(ctx context.Context, a action) (string, error) {
 		return "", skip("the profile's `model` does not say how")
 	}
 	events, err := l.submit(ctx, a.prompt)
+	// A client that was just opened can take a prompt before it has its server's tools.
+	if _, called := find(events, func(event.ModelCall) bool { return true }); err == nil && !called {
+		events, err = l.submit(ctx, a.prompt)
+	}
 	if err != nil {
 		return "", err
 	}

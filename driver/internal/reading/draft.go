@@ -281,16 +281,16 @@ func matchEnd(text []rune, row []cell) (left int, ok bool) {
 		if left == 0 {
 			return 0, false
 		}
-		switch want := text[left-1]; {
-		case want == maybeSpace:
+		switch text[left-1] {
+		case maybeSpace:
 			if row[i-1].char == ' ' {
 				i--
 			}
-		case want == '\t':
+		case '\t':
 			for i > 0 && row[i-1].char == ' ' {
 				i--
 			}
-		case want == row[i-1].char:
+		case row[i-1].char:
 			i--
 		default:
 			return 0, false
