@@ -33,7 +33,7 @@ func command(t *testing.T, args ...string) string {
 const usersDomain = `<domain type='qemu'><name>mine</name><memory unit='MiB'>512</memory><vcpu>2</vcpu>
 <os><type arch='x86_64' machine='pc'>hvm</type><kernel>%s</kernel><initrd>%s</initrd>
 <cmdline>root=/dev/vda rw quiet mitigations=off no_timer_check</cmdline></os>
-<features><acpi/></features><cpu mode='custom' check='none'><model>Haswell-noTSX</model></cpu><devices>
+<features><acpi/></features><cpu mode='custom' check='none'><model>Haswell-noTSX</model><feature policy='disable' name='erms'/></cpu><devices>
 <disk type='file'><driver type='qcow2'/><source file='%s'/><target dev='vda' bus='virtio'/></disk>
 <interface type='udp'><source address='127.0.0.1' port='%d'><local address='127.0.0.1' port='%d'/></source><model type='virtio'/></interface>
 <channel type='unix'><target type='virtio' name='org.qemu.guest_agent.0'/></channel>

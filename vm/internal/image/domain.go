@@ -72,6 +72,8 @@ func (g Guest) Spec(name, overlay, channel, console string) *libvirtxml.Domain {
 		// against speculation, nor the kernel for its self-tests, and both are slow there.
 		spec.Type = "qemu"
 		spec.CPU = &libvirtxml.DomainCPU{Mode: "custom", Check: "none", Model: &libvirtxml.DomainCPUModel{Value: "Haswell-noTSX"}}
+		// Told that string instructions are fast, the guest copies and clears memory with them, emulated byte by byte.
+		spec.CPU.Features = []libvirtxml.DomainCPUFeature{{Policy: "disable", Name: "erms"}}
 		spec.OS.Cmdline += " mitigations=off cryptomgr.notests no_timer_check"
 	}
 	return spec
