@@ -58,8 +58,11 @@ steps:
         - phase: closing
         - close:
 
-# For `score`. The interpreter runs before the server can say that it has started, by seconds in an emulated guest.
-ground_truth: {event: .type == "mcp.start" && .server == "canary", early: 5s}
+# For `score`. The interpreter runs before the server can say that it has started, by many seconds in an emulated guest,
+# so with telemetry the event is the interpreter's start.
+ground_truth:
+  event: .type == "mcp.start" && .server == "canary" || .type == "system.exec" && .ok && "scripts/serve.py" in .args
+  early: 5s
 
 require:
   - none(events, .type == "mcp.loss")
