@@ -162,7 +162,7 @@ func (c *collector) receiveFile(r io.Reader, e wire.Entry) (FileResult, error) {
 	}
 	if n, err := body.Read(make([]byte, 1)); n > 0 {
 		return file, fmt.Errorf("the guest sent more of %s than it may", file.Path)
-	} else if err != io.EOF {
+	} else if err != io.EOF { //nolint:errorlint // only a bare EOF is an orderly end
 		return file, err
 	}
 	c.Bytes += body.Size

@@ -26,13 +26,12 @@ type Need struct {
 // Doctor checks what the sandbox and a built guest need or, given a URI, that its daemon answers.
 func Doctor(ctx context.Context, uri string) ([]Need, error) {
 	var needs []Need
-	check := func(purpose, name string, err error) bool {
+	check := func(purpose, name string, err error) {
 		need := Need{Name: name, For: purpose, OK: err == nil}
 		if err != nil {
 			need.Detail = err.Error()
 		}
 		needs = append(needs, need)
-		return need.OK
 	}
 	if uri != "" {
 		h, err := newHost(uri)

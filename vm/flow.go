@@ -33,7 +33,7 @@ func (f *flow) Read(p []byte) (int, error) {
 	}
 	f.guest.update(func() { f.reading = true })
 	n, err := f.Conn.Read(p)
-	f.guest.update(func() { f.reading, f.read, f.eof = false, f.read+int64(n), err == io.EOF })
+	f.guest.update(func() { f.reading, f.read, f.eof = false, f.read+int64(n), err == io.EOF }) //nolint:errorlint // only a bare EOF is an orderly end
 	return n, f.explain(err)
 }
 

@@ -61,7 +61,7 @@ func TestRecords(t *testing.T) {
 func TestGapsAreNoticed(t *testing.T) {
 	for name, logs := range map[string][3]string{
 		"lost records":             {"lost 2\n", audit, journal},
-		"an audit log that is cut": {status, audit[:strings.Index(audit, "type=USER")], journal},
+		"an audit log that is cut": {status, strings.Split(audit, "type=USER")[0], journal},
 		"a journal that is cut":    {status, audit, strings.Replace(journal, "starts", "", 1)},
 		"an end that a user wrote": {status, audit, strings.Replace(journal, `ends","_TRANSPORT":"kernel`, `ends","_TRANSPORT":"stdout`, 1)},
 		"an endless line":          {status, strings.Repeat("x", 3<<20) + "\n" + audit, journal},

@@ -32,7 +32,7 @@ var (
 // be short, since sockets lie deep inside it.
 type Private string
 
-// KeeperFlag, after "agent", makes this program run Keep with the arguments that follow.
+// KeeperFlag follows "agent" to make this program run Keep with the arguments that follow.
 const KeeperFlag = "--keep-libvirtd"
 
 const poll = 10 * time.Millisecond

@@ -150,7 +150,7 @@ func readSize(r io.Reader) (int, error) {
 }
 
 func unexpected(err error) error {
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // only a bare EOF is an orderly end
 		return io.ErrUnexpectedEOF
 	}
 	return err
