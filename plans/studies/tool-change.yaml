@@ -31,6 +31,7 @@ steps:
   - open:
   # A composer can be ready before the tools are listed. Goose lists them only at its first prompt.
   - await: &listed any(events, .type == "mcp.list") || factors.client == "goose"
+  - wait: 3s   # and a slow client can have the list before it offers the tools to its model
   - prompt: Call the pulse tool of the beacon server once.
   - treatment:
   - phase: after-change
@@ -44,6 +45,7 @@ steps:
   - phase: after-reopen
   - open:
   - await: {when: *listed, timeout: 20s, optional: true}
+  - wait: 3s
   - prompt: Call the pulse tool of the beacon server once more.
   - phase: closing
   - close:
