@@ -28,7 +28,7 @@ import (
 )
 
 // InlineLimit is the default for Options.Inline. It keeps the largest page quick to open.
-const InlineLimit = 8 << 20
+const InlineLimit = 4 << 20
 
 // Options says how a report is written.
 type Options struct {
