@@ -31,10 +31,10 @@ var (
 	//go:embed customize.sh
 	customizeScript string
 
-	// systemd is here for its journal alone.
+	// systemd is here for its journal alone, and libstdc++6 for clients that take it for granted.
 	basePackages = []string{
 		"linux-image-cloud-amd64", "tiny-initramfs", "iproute2", "mount", "passwd", "procps", "mawk", "ca-certificates",
-		"git", "python3", "auditd", "nftables", "systemd",
+		"git", "python3", "auditd", "nftables", "systemd", "libstdc++6",
 	}
 	// The virtio drivers are modules, and the build host's hardware says nothing about the guest's.
 	initramfsConfig = "AUTO_MODULES=no\nMICROCODE=no\nINCLUDE_MODULES=virtio_pci,virtio_blk,virtio_console\n"
