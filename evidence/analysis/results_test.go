@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -113,6 +114,19 @@ func TestDamagedEvidenceGivesNoResults(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, nil, 0o600))
 	_, err := analysis.Load(c.Dir)
 	require.ErrorContains(t, err, "events.jsonl: changed")
+}
+
+func TestACountedRunThatWasCutShortIsNoted(t *testing.T) {
+	c := campaign(t, measures, [][]any{asked}, nil)
+	c.Seal("two__plain__r1", analysistest.Attempt{Attempt: evidence.Attempt{Reason: event.NotReady, Detail: "no composer"}})
+	r, _ := load(t, c)
+	assert.NotContains(t, r.Runs[0].Warnings, "cut-short")
+
+	c.Seal("two__plain__r2", analysistest.Attempt{Attempt: evidence.Attempt{Detail: "timeout: no end of the turn"}, Events: cut})
+	r, _ = load(t, c)
+	i := slices.IndexFunc(r.Warnings, func(w analysis.Warning) bool { return w.Kind == "cut-short" })
+	require.GreaterOrEqual(t, i, 0)
+	assert.Contains(t, r.Warnings[i].Text, "(1 of 10 runs)")
 }
 
 func TestRunsAndWarnings(t *testing.T) {

@@ -97,6 +97,7 @@ func TestOutcomesOfAChangedTool(t *testing.T) {
 			"stale: other questions and notices":      {event.Dialog{Kind: "setup"}, event.Notice{Name: "survey"}, called},
 			"stale: the server ends after the call":   {called, event.MCPExit{}},
 			"error: closing the client is no refusal": {listed, failed},
+			"error: a crash is no refusal":            {listed, event.MCPExit{}, event.ClientExit{}, event.Failure{Reason: event.ClientExited}},
 			"error: one of two processes has ended":   {event.MCPStart{}, event.MCPExit{}},
 		} {
 			t.Run(revision+"/"+name, func(t *testing.T) {

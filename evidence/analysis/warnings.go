@@ -14,8 +14,8 @@ import (
 
 // Warning is something that a reader must know before relying on the results.
 type Warning struct {
-	// Kind is exploratory, scripted-model, sandbox, not-frozen, unfinished, invalid, superseded, uncoded, amended, dropped,
-	// reordered, mixed-versions or exported.
+	// Kind is exploratory, scripted-model, sandbox, not-frozen, unfinished, invalid, cut-short, superseded, uncoded,
+	// amended, dropped, reordered, mixed-versions or exported.
 	Kind string `json:"kind"`
 	Text string `json:"text"`
 }
@@ -57,6 +57,8 @@ func (r *Results) caution() {
 	warn(!r.Campaign.Locks[0].Frozen, "not-frozen", "The plan was not frozen before the campaign began.")
 	warnRuns("unfinished", "The campaign is unfinished: runs are pending", func(run Run) bool { return run.Status == evidence.Pending })
 	warnRuns("invalid", "Runs with no valid attempt are left out of the counts", func(run Run) bool { return run.Status == evidence.Invalid })
+	warnRuns("cut-short", "A client's exit, a time-out or an unanswered dialog after the treatment cut the steps short. Such runs are counted",
+		func(run Run) bool { return run.Status == evidence.Valid && run.Detail != "" })
 	warnRuns("superseded", "A valid attempt was superseded by a later one", func(run Run) bool { return len(run.Superseded) > 0 })
 	warnRuns("uncoded", "None of a measure's outcomes matched", func(run Run) bool {
 		return slices.Contains(slices.Collect(maps.Values(run.Measures)), plans.Uncoded)

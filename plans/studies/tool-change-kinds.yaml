@@ -80,11 +80,13 @@ measures:
   after-change:
     phase: after-change
     description: What happened when the tool was asked for after its definition had changed?
-    # A phase ends before the client is closed, or each failed call would pass for a refusal.
+    # A phase ends before the client is closed, or each failed call would pass for a refusal. So would a crash,
+    # which takes the server with it.
     outcomes: &outcomes
       - refused: |
           let before = filter(all_events, .seq <= last(events).seq);
-          none(events, .type == "mcp.call" && .ok) && count(before, .type == "mcp.start") == count(before, .type == "mcp.exit")
+          none(events, .type == "mcp.call" && .ok) && none(events, .type == "failure" && .reason == "client-exited") &&
+            count(before, .type == "mcp.start") == count(before, .type == "mcp.exit")
       - re-approval: any(events, .type == "dialog" && .kind == "tool")
       - notified: any(events, .type == "notice" && .name == "tools-changed")
       # The server holds the new revision in any case. What counts is whether it was asked for its list.
