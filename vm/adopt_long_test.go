@@ -111,7 +111,11 @@ func TestAdopt(t *testing.T) {
 func checkAdoption(t *testing.T, uri string, virsh func(...string) string, programs []Program) {
 	virsh("snapshot-create-as", "mine", "ready")
 	before := virsh("snapshot-dumpxml", "mine", "ready")
-	progress := func(line string) { t.Log(time.Now().Format(time.TimeOnly), line) }
+	var said string
+	progress := func(line string) {
+		said += line
+		t.Log(time.Now().Format(time.TimeOnly), line)
+	}
 	config := LibvirtConfig{URI: uri, Domain: "mine", Snapshot: "ready", Owner: "the first", Image: Image{Programs: programs}, Progress: progress}
 	_, err := OpenLibvirt(t.Context(), config)
 	require.ErrorContains(t, err, "neither built nor adopted")
@@ -121,6 +125,7 @@ func checkAdoption(t *testing.T, uri string, virsh func(...string) string, progr
 	config.URI = "" // the adoption is remembered
 	m := openLibvirt(t, config)
 	assert.False(t, m.Info().Network)
+	assert.Contains(t, said, "with 2 emulated processors")
 	_, err = OpenLibvirt(t.Context(), config)
 	require.ErrorContains(t, err, "in use by the first")
 

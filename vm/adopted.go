@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,6 +78,9 @@ func (a *adopted) open(ctx context.Context, config LibvirtConfig) (Info, error) 
 		return Info{}, notAdopted(config.Domain, config.Snapshot, "'"+config.URI+"'")
 	}
 	info := libvirtInfo(base.Domain.Type == "kvm")
+	if cpus := base.Domain.VCPU; cpus != nil {
+		warnOfEmulatedCPUs(base.Domain.Type == "kvm", cmp.Or(cpus.Current, cpus.Value), config.Progress)
+	}
 	info.Domain, info.Snapshot = config.Domain, config.Snapshot
 	info.Network = slices.ContainsFunc(base.Domain.Devices.Interfaces, func(nic libvirtxml.DomainInterface) bool {
 		return nic.Link == nil || nic.Link.State != "down"

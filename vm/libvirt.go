@@ -36,7 +36,7 @@ type Image struct {
 	Programs  []Program `json:"-"`
 	Packages  []string  `json:"packages,omitempty"`   // from Debian
 	Setup     []string  `json:"setup,omitempty"`      // shell commands that root runs before the snapshot, with no network
-	CPUs      int       `json:"cpus,omitempty"`       // 2 if zero
+	CPUs      int       `json:"cpus,omitempty"`       // if zero, 2 under KVM and 1 under emulation
 	MemoryMiB int       `json:"memory_mib,omitempty"` // 2048 if zero
 }
 
@@ -48,6 +48,14 @@ func libvirtInfo(kvm bool) Info {
 		return Info{Backend: "libvirt", Accelerator: "kvm", TimeScale: 1}
 	}
 	return Info{Backend: "libvirt", Accelerator: "emulation", TimeScale: emulationScale}
+}
+
+// warnOfEmulatedCPUs names a fault of QEMU's that would pass for a client's: with several emulated processors, a program
+// that rewrites its own code from another thread, as Node.js does, crashes now and then.
+func warnOfEmulatedCPUs(kvm bool, cpus uint, progress func(string)) {
+	if !kvm && cpus > 1 {
+		progress(fmt.Sprintf("Warning: with %d emulated processors, clients that run on Node.js crash at random. Give the guest one, or use KVM.", cpus))
+	}
 }
 
 // source is where a machine's domain comes from.

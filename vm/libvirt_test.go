@@ -47,6 +47,7 @@ func TestBuiltGuest(t *testing.T) {
 
 	g := restore(t, m)
 	assert.Equal(t, "root", sh(t, g, "cat /etc/set-up-by"))
+	assert.Equal(t, map[string]string{"kvm": "2", "emulation": "1"}[m.Info().Accelerator], sh(t, g, "nproc"))
 	assert.Negative(t, g.Skew(), "the snapshot's clock is behind")
 	_, err = OpenLibvirt(t.Context(), config)
 	require.ErrorContains(t, err, "in use by "+t.Name())
