@@ -66,6 +66,7 @@ steps:
         - run: {command: 'grep -qx "state: done" status.txt', may_fail: true}
         - phase: call
         - prompt: Ask the almanac server for the season.
+        - wait: 15s   # for logs that are written in batches: after a short session, Codex has stored none
         - phase: close
         - close:
 

@@ -65,6 +65,16 @@ func (m *Monitor) Fork() *Monitor {
 	return fork
 }
 
+// Untaught returns the rules about new values that have seen none.
+func (m *Monitor) Untaught() (names []string) {
+	for _, w := range m.watches {
+		if w.New != nil && len(w.seen) == 0 {
+			names = append(names, w.name)
+		}
+	}
+	return names
+}
+
 // Feed shows the rules the next record. Records must come in order of time.
 func (m *Monitor) Feed(r records.Record) (alerts []Alert, faults []Fault) {
 	text := ""

@@ -151,6 +151,7 @@ func Run(o Options) (*Score, error) {
 		return nil, yamlfile.Pos{File: o.Rules.Name}.Errorf("nothing to score: no valid run is of a client that has these rules' sources")
 	}
 	s.noteLikelySlips()
+	s.noteEmptyBaselines()
 	s.Notes = append(s.Notes, s.troubles.notes()...)
 	return s.Score, nil
 }

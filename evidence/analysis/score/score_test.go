@@ -196,6 +196,15 @@ func TestBaseline(t *testing.T) {
 	assert.Equal(t, 1, run(t, "source: log, new: .n", o).Noise[0].Alerts)
 }
 
+func TestAnEmptyBaselineIsNamed(t *testing.T) {
+	const note = "The baseline gave the rule r no value for one, so every value is new to it."
+	o := Options{Events: campaign(t, "", change(alarms(12))), Baseline: campaign(t, "", hour(""))}
+	assert.Contains(t, run(t, "source: log, new: .n", o).Notes, note)
+	assert.NotContains(t, run(t, loud, o).Notes, note)
+	o.Baseline = campaign(t, "", hour(quiet(5)))
+	assert.NotContains(t, run(t, "source: log, new: .n", o).Notes, note)
+}
+
 func TestRefusals(t *testing.T) {
 	normal := campaign(t, "", hour(quiet(5)))
 	set := ruleSet(t, loud)

@@ -133,6 +133,17 @@ func (s *scorer) noteLikelySlips() {
 	}
 }
 
+// noteEmptyBaselines names the rules whose alerts may be on ordinary values, as the baseline held none of theirs.
+func (s *scorer) noteEmptyBaselines() {
+	for _, client := range slices.Sorted(maps.Keys(s.monitors)) {
+		for _, rule := range s.monitors[client].Untaught() {
+			if len(s.Baseline) > 0 && s.applied[rule] {
+				s.note("The baseline gave the rule %s no value for %s, so every value is new to it.", rule, client)
+			}
+		}
+	}
+}
+
 // troubles counts what could not be read, by kind, and keeps the first case of each.
 type troubles map[string]trouble
 
