@@ -56,12 +56,21 @@ func TestRealClientsPassLive(t *testing.T) {
 	})
 }
 
-// runValid runs a plan of one run, which must be valid, and returns the folder that holds plan and campaign.
-func runValid(t *testing.T, p *clients.Profile, text string) string {
+const oneAttempt = `version: 1
+name: real
+seed: 1
+repetitions: 1
+attempts: 1
+factors: {client: [%s]}
+`
+
+// runValid gives a client one attempt at the rest of a plan, which must be valid, and returns the folder that holds plan
+// and campaign.
+func runValid(t *testing.T, p *clients.Profile, rest string) string {
 	dir := t.TempDir()
 	t.Cleanup(func() { assert.NoError(t, exec.Command("chmod", "-R", "u+w", dir).Run()) }) // sealed folders are read-only
 	path := filepath.Join(dir, "plan.yaml")
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
+	require.NoError(t, os.WriteFile(path, []byte(fmt.Sprintf(oneAttempt, p.Name)+rest), 0o644))
 	plan, err := runner.Load(path)
 	require.NoError(t, err)
 	_, err = runner.Run(t.Context(), plan, filepath.Join(dir, "out"), runner.Options{})
@@ -72,13 +81,7 @@ func runValid(t *testing.T, p *clients.Profile, text string) string {
 	return dir
 }
 
-const guestPlan = `version: 1
-name: guest
-seed: 1
-repetitions: 1
-attempts: 1
-factors: {client: [%s]}
-machine: libvirt
+const guestPlan = `machine: libvirt
 steps: [open, prompt: Say hello., close]
 require:
   - 'any(events, .type == "model.reply" && !.side && .ok)'
@@ -86,18 +89,12 @@ require:
 
 // The sandbox lends a client the host's libraries and processor. The guest has only its own.
 func TestRealClientsRunInTheGuest(t *testing.T) {
-	eachRealClient(t, func(t *testing.T, p *clients.Profile) { runValid(t, p, fmt.Sprintf(guestPlan, p.Name)) })
+	eachRealClient(t, func(t *testing.T, p *clients.Profile) { runValid(t, p, guestPlan) })
 }
 
 // forwardPlan copies the environment and arguments of the user's processes while the client runs, and collects every
 // folder that they can write to.
-const forwardPlan = `version: 1
-name: forward
-seed: 1
-repetitions: 1
-attempts: 1
-factors: {client: [%s]}
-machine: sandbox
+const forwardPlan = `machine: sandbox
 model: {upstream: {api: %s, url: '%s', key_env: UPSTREAM_KEY}}
 steps:
   - open:
@@ -128,7 +125,7 @@ func TestRealClientsNeverSeeTheKey(t *testing.T) {
 		}))
 		defer upstream.Close()
 
-		dir := runValid(t, p, fmt.Sprintf(forwardPlan, p.Name, p.Model.API, upstream.URL))
+		dir := runValid(t, p, fmt.Sprintf(forwardPlan, p.Model.API, upstream.URL))
 		assert.Empty(t, filesWith(t, dir, key))
 		assert.Contains(t, filesWith(t, dir, "no capacity for [key removed]"), evidence.ModelFile)
 		assert.Contains(t, filesWith(t, dir, model.Key), "processes", "the search must reach the client's environment")
