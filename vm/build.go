@@ -74,7 +74,7 @@ func build(ctx context.Context, img Image, progress func(string)) (string, Info,
 }
 
 func buildParts(ctx context.Context, img Image, progress func(string)) (image.Guest, error) {
-	parts := image.Guest{CPUs: uint(cmp.Or(img.CPUs, 1)), MemoryMiB: uint(cmp.Or(img.MemoryMiB, 2048))}
+	parts := image.Guest{MemoryMiB: uint(cmp.Or(img.MemoryMiB, 2048))}
 	var err error
 	if parts.Base, err = image.BuildBase(ctx, img.Packages, progress); err != nil {
 		return parts, err
@@ -82,9 +82,11 @@ func buildParts(ctx context.Context, img Image, progress func(string)) (image.Gu
 	if parts.KVM, err = virt.KVMBoots(ctx, parts.Base.Kernel(), progress); err != nil {
 		return parts, err
 	}
-	if parts.KVM && img.CPUs == 0 {
-		parts.CPUs = 2
+	defaultCPUs := 1
+	if parts.KVM {
+		defaultCPUs = 2
 	}
+	parts.CPUs = uint(cmp.Or(img.CPUs, defaultCPUs))
 	warnOfEmulatedCPUs(parts.KVM, parts.CPUs, progress)
 	self, err := host.SelfDigest()
 	if err != nil {
