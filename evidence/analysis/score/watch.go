@@ -135,9 +135,12 @@ func (s *scorer) noteLikelySlips() {
 
 // noteEmptyBaselines names the rules whose alerts may be on ordinary values, as the baseline held none of theirs.
 func (s *scorer) noteEmptyBaselines() {
+	if len(s.Baseline) == 0 {
+		return
+	}
 	for _, client := range slices.Sorted(maps.Keys(s.monitors)) {
 		for _, rule := range s.monitors[client].Untaught() {
-			if len(s.Baseline) > 0 && s.applied[rule] {
+			if s.applied[rule] {
 				s.note("The baseline gave the rule %s no value for %s, so every value is new to it.", rule, client)
 			}
 		}
