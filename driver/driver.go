@@ -48,13 +48,20 @@ type Config struct {
 	TurnTimeout  time.Duration
 	// TimeScale stretches the profile's gaps and the driver's own patience on a slow machine, but not the timeouts above.
 	TimeScale float64
+	// Now is the clock that every wait runs on. One that stands still while this process is stalled keeps a wait from
+	// running out on time in which nobody read the screen. The default is time.Now.
+	Now func() time.Time
+	// MaxRecording caps the bytes that Recording takes; 0 means no cap. The screen is still read past it.
+	MaxRecording int64
 }
 
-// Error is a failure of the client, as opposed to one of the rig.
+// Error is a failure that the screen shows, as opposed to one of the terminal or the recording.
 type Error struct {
 	Reason string // one of the reasons in package event
 	Detail string
-	Screen string // the name that SaveScreen gave
+	Screen string        // the name that SaveScreen gave
+	Origin string        // one of the origins in package event
+	Waited time.Duration // the length of the wait that ran out, if one did
 }
 
 func (e *Error) Error() string { return e.Reason + ": " + e.Detail }
@@ -162,7 +169,7 @@ func (s *Session) save(label string, v *reading.View) string {
 
 // fail returns a failure of the client, with the screen that shows it.
 func (s *Session) fail(v *reading.View, reason, detail string) error {
-	return &Error{reason, detail, s.save(reason, v)}
+	return &Error{Reason: reason, Detail: detail, Screen: s.save(reason, v)}
 }
 
 func (s *Session) scaled(d time.Duration) time.Duration {

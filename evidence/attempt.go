@@ -28,9 +28,12 @@ type Attempt struct {
 	Factors map[string]string `json:"factors"`
 
 	Status string `json:"status"`
-	Reason string `json:"reason"` // why it is invalid
+	Reason string `json:"reason"`           // why it is invalid
+	Origin string `json:"origin,omitempty"` // whose doing that was
 	Detail string `json:"detail,omitempty"`
 	Screen string `json:"screen,omitempty"` // the saved screen on which the steps failed
+
+	Caveats []Caveat `json:"caveats,omitempty"` // of a valid attempt
 
 	Lock          string `json:"lock"`
 	PlanSHA256    string `json:"plan_sha256"`
@@ -47,10 +50,39 @@ type Attempt struct {
 	Ended   time.Time `json:"ended"`
 	Stages  Stages    `json:"stages"`
 	Clock   *Clock    `json:"clock,omitempty"`
+	Health  *Health   `json:"health,omitempty"`
 
 	Collected []Source `json:"collected"`
 	Missing   []string `json:"missing,omitempty"` // what the attempt should hold and does not, in words
 	Carried   []string `json:"carried,omitempty"` // files brought from the repetition before, which are not collected
+}
+
+// The kinds of caveat.
+const (
+	CaveatCutShort    = "cut-short"    // the client's failure cut steps off
+	CaveatNoStimulus  = "no-stimulus"  // the scripted model did not do what its script says
+	CaveatRigAnswered = "rig-answered" // the scripted model made a decision of the client's
+	CaveatKilled      = "killed"       // a signal that the rig did not send ended the client or a server
+	CaveatIncomplete  = "incomplete"   // a cap cut off files or output
+	CaveatEarlierPlan = "earlier-plan" // it ran under a plan that was amended since; only results can know that
+)
+
+// Caveat is something that a reader must know before relying on a valid attempt.
+type Caveat struct {
+	Kind   string `json:"kind"`
+	Detail string `json:"detail"`
+}
+
+// Health is how the host fared during an attempt. Times are in seconds.
+type Health struct {
+	Processors   int     `json:"processors"`
+	Load         float64 `json:"load"`    // the highest load average over one minute
+	Stalled      float64 `json:"stalled"` // in which the runner was stopped, or waited for the disk
+	LongestStall float64 `json:"longest_stall"`
+	// Starved is the time that the guest lost because others held the processors. It is nil where that cannot be measured.
+	Starved     *float64 `json:"starved"`
+	MemoryKills int      `json:"memory_kills"` // processes that the kernel ended for want of memory
+	FreeBytes   int64    `json:"free_bytes"`   // the least on the disks that hold the evidence and the guest
 }
 
 // Client identifies the subject.

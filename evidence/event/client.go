@@ -21,8 +21,9 @@ func (ClientOpen) Type() string { return "client.open" }
 
 // ClientExit says that the client's process ended.
 type ClientExit struct {
-	Status   int  `json:"status"`
-	Expected bool `json:"expected"` // it was being closed
+	Status   int    `json:"status"`
+	Expected bool   `json:"expected"` // it was being closed
+	Signal   string `json:"signal"`   // such as SIGKILL; empty if it exited by itself
 }
 
 // Type implements Body.

@@ -27,8 +27,9 @@ func (MCPStart) Type() string { return "mcp.start" }
 // MCPExit says that a connection ended.
 type MCPExit struct {
 	MCP
-	Parent  int `json:"parent"`
-	Running int `json:"running"` // connections to this server that are still open
+	Parent  int    `json:"parent"`
+	Running int    `json:"running"` // connections to this server that are still open
+	Signal  string `json:"signal"`  // such as SIGKILL, if one ended the server while the client still had it open
 }
 
 // Type implements Body.

@@ -16,8 +16,20 @@ const (
 	MachineLost      = "machine-lost"
 	CollectionFailed = "collection-failed"
 	Interrupted      = "interrupted"
-	StepFailed       = "step-failed" // a command of the plan failed, or the rig could not do a step
-	Budget           = "budget"      // the plan's cap on model requests or tokens was reached
+	StepFailed       = "step-failed"    // a command of the plan failed, or the rig could not do a step
+	Budget           = "budget"         // the plan's cap on model requests or tokens was reached
+	HostFault        = "host-fault"     // the runner stalled, or the host was starved or out of memory or disk
+	InstrumentGap    = "instrument-gap" // something may have happened that no event records
+)
+
+// Origins of a failure: whose doing it was. Only OriginClient can be a result.
+const (
+	OriginClient   = "client"
+	OriginProfile  = "profile"  // the profile misread the client, or its keys did not do what it says
+	OriginProvider = "provider" // the model, scripted or real
+	OriginMachine  = "machine"  // the guest, its agent or the instruments attached to it
+	OriginHost     = "host"
+	OriginOperator = "operator" // the plan's own commands, conditions and caps, or whoever stopped the campaign
 )
 
 // Phase is the first event of a phase. A phase without one was never reached.
@@ -34,10 +46,11 @@ func (Treatment) Type() string { return "treatment" }
 
 // Run says that a command of the plan ended in the guest.
 type Run struct {
-	Command string `json:"command"`
-	Status  int    `json:"status"`
-	OK      bool   `json:"ok"`
-	Output  string `json:"output"` // its last 64 KiB
+	Command  string `json:"command"`
+	Status   int    `json:"status"`
+	OK       bool   `json:"ok"`
+	Output   string `json:"output"`    // its last 64 KiB
+	TimedOut bool   `json:"timed_out"` // it was killed at its time-out
 }
 
 // Type implements Body.
@@ -54,6 +67,7 @@ func (Loop) Type() string { return "loop" }
 // Failure says why the steps, or one pass of a loop, ended early.
 type Failure struct {
 	Reason string `json:"reason"`
+	Origin string `json:"origin"`
 	Detail string `json:"detail"`
 	Screen string `json:"screen"` // the saved screen in the attempt, if there is one
 }
