@@ -98,6 +98,10 @@ func (r *Results) judge() error {
 		return err
 	}
 	for _, h := range hypotheses {
+		if why := r.untrusted(h.Value.Measure.Value); why != "" {
+			r.Hypotheses = append(r.Hypotheses, Verdict{h.Key, h.Value.Description, h.Value.Holds.Value, Undecided, []string{why}})
+			continue
+		}
 		f, err := compileHypothesis(h.Value)
 		if err != nil {
 			return err

@@ -68,6 +68,9 @@ func (r *Results) caution() {
 	warn(departures > 0, "reordered", "Runs departed from the planned order (%d); the journal lists them.", departures)
 	warn(mixed != "", "mixed-versions", "The counts mix client versions: %s.", mixed)
 	warn(r.Campaign.Exported(), "exported", "This is an exported copy: a condition on text that was masked may read differently.")
+	for _, doubt := range r.doubts() {
+		warn(true, doubt.Kind, "%s", doubt.Text)
+	}
 	for i := range r.Runs {
 		r.Runs[i].Warnings = kinds
 	}
