@@ -65,7 +65,7 @@ func (s *Session) isSettled(v *reading.View, k *streak[string]) bool {
 func (s *Session) markAnswered(v *reading.View, row int) {
 	s.stopped = ""
 	s.update(func() {
-		s.answer = &answer{view: v, row: row, still: time.Since(s.drawnAt) >= s.scaled(s.typing.Gap)}
+		s.answer = &answer{view: v, row: row, still: s.hasPassed(s.drawnAt, s.typing.Gap)}
 		s.reader.Answered(v)
 	})
 }
@@ -106,7 +106,7 @@ func (s *Session) answerDialog(ctx context.Context, v *reading.View) error {
 	switch meaning {
 	case "":
 		record()
-		return s.fail(v, event.UnansweredDialog, unanswered(d, wanted))
+		return s.fail(v, event.OriginClient, event.UnansweredDialog, unanswered(d, wanted))
 	case clients.AnswerStop:
 		if s.stopped != d.Key {
 			s.stopped = d.Key
@@ -167,7 +167,7 @@ func (s *Session) moveHighlight(ctx context.Context, v *reading.View, row int) (
 		}
 		if !ok || steps > len(v.Rows) {
 			s.emit(event.Dialog{Kind: d.Kind, Captures: d.Captures})
-			return v, false, s.fail(v, event.UnansweredDialog, fmt.Sprintf("the arrow keys do not bring the highlight to option %d", row+1))
+			return v, false, s.failAfter(v, s.scaled(response), event.OriginProfile, event.UnansweredDialog, fmt.Sprintf("the arrow keys do not bring the highlight to option %d", row+1))
 		}
 	}
 	return v, true, nil

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"termarium/driver/internal/reading"
-	"termarium/evidence/event"
 )
 
 // startOver deals with whatever came in between, and empties the composer.
@@ -23,7 +22,7 @@ func (t *typist) startOver(ctx context.Context) error {
 		return idle.lasted(t.Session, typed && v.State != reading.Busy && !t.isInterrupted(v), flicker)
 	})
 	if errors.Is(err, errLate) {
-		return t.late(v, "the composer did not come back while the prompt was typed")
+		return t.overdue(v, t.cfg.TurnTimeout, "the composer did not come back while the prompt was typed")
 	} else if err != nil {
 		return err
 	}
@@ -32,7 +31,7 @@ func (t *typist) startOver(ctx context.Context) error {
 
 // giveUp leaves no half prompt behind for a later step, where the composer can be seen.
 func (t *typist) giveUp(ctx context.Context, v *reading.View, why string) error {
-	failure := t.fail(v, event.PromptMangled, why)
+	failure := t.mangled(v, why)
 	if v.Composer >= 0 && v.State != reading.Busy && !t.isInterrupted(v) {
 		_ = t.clear(ctx) // the first failure is the one to report
 	}
@@ -73,5 +72,5 @@ func (t *typist) clear(ctx context.Context) error {
 	if v.IsEmpty() || v.Asks() {
 		return nil
 	}
-	return t.fail(v, event.PromptMangled, "the composer holds other text, and typing.clear and Backspace do not empty it")
+	return t.mangled(v, "the composer holds other text, and typing.clear and Backspace do not empty it")
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"syscall"
-	"time"
 
 	"termarium/driver/internal/reading"
 )
@@ -18,10 +17,10 @@ func (s *Session) Close(ctx context.Context) error {
 	var idle bool
 	s.update(func() { s.closing, idle = true, s.turn == nil && s.view.State == reading.Ready })
 	if idle && s.wasReady && s.quit(ctx) {
-		s.awaitEnd(ctx, quitting)
+		s.awaitClosed(ctx, s.term.Done(), quitting)
 	}
 	if !isClosed(s.term.Done()) && s.term.Signal(ctx, syscall.SIGTERM) == nil {
-		s.awaitEnd(ctx, terminating)
+		s.awaitClosed(ctx, s.term.Done(), terminating)
 	}
 	err := s.term.Kill(ctx)
 	if err == nil {
@@ -45,7 +44,7 @@ func (s *Session) Close(ctx context.Context) error {
 // quit asks a ready client to end, and reports whether it could.
 func (s *Session) quit(ctx context.Context) bool {
 	quit := s.cfg.Profile.Quit
-	ctx, cancel := context.WithTimeout(ctx, s.scaled(quitting))
+	ctx, cancel := s.withPatience(ctx, quitting)
 	defer cancel()
 	switch {
 	case len(quit.Keys) > 0:
@@ -55,14 +54,6 @@ func (s *Session) quit(ctx context.Context) bool {
 		return err == nil
 	}
 	return false
-}
-
-func (s *Session) awaitEnd(ctx context.Context, patience time.Duration) {
-	select {
-	case <-s.term.Done():
-	case <-time.After(s.scaled(patience)):
-	case <-ctx.Done():
-	}
 }
 
 // isClosing reports whether dialogs and notices are past caring about.

@@ -49,24 +49,14 @@ type Config struct {
 	// TimeScale stretches the profile's gaps and the driver's own patience on a slow machine, but not the timeouts above.
 	TimeScale float64
 	// Now is the clock that every wait runs on. One that stands still while this process is stalled keeps a wait from
-	// running out on time in which nobody read the screen. The default is time.Now.
+	// running out on time in which nobody read the screen. It is called from several goroutines. The default is time.Now.
 	Now func() time.Time
 	// MaxRecording caps the bytes that Recording takes; 0 means no cap. The screen is still read past it.
 	MaxRecording int64
 }
 
-// Error is a failure that the screen shows, as opposed to one of the terminal or the recording.
-type Error struct {
-	Reason string // one of the reasons in package event
-	Detail string
-	Screen string        // the name that SaveScreen gave
-	Origin string        // one of the origins in package event
-	Waited time.Duration // the length of the wait that ran out, if one did
-}
-
-func (e *Error) Error() string { return e.Reason + ": " + e.Detail }
-
-// Session is one run of a client. Screen, Snapshot and Taken may be called at any time, the other methods one at a time.
+// Session is one run of a client. Screen, Snapshot, RecordingCut and Taken may be called at any time, the other methods
+// one at a time.
 type Session struct {
 	term     Terminal
 	cfg      Config
@@ -79,10 +69,11 @@ type Session struct {
 	closed   chan struct{}
 
 	// These belong to the calling goroutine.
-	wake     time.Time     // when the waiting call must look again, with or without news
-	looked   *reading.View // what it is looking at
-	wasReady bool
-	stopped  string // the dialog that was recorded and left open
+	wake       time.Time     // when the waiting call must look again, with or without news
+	looked     *reading.View // what it is looking at
+	wasReady   bool
+	unfinished *turn  // the last prompt or command, until the client is seen to be ready after it
+	stopped    string // the dialog that was recorded and left open
 
 	mu sync.Mutex
 	shared
@@ -111,6 +102,9 @@ func Start(term Terminal, cfg Config) *Session {
 	cfg.Rows, cfg.Cols = cmp.Or(cfg.Rows, Rows), cmp.Or(cfg.Cols, Cols)
 	cfg.ReadyTimeout, cfg.TurnTimeout = cmp.Or(cfg.ReadyTimeout, 90*time.Second), cmp.Or(cfg.TurnTimeout, 150*time.Second)
 	cfg.TimeScale = cmp.Or(cfg.TimeScale, 1)
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
 	s := &Session{
 		term: term, cfg: cfg, typing: cfg.Profile.TypingRules(),
 		writes: make(chan write, 64), changed: make(chan struct{}, 1),
@@ -118,6 +112,7 @@ func Start(term Terminal, cfg Config) *Session {
 	}
 	if cfg.Recording != nil {
 		s.recorder = screen.NewRecorder(cfg.Recording, cfg.Rows, cfg.Cols)
+		s.recorder.Limit(cfg.MaxRecording)
 	}
 	s.reader.Profile, s.quota.Cues = cfg.Profile, cfg.Profile.Screen.Quota
 	for _, n := range cfg.Profile.Notices {
@@ -136,6 +131,9 @@ func (s *Session) Screen() *screen.Frame { return s.current().Frame }
 
 // Snapshot returns the last complete frame as a saved screen, on which Explain decides as the session did.
 func (s *Session) Snapshot() string { return s.current().Save() }
+
+// RecordingCut reports whether the recording has reached Config.MaxRecording, and so lacks what came after.
+func (s *Session) RecordingCut() bool { return s.recorder != nil && s.recorder.Cut() }
 
 func (s *Session) current() *reading.View {
 	s.mu.Lock()
@@ -165,13 +163,4 @@ func (s *Session) save(label string, v *reading.View) string {
 		return ""
 	}
 	return s.cfg.SaveScreen(label, v.Save())
-}
-
-// fail returns a failure of the client, with the screen that shows it.
-func (s *Session) fail(v *reading.View, reason, detail string) error {
-	return &Error{Reason: reason, Detail: detail, Screen: s.save(reason, v)}
-}
-
-func (s *Session) scaled(d time.Duration) time.Duration {
-	return time.Duration(float64(d) * s.cfg.TimeScale)
 }

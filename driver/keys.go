@@ -22,7 +22,7 @@ type notice struct {
 func (s *Session) Keys(ctx context.Context, keys []clients.Key) error {
 	v, err := s.await(ctx, s.cfg.ReadyTimeout, func(v *reading.View) bool { return strings.TrimSpace(v.Text()) != "" })
 	if errors.Is(err, errLate) {
-		return s.late(v, "the client drew nothing")
+		return s.late(v, s.cfg.ReadyTimeout, event.OriginClient, "the client drew nothing")
 	} else if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package driver
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"strings"
 	"sync"
@@ -137,10 +138,10 @@ type rig struct {
 }
 
 // onFakeClock runs a test against a fake, with edits to the plain profile.
-func onFakeClock(t *testing.T, f *fake, edits []string, test func(r *rig)) {
+func onFakeClock(t *testing.T, f *fake, edits []string, test func(r *rig), configure ...func(*Config)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{T: t, fake: f, wire: newWire(), saved: map[string]string{}}
-		r.Session = Start(r.wire, Config{
+		cfg := Config{
 			Profile: profile(t, edits...), Rows: fakeRows, Cols: fakeCols, Recording: &r.cast,
 			Answer:       func(string, map[string]string) []string { return r.answers },
 			ReadyTimeout: 20 * time.Second, TurnTimeout: time.Minute,
@@ -150,7 +151,11 @@ func onFakeClock(t *testing.T, f *fake, edits []string, test func(r *rig)) {
 				defer r.log.Unlock()
 				r.events = append(r.events, body)
 			},
-		})
+		}
+		for _, change := range configure {
+			change(&cfg)
+		}
+		r.Session = Start(r.wire, cfg)
 		go f.run(r.wire.in, r.wire.out)
 		synctest.Wait()
 		defer func() {
@@ -172,7 +177,7 @@ func (r *rig) watch(d time.Duration) error {
 	return r.Watch(ctx)
 }
 
-// failed checks that an error is the client's failure for a reason, or nil without one.
+// failed checks that an error is a failure for a reason, or nil without one.
 func (r *rig) failed(err error, reason string) {
 	r.Helper()
 	if reason == "" {
@@ -183,6 +188,24 @@ func (r *rig) failed(err error, reason string) {
 	require.ErrorAs(r, err, &failure)
 	require.Equal(r, reason, failure.Reason, failure.Detail)
 	require.NotEmpty(r, r.saved[failure.Screen])
+	if origin, fixed := origins[reason]; fixed {
+		require.Equal(r, origin, failure.Origin, failure.Detail)
+	}
+}
+
+// origins holds the reasons that have only one origin.
+var origins = map[string]string{
+	event.ClientExited: event.OriginClient, event.ProviderError: event.OriginProvider, event.Quota: event.OriginProvider,
+	event.NotReady: event.OriginProfile, event.NotSubmitted: event.OriginProfile, event.PromptMangled: event.OriginProfile,
+}
+
+// blames checks a failure's reason and origin, and returns it.
+func (r *rig) blames(err error, reason, origin string) *Error {
+	r.Helper()
+	r.failed(err, reason)
+	failure, _ := errors.AsType[*Error](err)
+	require.Equal(r, origin, failure.Origin, failure.Detail)
+	return failure
 }
 
 func eventsOf[T event.Body](r *rig) (found []T) {

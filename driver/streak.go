@@ -20,7 +20,7 @@ type span struct {
 // lasted reports whether a value has been seen for d, and else has the waiting call look again by then. The zero value
 // of T never lasts.
 func (k *streak[T]) lasted(s *Session, value T, d time.Duration) bool {
-	now := time.Now()
+	now := s.now()
 	for seen, span := range k.spans {
 		switch {
 		case s.hasPassed(span.left, torn) || s.hasPassed(span.known, flicker):
@@ -56,8 +56,4 @@ func (s *span) interrupt(v *reading.View, now time.Time) {
 	if s.known.IsZero() && v.State != reading.Unknown {
 		s.known = now
 	}
-}
-
-func (s *Session) hasPassed(since time.Time, d time.Duration) bool {
-	return !since.IsZero() && time.Since(since) >= s.scaled(d)
 }

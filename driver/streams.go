@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"termarium/driver/internal/reading"
 	"termarium/driver/screen"
@@ -63,7 +62,7 @@ func splitFrames(output []byte) (parts [][]byte) {
 
 // observe reads a frame, and notes all that must not be missed between two looks of the waiting call.
 func (s *Session) observe(frame *screen.Frame) {
-	now, v := time.Now(), s.reader.Read(frame)
+	now, v := s.now(), s.reader.Read(frame)
 	if s.answer != nil {
 		s.observeAnswer(v, now)
 	}
@@ -109,10 +108,7 @@ func (s *Session) writeInput() {
 			s.record(screen.Input, w.data)
 			if _, err := s.term.Write(w.data); err != nil {
 				// The client's end, or the machine's, says more than the failed write does.
-				select {
-				case <-s.ended:
-				case <-s.closed:
-				case <-time.After(s.scaled(response)):
+				if !s.awaitClosed(context.Background(), s.ended, response) {
 					s.broke(fmt.Errorf("writing to the terminal: %w", err))
 				}
 			}
@@ -140,7 +136,7 @@ func (s *Session) send(ctx context.Context, data string) error {
 		return isClosed(w.done)
 	})
 	if errors.Is(err, errLate) {
-		return s.late(v, "the client does not read its input")
+		return s.late(v, s.cfg.TurnTimeout, event.OriginClient, "the client does not read its input")
 	}
 	return err
 }
@@ -162,10 +158,7 @@ func (s *Session) awaitExit() {
 	case <-s.closed:
 		return
 	}
-	select {
-	case <-s.drained:
-	case <-time.After(s.scaled(lastOutput)):
-	}
+	s.awaitClosed(context.Background(), s.drained, lastOutput)
 	status, err := s.term.Wait(context.Background())
 	if err != nil {
 		s.broke(fmt.Errorf("the client's terminal: %w", err))

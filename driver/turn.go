@@ -95,8 +95,9 @@ func (s *Session) finish(ctx context.Context, t *turn) error {
 	if err != nil {
 		return err
 	}
+	s.unfinished = nil
 	if fault := t.Fault(v); fault != "" {
-		return s.fail(v, event.ProviderError, "the turn ended on "+fault)
+		return s.fail(v, event.OriginProvider, event.ProviderError, "the turn ended on "+fault)
 	}
 	s.emit(event.TurnEnd{})
 	return nil
@@ -124,6 +125,7 @@ func (s *Session) repeatEnter(ctx context.Context, t *turn) error {
 
 // follow sees a prompt submitted, and then attends to the client until over holds.
 func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) bool) (*reading.View, error) {
+	s.unfinished = t
 	if err := s.repeatEnter(ctx, t); err != nil {
 		return s.current(), err
 	}
@@ -147,12 +149,18 @@ func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) 
 	waits := t.Stuck(v) || !t.submitted
 	s.mu.Unlock()
 	switch late := errors.Is(err, errLate); {
-	case gaveUp || late && waits:
-		return v, s.fail(v, event.NotSubmitted, "after Enter the prompt stayed in the composer, or in the client's queue")
+	case gaveUp:
+		return v, s.notSubmitted(v, s.scaled(unsubmitted))
+	case late && waits:
+		return v, s.notSubmitted(v, t.timeout)
 	case late:
-		return v, s.late(v, fmt.Sprintf("the turn did not end within %s", t.timeout))
+		return v, s.overdue(v, t.timeout, fmt.Sprintf("the turn did not end within %s", t.timeout))
 	case err != nil && left: // it may have gone in just before the failure
 		s.update(func() { s.markSubmitted(t) })
 	}
 	return v, err
+}
+
+func (s *Session) notSubmitted(v *reading.View, waited time.Duration) error {
+	return s.failAfter(v, waited, event.OriginProfile, event.NotSubmitted, "after Enter the prompt stayed in the composer, or in the client's queue")
 }

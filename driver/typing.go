@@ -23,6 +23,7 @@ const maxCookedLine = 4095
 type typist struct {
 	*Session
 	text     string
+	began    time.Time     // when the client was first ready for it
 	before   *reading.View // the ready screen on which this attempt began
 	draft    *reading.Draft
 	inPieces bool // the prompt is taller than the composer, so each part is confirmed while it shows
@@ -33,7 +34,7 @@ type typist struct {
 // submit types text, confirms it, and presses Enter. Text that arrives mangled is cleared and typed again.
 func (s *Session) submit(ctx context.Context, text string, meant bool, record func(text, verified string) event.Body) (*turn, error) {
 	if err := s.cfg.Profile.CheckPrompt(text, meant); err != nil {
-		return nil, s.fail(s.current(), event.PromptMangled, err.Error())
+		return nil, s.fail(s.current(), event.OriginProfile, event.PromptMangled, err.Error())
 	}
 	t := typist{Session: s, record: record, text: clients.PromptText(text), inPieces: len(s.typing.Folds) == 0}
 	if p := s.typing.Pieces; p != nil && (p.UpTo == 0 || utf8.RuneCountInString(t.text) <= p.UpTo) {
@@ -42,7 +43,7 @@ func (s *Session) submit(ctx context.Context, text string, meant bool, record fu
 	defer s.update(func() { s.drafting = false })
 	next, err := t.run(ctx)
 	if errors.Is(err, errStopped) {
-		err = s.fail(s.current(), event.UnansweredDialog, "the plan stops at this dialog, so no prompt can be typed")
+		err = s.fail(s.current(), event.OriginClient, event.UnansweredDialog, "the plan stops at this dialog, so no prompt can be typed")
 	}
 	return next, err
 }
@@ -79,6 +80,9 @@ func (t *typist) prepare(ctx context.Context) (err error) {
 	if t.before, err = t.ready(ctx); err != nil {
 		return err
 	}
+	if t.began.IsZero() {
+		t.began = t.now()
+	}
 	if t.before.HasInput() {
 		if err := t.clear(ctx); err != nil {
 			return err
@@ -88,7 +92,7 @@ func (t *typist) prepare(ctx context.Context) (err error) {
 		}
 	}
 	if !t.pastes() && len(t.typing.Newline) == 0 && strings.Contains(t.text, "\n") {
-		return t.fail(t.before, event.PromptMangled,
+		return t.fail(t.before, event.OriginProfile, event.PromptMangled,
 			"the prompt has a line end, but bracketed paste is off and the profile has no typing.newline keys")
 	}
 	t.update(func() {
@@ -96,6 +100,11 @@ func (t *typist) prepare(ctx context.Context) (err error) {
 		t.reader.Typing(t.text)
 	})
 	return nil
+}
+
+// mangled returns the failure for a composer that did not come to hold the right text while the typist waited for it.
+func (t *typist) mangled(v *reading.View, why string) error {
+	return t.failAfter(v, t.since(t.began), event.OriginProfile, event.PromptMangled, why)
 }
 
 func (t *typist) pastes() bool { return t.typing.Paste && t.before.Modes.BracketedPaste }
@@ -121,7 +130,7 @@ func (t *typist) enterText(ctx context.Context) (v *reading.View, showing readin
 			break
 		}
 		if sent, rows = end, max(rows, t.draft.Height()/2); sent > maxCookedLine && !t.pastes() && !v.DrawnSince(t.before.Frame) {
-			return v, showing, t.fail(v, event.PromptMangled, fmt.Sprintf("the echo seems to be the kernel's, which shows a long line but keeps only %d bytes of it", maxCookedLine))
+			return v, showing, t.fail(v, event.OriginProfile, event.PromptMangled, fmt.Sprintf("the echo seems to be the kernel's, which shows a long line but keeps only %d bytes of it", maxCookedLine))
 		}
 	}
 	return v, showing, err
@@ -185,7 +194,7 @@ func (t *typist) awaitDraft(ctx context.Context, previous *reading.View) (*readi
 		return showing >= reading.Folded || wrong.lasted(t.Session, ">"+v.Gist(), patience)
 	})
 	if errors.Is(err, errLate) {
-		err = t.fail(v, event.PromptMangled, "the composer never came to rest")
+		err = t.mangled(v, "the composer never came to rest")
 	}
 	return v, showing, err
 }
@@ -201,7 +210,7 @@ func (t *typist) holdGap(ctx context.Context) (*reading.View, reading.Showing, e
 			lost.lasted(t.Session, idle && showing < reading.Folded, mismatch)
 	})
 	if errors.Is(err, errLate) {
-		err = t.late(v, "the client did not stay idle with the prompt in its composer")
+		err = t.overdue(v, t.cfg.TurnTimeout, "the client did not stay idle with the prompt in its composer")
 	}
 	return v, showing, err
 }

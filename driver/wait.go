@@ -22,21 +22,24 @@ var (
 // await returns the first view for which done holds. It ends early when the client or the rig does, and with errLate
 // at the limit.
 func (s *Session) await(ctx context.Context, limit time.Duration, done func(*reading.View) bool) (*reading.View, error) {
-	deadline := time.Now().Add(limit)
+	deadline := s.now().Add(limit)
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	for {
 		if err := ctx.Err(); err != nil {
 			return s.current(), err
 		}
+		isLastLook := !s.now().Before(deadline)
 		v, err := s.look()
-		if s.looked, s.wake = v, deadline; err != nil || done(v) {
+		s.looked = v
+		s.wake = deadline
+		if err != nil || done(v) {
 			return v, err
 		}
-		if !time.Now().Before(deadline) {
+		if isLastLook {
 			return v, errLate
 		}
-		timer.Reset(time.Until(s.wake))
+		timer.Reset(s.sleepFor(s.wake))
 		select {
 		case <-s.changed:
 		case <-timer.C:
@@ -64,38 +67,29 @@ func (s *Session) look() (*reading.View, error) {
 	case now.fault != nil:
 		return now.view, now.fault
 	case now.limit != nil && !now.closing:
-		return now.view, s.fail(now.limit, event.Quota, "the client says: "+now.limit.Line(now.limitRow))
+		return now.view, s.fail(now.limit, event.OriginProvider, event.Quota, "the client says: "+now.limit.Line(now.limitRow))
 	case now.exited && now.closing:
-		return now.view, &Error{Reason: event.ClientExited, Detail: "the client was closed"}
+		return now.view, &Error{Reason: event.ClientExited, Detail: "the client was closed", Origin: event.OriginClient}
 	case now.exited:
-		return now.view, s.fail(now.view, event.ClientExited, fmt.Sprintf("the client ended with status %d", now.status))
+		return now.view, s.fail(now.view, event.OriginClient, event.ClientExited, fmt.Sprintf("the client ended with status %d", now.status))
 	}
 	return now.view, nil
 }
 
 func (s *Session) wakeIn(d time.Duration) {
-	if at := time.Now().Add(d); at.Before(s.wake) {
+	if at := s.now().Add(d); at.Before(s.wake) {
 		s.wake = at
 	}
 }
 
-// late returns the failure for a timeout.
-func (s *Session) late(v *reading.View, what string) error {
-	reason := event.Timeout
-	if !s.wasReady {
-		reason = event.NotReady
-	}
-	return s.fail(v, reason, fmt.Sprintf("%s; the screen reads as %s: %s", what, v.State, v.Reason))
-}
-
 // attend is await for a client that is left to itself: it answers dialogs, and dismisses notices when idle.
 func (s *Session) attend(ctx context.Context, limit time.Duration, done func(*reading.View) bool) (*reading.View, error) {
-	deadline := time.Now().Add(limit)
+	deadline := s.now().Add(limit)
 	for {
 		var dialog streak[string]
 		var idle streak[*notice]
 		var act func(context.Context, *reading.View) error
-		v, err := s.await(ctx, time.Until(deadline), func(v *reading.View) bool {
+		v, err := s.await(ctx, deadline.Sub(s.now()), func(v *reading.View) bool {
 			pending := s.pendingNotice(v)
 			switch {
 			case done(v):
@@ -114,7 +108,7 @@ func (s *Session) attend(ctx context.Context, limit time.Duration, done func(*re
 		if err != nil || act == nil {
 			return v, err
 		}
-		if !time.Now().Before(deadline) {
+		if !s.now().Before(deadline) {
 			return s.current(), errLate
 		}
 	}
@@ -148,9 +142,12 @@ func (s *Session) ready(ctx context.Context) (*reading.View, error) {
 		return ready.lasted(s, v.State == reading.Ready && s.pendingNotice(v) == nil, hold)
 	})
 	if errors.Is(err, errLate) {
-		return v, s.late(v, fmt.Sprintf("the client was not ready within %s", s.cfg.ReadyTimeout))
+		return v, s.overdue(v, s.cfg.ReadyTimeout, fmt.Sprintf("the client was not ready within %s", s.cfg.ReadyTimeout))
 	}
-	s.wasReady = s.wasReady || err == nil
+	if err == nil {
+		s.wasReady = true
+		s.unfinished = nil
+	}
 	return v, err
 }
 
@@ -180,7 +177,7 @@ func (s *Session) Expect(ctx context.Context, pattern clients.Pattern, timeout t
 		return nil
 	}
 	if errors.Is(err, errLate) {
-		return s.late(v, fmt.Sprintf("'%s' did not show within %s", pattern.Match, timeout))
+		return s.late(v, timeout, event.OriginClient, fmt.Sprintf("'%s' did not show within %s", pattern.Match, timeout))
 	}
 	return unlessStopped(err)
 }

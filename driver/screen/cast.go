@@ -18,6 +18,7 @@ const (
 	Output = "o"
 	Input  = "i"
 	resize = "r"
+	marker = "m"
 )
 
 // maxLine is the longest line of a recording, in bytes.
@@ -34,7 +35,11 @@ type header struct {
 // Recorder writes an asciicast v2 file, each line with one Write. It is safe for concurrent use.
 type Recorder struct {
 	mu      sync.Mutex
-	out     *json.Encoder
+	out     io.Writer
+	line    bytes.Buffer
+	written int64
+	limit   int64
+	cut     bool
 	start   time.Time
 	partial map[string][]byte // by kind: the start of a character whose rest has not come
 	err     error
@@ -42,16 +47,37 @@ type Recorder struct {
 
 // NewRecorder starts a recording. An error in writing its header comes back from Record.
 func NewRecorder(w io.Writer, rows, cols int) *Recorder {
-	r := &Recorder{out: json.NewEncoder(w), start: time.Now(), partial: map[string][]byte{}}
-	r.out.SetEscapeHTML(false)
-	r.err = r.out.Encode(header{2, cols, rows, r.start.Unix(), map[string]string{"TERM": "xterm-256color"}})
+	r := &Recorder{out: w, start: time.Now(), partial: map[string][]byte{}}
+	r.encode(header{2, cols, rows, r.start.Unix(), map[string]string{"TERM": "xterm-256color"}})
+	r.flush()
 	return r
+}
+
+// markerRoom is the part of a limit that is kept for the marker, in bytes.
+const markerRoom = 128
+
+// Limit caps the file at a size in bytes; 0 means no cap. The first event that does not fit is replaced by a marker that
+// says so, and nothing follows it. The header and the marker are written however small the cap is.
+func (r *Recorder) Limit(size int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.limit = size
+}
+
+// Cut reports whether the limit has been reached.
+func (r *Recorder) Cut() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.cut
 }
 
 // Record adds Output or Input, which may be split within a character. After an error it records nothing more.
 func (r *Recorder) Record(kind string, data []byte) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.cut || r.err != nil {
+		return r.err
+	}
 	if held := r.partial[kind]; len(held) > 0 {
 		data = append(held, data...)
 	}
@@ -63,10 +89,30 @@ func (r *Recorder) Record(kind string, data []byte) error {
 		}
 	}
 	r.partial[kind] = bytes.Clone(data[whole:])
-	if r.err == nil && whole > 0 {
-		r.err = r.out.Encode([]any{float64(time.Since(r.start).Microseconds()) / 1e6, kind, string(data[:whole])})
+	if whole == 0 {
+		return nil
 	}
+	at := float64(time.Since(r.start).Microseconds()) / 1e6
+	r.encode([]any{at, kind, string(data[:whole])})
+	if r.limit > 0 && r.written+int64(r.line.Len()) > r.limit-markerRoom {
+		r.cut = true
+		r.encode([]any{at, marker, fmt.Sprintf("The recording was cut here, at its cap of %d bytes.", r.limit)})
+	}
+	r.flush()
 	return r.err
+}
+
+// encode makes a value the line that flush writes.
+func (r *Recorder) encode(value any) {
+	r.line.Reset()
+	encoder := json.NewEncoder(&r.line)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // text and finite numbers always encode
+}
+
+func (r *Recorder) flush() {
+	r.written += int64(r.line.Len())
+	_, r.err = r.out.Write(r.line.Bytes())
 }
 
 // Event is one line of a recording.

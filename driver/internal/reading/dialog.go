@@ -78,7 +78,11 @@ func (r *Reader) Answered(v *View) {
 	if r.answered == nil {
 		r.answered = map[string]*answered{}
 	}
-	r.answered[v.questionText(v.Dialog)] = &answered{true, v.Dialog.count, v.beneath(v.Dialog), v.readyBelow(v.Dialog)}
+	question := v.questionText(v.Dialog)
+	if r.answered[question] == nil {
+		r.questions = append(r.questions, question)
+	}
+	r.answered[question] = &answered{true, v.Dialog.count, v.beneath(v.Dialog), v.readyBelow(v.Dialog)}
 }
 
 func (v *View) questionText(d *Dialog) string { return flat(v.text[d.question.start:d.question.end]) }

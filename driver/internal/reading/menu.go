@@ -20,7 +20,7 @@ type optionRow struct {
 }
 
 // strangeMenu finds the options of a question that the profile does not know, on a screen that else looks ready.
-func (v *View) strangeMenu(spent []int) (Match, bool) {
+func (v *View) strangeMenu() (Match, bool) {
 	for i := range v.profile.Dialogs {
 		rule := &v.profile.Dialogs[i]
 		for _, highlight := range v.Recent(v.matches(dialogRule(i, "selected"), rule.Selected.Pattern)) {
@@ -28,7 +28,7 @@ func (v *View) strangeMenu(spent []int) (Match, bool) {
 			d := v.menu(rule, highlight, -1)
 			d.question = highlight
 			switch {
-			case slices.Contains(spent, y) || slices.Contains(v.given, y) || v.isHistory(d):
+			case slices.Contains(v.spent, y) || slices.Contains(v.given, y) || v.isHistory(d):
 			case v.quotedRow(y):
 				v.past = append(v.past, y)
 			case onRow(v.starts, y) && y != v.Composer: // an echo

@@ -26,8 +26,9 @@ type Reader struct {
 	// Past holds rows on which no cue counts. A saved screen lists them in place of the session's memory.
 	Past []int
 
-	prompts  []string // flattened
-	answered map[string]*answered
+	prompts   []string // flattened
+	answered  map[string]*answered
+	questions []string // the keys of answered, in a list that views can share
 }
 
 // Match is a place where a rule of the profile matched.
@@ -49,8 +50,10 @@ type View struct {
 
 	profile  *clients.Profile
 	prompts  []string
-	given    []int // Reader.Past
-	past     []int // the rows on which a cue was passed over, for a reason that the frame alone does not give
+	given    []int    // Reader.Past
+	past     []int    // the rows on which a cue was passed over, for a reason that the frame alone does not give
+	spent    []int    // the rows of highlights that are only history
+	answered []string // the questions that the session has answered, flattened
 	text     string
 	offsets  []int // where each row starts in text
 	flat     func() flatText
@@ -77,12 +80,15 @@ func (r *Reader) Read(f *screen.Frame) *View {
 	v.ready = v.note(v.find("screen.ready", cues.Ready))
 	v.busy = below(v.note(v.find("screen.busy", cues.Busy)), lastRow(v.turnEnds))
 	v.findComposer()
+	v.answered = r.questions
 	v.decide(r.dialogs(v))
 	return v
 }
 
 func (v *View) decide(live []*Dialog, spent []int) {
-	switch v.asks = len(live) > 0; {
+	v.spent = spent
+	v.asks = len(live) > 0
+	switch {
 	case len(live) > 1:
 		v.set(Unknown, fmt.Sprintf("dialogs of two kinds match, %s and %s", live[0].Kind, live[1].Kind), live[0].question, live[1].question)
 	case len(live) == 1:
@@ -91,13 +97,14 @@ func (v *View) decide(live []*Dialog, spent []int) {
 	case len(v.busy) > 0:
 		v.set(Busy, "the busy cue is below the last turn's end", v.busy...)
 	default:
-		v.decideIdle(spent)
+		v.decideIdle()
 	}
 }
 
-func (v *View) decideIdle(spent []int) {
-	menu, strange := v.strangeMenu(spent)
-	switch v.asks = strange; {
+func (v *View) decideIdle() {
+	menu, strange := v.strangeMenu()
+	v.asks = strange
+	switch {
 	case strange:
 		v.set(Unknown, "an option is highlighted under a question that no dialog matches", menu)
 	case len(v.ready) == 0:
