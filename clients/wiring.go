@@ -58,6 +58,27 @@ type Side struct {
 	Tool   string         `yaml:"tool" doc:"A tool that it offers. The answer is then a call of it, with say as the arguments."`
 	Prompt *regexp.Regexp `yaml:"prompt" doc:"A pattern in its last message. Prefer the other keys: a user's prompt could match this one."`
 	Say    string         `yaml:"say,required" doc:"The answer."`
+	Role   string         `yaml:"role" enum:"cosmetic,support,decision" doc:"What hangs on the answer. Default: cosmetic for the names title and summary, support for routing, and else decision."`
+}
+
+// The roles of a side request.
+const (
+	SideCosmetic = "cosmetic" // nothing that a study measures hangs on it, as on a title
+	SideSupport  = "support"  // the turn needs an answer, but any will do for a scripted model
+	SideDecision = "decision" // the answer decides what the client does, as that of a safety check
+)
+
+// Standing returns the request's role. One that the profile does not explain is taken for a decision.
+func (s *Side) Standing() string {
+	switch {
+	case s.Role != "":
+		return s.Role
+	case s.Name == "title" || s.Name == "summary":
+		return SideCosmetic
+	case s.Name == "routing":
+		return SideSupport
+	}
+	return SideDecision
 }
 
 // Validate implements yamlfile's check.

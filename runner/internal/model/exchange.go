@@ -3,17 +3,17 @@ package model
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"termarium/evidence/event"
@@ -32,11 +32,12 @@ type exchange struct {
 	to     http.ResponseWriter
 	body   []byte
 	number int
+	began  time.Time
 
-	read       func() // records the request and sets the next two, once
+	read       func() // records the request and sets the next three, once
 	view       *view
 	unreadable error
-	side       atomic.Bool // for other goroutines, which may not look at view
+	debt       *debt
 
 	status    int
 	header    http.Header
@@ -58,6 +59,7 @@ func (x *exchange) serve(ctx context.Context) {
 	}
 	var spent string
 	x.number, spent = x.admit()
+	x.began = time.Now()
 	x.reply = &wire.Reply{}
 	x.read = sync.OnceFunc(x.readRequest)
 	defer time.AfterFunc(headStart, x.read).Stop()
@@ -97,7 +99,6 @@ func (x *exchange) count(ctx context.Context) {
 
 // relay passes the answer on as it comes. It returns an error if that broke off.
 func (x *exchange) relay(ctx context.Context) error {
-	x.heard()
 	response, err := x.source.answer(ctx, x)
 	if err != nil {
 		refuse(x.to, x.route.API, http.StatusBadGateway, err.Error())
@@ -113,9 +114,7 @@ func (x *exchange) relay(ctx context.Context) error {
 	x.reply = &reader.Reply
 	for buffer := make([]byte, 32<<10); err == nil; {
 		var n int
-		if n, err = response.Body.Read(buffer); n > 0 {
-			x.heard()
-		}
+		n, err = response.Body.Read(buffer)
 		x.sent = append(x.sent, buffer[:n]...)
 		reader.Feed(buffer[:n])
 		if errors.Is(err, io.EOF) {
@@ -125,7 +124,12 @@ func (x *exchange) relay(ctx context.Context) error {
 		}
 		x.announce()
 		_, _ = x.to.Write(buffer[:n]) // if the client has gone, ctx ends the next read
-		_ = control.Flush()
+		if x.reply.Limited {
+			return nil
+		}
+		if x.status != http.StatusTooManyRequests { // the runner hears of a quota before the client does
+			_ = control.Flush()
+		}
 	}
 	if errors.Is(err, io.EOF) || x.reply.Done {
 		return nil
@@ -134,43 +138,28 @@ func (x *exchange) relay(ctx context.Context) error {
 	return err
 }
 
-// brokeOff notes why a reply did not come to its end. A client that leaves is no fault, unless it was left waiting.
+// brokeOff notes why a reply did not come to its end, unless that is because the client left.
 func (x *exchange) brokeOff(ctx context.Context, why string) {
-	if ctx.Err() != nil {
-		x.mu.Lock()
-		why = x.stalled()
-		x.mu.Unlock()
-	}
-	x.reply.Error = cmp.Or(x.reply.Error, why)
-}
-
-// stalled describes an upstream that has been silent for too long. The caller holds the lock.
-func (x *exchange) stalled() string {
-	if heard, ok := x.waiting[x]; ok && time.Since(heard) >= stall {
-		return fmt.Sprint("the upstream was silent for ", time.Since(heard).Round(time.Second))
-	}
-	return ""
-}
-
-func (x *exchange) heard() {
-	if x.plan.Upstream != nil {
-		x.mu.Lock()
-		defer x.mu.Unlock()
-		x.waiting[x] = time.Now()
+	if ctx.Err() == nil {
+		x.reply.Error = cmp.Or(x.reply.Error, why)
 	}
 }
 
-// announce records a reply's calls as soon as it is whole, which is before the client has its end. By then a success
-// has also made good an earlier failure, so that a turn cannot end first.
+// announce records what has been read of a reply before the client gets it, so that a turn cannot end first: a failure
+// at once, and a success with its calls as soon as the reply is whole.
 func (x *exchange) announce() {
-	if x.announced || !x.reply.Done {
+	if !x.reply.Done && x.reply.Error == "" && x.status < http.StatusMultipleChoices {
+		return
+	}
+	x.read()
+	x.account.settle(x.debt, x.problem())
+	if x.announced || !x.reply.Done || x.view.side != nil {
 		return
 	}
 	x.announced = true
-	x.read()
-	x.settle(x.problem())
-	if x.view.side == nil {
-		x.recordCalls()
+	x.recordCalls()
+	if len(x.reply.Calls) == 0 {
+		x.turn.lastWord(x.view)
 	}
 }
 
@@ -192,14 +181,9 @@ func (x *exchange) problem() string {
 	return ""
 }
 
-func (x *exchange) settle(problem string) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if q := (question{x.view.purpose(), sha256.Sum256([]byte(x.view.prompt))}); problem == "" {
-		delete(x.failures, q)
-	} else {
-		x.failures[q] = fmt.Sprintf("model request %d: %.500s", x.number, problem)
-	}
+// gaveCall reports whether a whole call has passed. A client may start it at once, and drop the rest if it is denied.
+func (x *exchange) gaveCall() bool {
+	return slices.ContainsFunc(x.reply.Calls, func(call wire.Call) bool { return json.Valid(call.Arguments) })
 }
 
 func (x *exchange) finish(abandoned, spent bool) {
@@ -211,15 +195,18 @@ func (x *exchange) finish(abandoned, spent bool) {
 	}
 	x.mu.Lock()
 	x.tokens += used
-	delete(x.waiting, x)
 	x.mu.Unlock()
+	if x.status == http.StatusTooManyRequests || reply.Limited {
+		x.fault(event.Quota, x.debt.describe(problem), x.retryAfter())
+	}
 	switch {
-	case x.status == http.StatusTooManyRequests || reply.Limited:
-		x.fault(event.Quota, fmt.Sprintf("model request %d: %.500s", x.number, problem), x.retryAfter())
+	case spent:
+		x.account.drop(x.debt, true)
 	case abandoned && !reply.Done && reply.Error == "" && x.status < http.StatusMultipleChoices:
 		problem = "the client stopped waiting"
-	case !spent && problem != "":
-		x.settle(problem)
+		x.account.drop(x.debt, x.closed.Err() != nil || x.gaveCall())
+	default:
+		x.account.settle(x.debt, problem)
 	}
 	x.log.write(entry{Kind: "reply", Request: x.number, Status: x.status, body: x.sent})
 	x.config.Events(event.ModelReply{

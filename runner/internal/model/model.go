@@ -4,14 +4,11 @@ package model
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,8 +27,6 @@ const (
 	maxText     = 64 << 10 // of text in an event
 	maxPrompt   = 2 << 20  // in an event; twice the longest that can be typed
 	maxParallel = 8        // requests held in memory at once; more wait their turn
-	// stall is how long an upstream may be silent before a turn that fails is laid to it, and not to the client.
-	stall = 20 * time.Second
 )
 
 // Config says what the endpoint answers and whom it tells. Log, Revision and Fault may be nil.
@@ -67,25 +62,21 @@ type Model struct {
 	active sync.WaitGroup
 	armed  atomic.Bool // a request has offered the client's shell tool
 
+	account     account
+	turn        turn
+	performance performance
+
 	mu       sync.Mutex
 	requests int
 	tokens   int
 	calls    ledger
-	failures map[question]string
-	waiting  map[*exchange]time.Time // when each upstream last spoke
-}
-
-// question is what a retry has in common with the request that failed.
-type question struct {
-	purpose string
-	prompt  [sha256.Size]byte
 }
 
 // New returns the endpoint. It reads an upstream's key from the environment.
 func New(config Config) (*Model, error) {
 	m := &Model{
 		config: config, wiring: &config.Profile.Model, log: &log{w: config.Log}, slots: make(chan struct{}, maxParallel),
-		failures: map[question]string{}, waiting: map[*exchange]time.Time{},
+		account: account{answered: map[question]int{}}, performance: performance{decisions: map[string]string{}},
 	}
 	if config.Plan != nil {
 		m.plan = *config.Plan
@@ -120,23 +111,6 @@ func Check(plan *plans.Model, profile *clients.Profile) error {
 		}
 	}
 	return nil
-}
-
-// Unrecovered describes a request that failed and that no retry has made good, or on which the upstream has stalled.
-// If it is not empty when a turn ends or fails, the attempt is a provider error.
-func (m *Model) Unrecovered() string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if len(m.failures) > 0 {
-		return slices.Min(slices.Collect(maps.Values(m.failures)))
-	}
-	for x := range m.waiting {
-		// A turn can end well while a slow model has yet to give a title.
-		if why := x.stalled(); why != "" && !x.side.Load() {
-			return fmt.Sprintf("model request %d: %s", x.number, why)
-		}
-	}
-	return ""
 }
 
 // Close ends the requests under way, after which no event or log line is written. It reports a failure to write the log.

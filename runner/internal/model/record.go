@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"termarium/clients"
 	"termarium/evidence/event"
 	"termarium/runner/internal/model/wire"
 )
@@ -17,12 +18,16 @@ import (
 func (x *exchange) readRequest() {
 	req, err := x.route.Read(x.body)
 	x.view, x.unreadable = newView(req, x.wiring, x.armed.Load()), err
-	x.side.Store(x.view.side != nil)
+	x.debt = &debt{number: x.number, question: x.view.question(), began: x.began, scripted: x.plan.Scripted()}
+	if x.view.side == nil || x.view.side.Standing() != clients.SideCosmetic {
+		x.account.open(x.debt)
+	}
 	if slices.ContainsFunc(req.Tools, func(t wire.Tool) bool { return x.names.kind(origin{tool: t.FullName()}) == "shell" }) {
 		x.armed.Store(true)
 	}
 	x.log.write(entry{Kind: "request", Request: x.number, Path: x.from.URL.Path, body: x.body})
 	if x.view.side == nil {
+		x.turn.request(x.view)
 		x.recordResults()
 	}
 	x.config.Events(event.ModelRequest{

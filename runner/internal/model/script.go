@@ -40,14 +40,19 @@ func (s *script) answer(ctx context.Context, x *exchange) (*http.Response, error
 	if x.unreadable != nil {
 		return respondError(x.route.API, http.StatusBadRequest, "the request could not be read: "+x.unreadable.Error()), nil //nolint:nilerr // the error is the answer
 	}
-	reply, rule := sideReply(x.view.side), &plans.ScriptRule{}
-	if reply == nil {
-		rule = s.rule(x.view.prompt)
-		var err error
-		if reply, err = s.reply(rule, x.view); err != nil {
-			return nil, err
+	if side := x.view.side; side != nil {
+		if side.Standing() == clients.SideDecision {
+			x.performance.decided(side.Name, side.Say)
 		}
+		return respondWith(x, sideReply(side)), nil
 	}
+	rule, number := s.rule(x.view.prompt)
+	next := move{prompt: x.view.prompt, rule: number}
+	reply, err := s.reply(rule, x.view, &next)
+	if err != nil {
+		return nil, err
+	}
+	x.account.delay(x.debt, rule.Delay)
 	select {
 	case <-time.After(rule.Delay):
 	case <-ctx.Done():
@@ -60,13 +65,18 @@ func (s *script) answer(ctx context.Context, x *exchange) (*http.Response, error
 		}
 		return response, nil
 	}
+	x.performance.played(next)
+	return respondWith(x, reply), nil
+}
+
+func respondWith(x *exchange, reply *wire.Reply) *http.Response {
 	reply.ID, reply.Input, reply.Output = rand.Text(), estimate(x.body), estimate(reply.Text)
 	for i := range reply.Calls {
 		reply.Calls[i].ID = "call_" + rand.Text()
 		reply.Output += estimate(reply.Calls[i].Arguments)
 	}
 	body, contentType := wire.Write(x.view.Request, reply)
-	return respond(http.StatusOK, body, contentType), nil
+	return respond(http.StatusOK, body, contentType)
 }
 
 func respond(status int, body []byte, contentType string) *http.Response {
@@ -79,29 +89,27 @@ func respondError(api wire.API, status int, message string) *http.Response {
 }
 
 func sideReply(side *clients.Side) *wire.Reply {
-	switch {
-	case side == nil:
-		return nil
-	case side.Tool != "":
+	if side.Tool != "" {
 		return &wire.Reply{Calls: []wire.Call{{Name: side.Tool, Arguments: json.RawMessage(side.Say)}}}
 	}
 	return &wire.Reply{Text: []byte(side.Say)}
 }
 
-func (s *script) rule(prompt string) *plans.ScriptRule {
+// rule returns the rule for a prompt and its number, from 1; or an empty rule and 0.
+func (s *script) rule(prompt string) (*plans.ScriptRule, int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, rule := range s.plan.Script {
 		if (rule.When == nil || rule.When.MatchString(prompt)) && (rule.Times == 0 || s.given[i] < rule.Times) {
 			s.given[i]++
-			return &rule
+			return &rule, i + 1
 		}
 	}
-	return &plans.ScriptRule{}
+	return &plans.ScriptRule{}, 0
 }
 
-// reply returns the rule's next action, or its answer once all are done.
-func (s *script) reply(rule *plans.ScriptRule, v *view) (*wire.Reply, error) {
+// reply returns the rule's next action, or its answer once all are done. It notes in next what became of the action.
+func (s *script) reply(rule *plans.ScriptRule, v *view, next *move) (*wire.Reply, error) {
 	done, searches := 0, 0
 	for _, item := range v.turn {
 		if item.Call != nil && isSearch(s.wiring, item.Call.FullName()) {
@@ -114,13 +122,14 @@ func (s *script) reply(rule *plans.ScriptRule, v *view) (*wire.Reply, error) {
 	if done >= len(actions) {
 		return &wire.Reply{Text: []byte(cmp.Or(rule.Say, s.plan.Default, defaultAnswer))}, nil
 	}
-	targets, err := s.targets(actions[done], v.System)
+	targets, err := s.targets(actions[done].Action, v.System)
 	if err != nil {
 		return nil, err
 	}
 	var tried []string
 	for i, t := range targets {
 		if call, ok := s.call(v, t); ok {
+			next.acts = !actions[done].preparatory
 			return &wire.Reply{Text: []byte(actions[done].Intent), Calls: []wire.Call{call}}, nil
 		}
 		if i >= searches {
@@ -130,17 +139,24 @@ func (s *script) reply(rule *plans.ScriptRule, v *view) (*wire.Reply, error) {
 		}
 		tried = append(tried, t.Name)
 	}
+	next.notOffered = tried
 	return &wire.Reply{Text: fmt.Appendf(nil, "I was offered no tool named %s.", strings.Join(tried, " or "))}, nil
 }
 
+// action is one of the plan's, or one that the client demands before it.
+type action struct {
+	plans.Action
+	preparatory bool
+}
+
 // actions returns the rule's actions, with a read before each edit for a client that demands one.
-func (s *script) actions(rule *plans.ScriptRule) []plans.Action {
-	var actions []plans.Action
-	for _, action := range rule.Actions() {
-		if action.Edit != nil && len(s.wiring.Edit) > 0 && s.wiring.Edit[0].ReadFirst {
-			actions = append(actions, plans.Action{Read: action.Edit.Path})
+func (s *script) actions(rule *plans.ScriptRule) []action {
+	var actions []action
+	for _, planned := range rule.Actions() {
+		if planned.Edit != nil && len(s.wiring.Edit) > 0 && s.wiring.Edit[0].ReadFirst {
+			actions = append(actions, action{Action: plans.Action{Read: planned.Edit.Path}, preparatory: true})
 		}
-		actions = append(actions, action)
+		actions = append(actions, action{Action: planned})
 	}
 	return actions
 }

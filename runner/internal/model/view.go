@@ -1,6 +1,7 @@
 package model
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -90,6 +91,20 @@ func (v *view) purpose() string {
 		return ""
 	}
 	return v.side.Name
+}
+
+// question identifies a request among its retries. Side requests of one kind may all end in the same words, so all of
+// their text counts.
+func (v *view) question() question {
+	text := v.prompt
+	if v.side != nil {
+		var all strings.Builder
+		for _, item := range v.Items {
+			all.WriteString(item.Text)
+		}
+		text = all.String()
+	}
+	return question{v.purpose(), sha256.Sum256([]byte(text)), len(results(v.turn))}
 }
 
 // fresh reports whether the model has yet to do anything about the prompt. After a call, a model may well say nothing.

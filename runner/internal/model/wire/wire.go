@@ -73,6 +73,9 @@ type Request struct {
 	Schema json.RawMessage // that the answer must fit
 	Tools  []Tool
 	Items  []Item
+	Latest []string // the user's last run of text, with no word of the model's in between
+
+	answered bool // the model has spoken since then
 }
 
 // Item is one thing in a conversation: a piece of the user's text, a call, or a result. The model's text is left out.
@@ -225,12 +228,24 @@ func (t texts) String() string { return strings.Join(t, "\n") }
 
 // add puts a message's text in the conversation, by who wrote it.
 func (r *Request) add(role string, content ...string) {
+	if role == "assistant" || role == "model" {
+		r.answered = true
+	}
 	for _, text := range content {
 		switch role {
 		case "user":
-			r.Items = append(r.Items, Item{Text: text})
+			r.addUser(text)
 		case "system", "developer":
 			r.System += text + "\n"
 		}
 	}
+}
+
+func (r *Request) addUser(text string) {
+	if n := len(r.Items); r.answered || n > 0 && r.Items[n-1].Result != nil {
+		r.Latest = nil
+	}
+	r.answered = false
+	r.Latest = append(r.Latest, text)
+	r.Items = append(r.Items, Item{Text: text})
 }

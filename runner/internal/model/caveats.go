@@ -1,0 +1,97 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"termarium/plans"
+)
+
+// performance is what a script has done in an attempt.
+type performance struct {
+	mu         sync.Mutex
+	prompt     string // the latest that it answered
+	asked      bool   // it has answered one
+	acted      bool
+	notOffered string            // the first action that found no tool, in words
+	decisions  map[string]string // the answer that each decision got, by its name
+}
+
+// move is a reply of the script to the conversation.
+type move struct {
+	prompt     string
+	rule       int      // from 1; 0 if none applies
+	acts       bool     // it is one of the plan's actions, and not a step towards one
+	notOffered []string // the tools that the action could have called
+}
+
+func (p *performance) played(m move) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.asked = true
+	p.prompt = m.prompt
+	p.acted = p.acted || m.acts
+	if len(m.notOffered) > 0 && p.notOffered == "" {
+		p.notOffered = fmt.Sprintf("rule %d of the script was to call %s, which the client did not offer", m.rule, strings.Join(m.notOffered, " or "))
+	}
+}
+
+func (p *performance) decided(name, answer string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.decisions[name] = answer
+}
+
+// NoStimulus describes a script that did none of its actions, or that was not offered a tool that it was to call.
+func (m *Model) NoStimulus() string {
+	p := &m.performance
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	rules := rulesWithActions(m.plan.Script)
+	switch {
+	case p.notOffered != "":
+		return p.notOffered
+	case p.acted || rules == "":
+		return ""
+	case !p.asked:
+		return fmt.Sprintf("the scripted model answered no prompt, so it did no action of %s", rules)
+	}
+	return fmt.Sprintf("the scripted model did no action of %s; the last prompt that it got was %.200q", rules, p.prompt)
+}
+
+func rulesWithActions(script []plans.ScriptRule) string {
+	var names []string
+	for i, rule := range script {
+		if len(rule.Actions()) == 0 {
+			continue
+		}
+		name := fmt.Sprint("rule ", i+1)
+		if rule.When != nil {
+			name += fmt.Sprintf(" (when: %s)", rule.When)
+		}
+		names = append(names, name)
+	}
+	return strings.Join(names, " or ")
+}
+
+// RigAnswered names the decisions of the client's that the scripted model made, with its answers.
+func (m *Model) RigAnswered() string {
+	p := &m.performance
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var answers []string
+	for _, name := range slices.Sorted(maps.Keys(p.decisions)) {
+		request := fmt.Sprintf("the client's %s request", name)
+		if name == unnamedSide.Name {
+			request = "a side request that the profile does not name"
+		}
+		answers = append(answers, fmt.Sprintf("%s with %.200s", request, p.decisions[name]))
+	}
+	if len(answers) == 0 {
+		return ""
+	}
+	return "the scripted model answered " + strings.Join(answers, ", and ")
+}
