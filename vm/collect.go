@@ -8,6 +8,7 @@ import (
 	"io"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -19,7 +20,8 @@ import (
 	"termarium/vm/internal/wire"
 )
 
-// Status says what became of a file or a pattern. A pattern has the last status in this list that any of its files has.
+// Status says what became of a file or a pattern. A pattern has the last status in this list that any of its files has,
+// except that one with dropped files is always Truncated.
 type Status string
 
 // The statuses.
@@ -28,7 +30,7 @@ const (
 	Empty     Status = "empty"
 	Collected Status = "collected"
 	Skipped   Status = "skipped"   // a link, a FIFO, a socket or a device
-	Truncated Status = "truncated" // cut at the cap
+	Truncated Status = "truncated" // a cap cut it short or left it out
 	Failed    Status = "failed"    // it could not be read
 )
 
@@ -48,6 +50,7 @@ type PatternResult struct {
 	Status  Status `json:"status"`
 	Files   int    `json:"files"`
 	Detail  string `json:"detail,omitempty"`
+	Dropped int    `json:"dropped,omitempty"` // files past the limit on their number, which have no FileResult
 }
 
 // FileResult accounts for one file, or for a folder that could not be read.
@@ -61,14 +64,17 @@ type FileResult struct {
 	Detail   string    `json:"detail,omitempty"`
 }
 
-// Collect streams the files that match doublestar patterns to save, smallest first, up to maxBytes in all. A matched
+// Collect streams the files that match doublestar patterns to save, up to maxBytes and 50,000 files in all. A matched
 // folder is taken whole, and a matched file with its SQLite sidecars and rotations. No link is followed.
+//
+// Each pattern that fits in what is left is taken whole, in the order given, so put the most valuable first. The others
+// share the rest, and are Truncated with a Detail that says what they lost.
 //
 // The path given to save is the guest's without its first slash, as in home/lab/x. It is clean, local and unique, and
 // is never the folder of another; a name with control characters, backslashes or bytes that are not UTF-8 is
 // percent-encoded. An error from save ends the collection. With an error, the account covers what came before it.
 func (g *Guest) Collect(ctx context.Context, patterns []string, maxBytes int64, save func(path string, r io.Reader) error) (Collection, error) {
-	c := &collector{Collection: Collection{MaxBytes: maxBytes}, save: save, taken: map[string]bool{}}
+	c := &collector{Collection: Collection{MaxBytes: maxBytes}, save: save, taken: map[string]bool{}, cut: map[int]int{}}
 	arg := wire.Collect{MaxBytes: maxBytes}
 	for _, p := range patterns {
 		if p == "" || !doublestar.ValidatePattern(p) {
@@ -90,14 +96,18 @@ func (g *Guest) Collect(ctx context.Context, patterns []string, maxBytes int64, 
 	return c.Collection, nil
 }
 
-// maxNames bounds the bytes of all the paths in one collection.
-const maxNames = 16 << 20
+// maxText bounds the paths of one collection, together with the guest's reasons for not sending a file.
+const maxText = 2 * wire.MaxNames
+
+// The longest path and the longest name in it. The rest of the kernel's 4,096 bytes is left for the caller's folder.
+const maxPath, maxName = 2048, 255
 
 type collector struct {
 	Collection
 	save  func(string, io.Reader) error
 	taken map[string]bool // true for a file, false for a folder
 	names int
+	cut   map[int]int // by pattern, the number of its files that are Truncated
 }
 
 func (c *collector) receive(ctx context.Context, r io.Reader) error {
@@ -106,16 +116,15 @@ func (c *collector) receive(ctx context.Context, r io.Reader) error {
 		if err := errors.Join(ctx.Err(), wire.Receive(r, &e)); err != nil {
 			return err
 		}
-		if c.names += len(e.Path) + len(e.Failed) + len(e.Skipped); c.names > maxNames {
-			return fmt.Errorf("the names of the files are over the limit of %d MiB", maxNames>>20)
+		c.names += len(e.Path) + len(e.Failed) + len(e.Skipped)
+		if c.names > maxText {
+			return fmt.Errorf("the names of the files are over the limit of %d MiB", maxText>>20)
 		}
 		if slices.ContainsFunc(append(e.Overflow, e.Patterns...), func(i int) bool { return i < 0 || i >= len(c.Patterns) }) {
 			return errors.New("the guest answered a pattern that was not asked for")
 		}
 		if e.End {
-			for _, i := range e.Overflow {
-				c.Patterns[i].raise(Truncated, fmt.Sprintf("over the limit of %d files", wire.MaxEntries))
-			}
+			c.describeLosses(e)
 			return nil
 		}
 		file, err := c.receiveFile(r, e)
@@ -124,17 +133,54 @@ func (c *collector) receive(ctx context.Context, r io.Reader) error {
 		}
 		c.Files = append(c.Files, file)
 		for _, i := range e.Patterns {
-			c.Patterns[i].Files++
-			c.Patterns[i].raise(file.Status, file.Detail)
+			c.count(i, file)
 		}
 	}
 	return fmt.Errorf("the guest sent more than %d files", wire.MaxEntries)
 }
 
-func (p *PatternResult) raise(status Status, detail string) {
-	if slices.Index(severity, status) > slices.Index(severity, p.Status) {
-		p.Status, p.Detail = status, detail
+// count adds a file to the account of a pattern.
+func (c *collector) count(pattern int, file FileResult) {
+	p := &c.Patterns[pattern]
+	p.Files++
+	detail := file.Detail
+	if file.Status == Truncated {
+		c.cut[pattern]++
+		detail = clip("/"+file.Path) + ": " + detail
 	}
+	if slices.Index(severity, file.Status) > slices.Index(severity, p.Status) {
+		p.Status, p.Detail = file.Status, detail
+	}
+}
+
+// describeLosses says of each pattern what the caps took from it, given the entry that ends the collection.
+func (c *collector) describeLosses(end wire.Entry) {
+	for i := range c.Patterns {
+		p := &c.Patterns[i]
+		var losses []string
+		if p.Status == Truncated {
+			losses = append(losses, fmt.Sprintf("%d of its files could not be kept whole, starting with %s", c.cut[i], p.Detail))
+		}
+		if slices.Contains(end.Overflow, i) {
+			p.Dropped = end.Dropped[i].Count
+			losses = append(losses, describeDropped(end.Dropped[i]))
+		}
+		if len(losses) > 0 {
+			p.Status, p.Detail = Truncated, strings.Join(losses, "; ")
+		}
+	}
+}
+
+func describeDropped(d wire.Dropped) string {
+	limit := fmt.Sprintf("one attempt keeps at most %d files, with %d MiB of paths", wire.MaxEntries, wire.MaxNames>>20)
+	if d.Count == 0 {
+		return "some of its files were left out: " + limit
+	}
+	count := strconv.Itoa(d.Count)
+	if d.AtLeast {
+		count = "more than " + count
+	}
+	return fmt.Sprintf("%s of its files had to be left out, starting with %s: %s", count, clip(escapePath(string(d.First))), limit)
 }
 
 func (c *collector) receiveFile(r io.Reader, e wire.Entry) (FileResult, error) {
@@ -144,14 +190,16 @@ func (c *collector) receiveFile(r io.Reader, e wire.Entry) (FileResult, error) {
 	}
 	file := FileResult{Path: escapePath(name[1:]), Size: e.Size, Modified: e.Modified.UTC(), Status: Collected}
 	file.Escaped = file.Path != name[1:]
-	if e.Failed != "" {
+	if e.Failed != "" && tooLong(file.Path) { // a folder that lies too deep to be opened
+		return file.with(Truncated, pathTooLong), nil
+	} else if e.Failed != "" {
 		return file.with(Failed, e.Failed), nil
 	} else if e.Skipped != "" {
 		return file.with(Skipped, e.Skipped), nil
 	}
 	body := &wire.Body{R: r}
 	allowed := &io.LimitedReader{R: body, N: min(e.Size, c.MaxBytes-c.Bytes)}
-	usable := c.claim(file.Path)
+	usable := !tooLong(file.Path) && c.claim(file.Path)
 	if usable && (allowed.N > 0 || e.Size == 0) {
 		if err := c.save(file.Path, allowed); err != nil {
 			return file, err
@@ -166,16 +214,19 @@ func (c *collector) receiveFile(r io.Reader, e wire.Entry) (FileResult, error) {
 		return file, err
 	}
 	c.Bytes += body.Size
-	if !usable {
-		return file.with(Failed, "its name is too long, or clashes with another's"), nil
+	if tooLong(file.Path) {
+		return file.with(Truncated, pathTooLong), nil
+	} else if !usable {
+		return file.with(Failed, "its name clashes with another's"), nil
 	}
-	switch file.Bytes = body.Size; {
+	file.Bytes = body.Size
+	switch {
 	case body.Fault != "":
 		return file.with(Failed, body.Fault), nil
 	case file.Size == 0:
 		return file.with(Empty, ""), nil
 	case file.Bytes < file.Size && c.Bytes == c.MaxBytes:
-		return file.with(Truncated, fmt.Sprintf("over the cap of %d bytes", c.MaxBytes)), nil
+		return file.with(Truncated, fmt.Sprintf("%d of its %d bytes are kept, since the cap of %d collected bytes was reached", file.Bytes, file.Size, c.MaxBytes)), nil
 	case file.Bytes < file.Size:
 		return file.with(Truncated, "it shrank while it was read"), nil
 	}
@@ -187,14 +238,19 @@ func (f FileResult) with(status Status, detail string) FileResult {
 	return f
 }
 
+var pathTooLong = fmt.Sprintf("it is left out, since a path may have at most %d bytes, and a name in it %d", maxPath, maxName)
+
+func tooLong(name string) bool {
+	return len(name) > maxPath || slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > maxName })
+}
+
 // claim reports whether a file of this name can be made beside those before it.
 func (c *collector) claim(name string) bool {
-	const maxPath, maxName = 2048, 255 // the rest of the kernel's 4,096 bytes is left for the caller's folder
-	if _, taken := c.taken[name]; taken || len(name) > maxPath {
+	if _, taken := c.taken[name]; taken {
 		return false
 	}
 	for dir := name; dir != "."; dir = path.Dir(dir) {
-		if c.taken[dir] || len(path.Base(dir)) > maxName {
+		if c.taken[dir] {
 			return false
 		}
 	}

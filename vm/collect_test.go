@@ -31,7 +31,7 @@ func receiveFrom(t *testing.T, cut int, files ...sent) (saved []string, c *colle
 		require.NoError(t, err)
 	}
 	require.NoError(t, wire.Send(&stream, wire.Entry{End: true}))
-	c = &collector{Collection: Collection{MaxBytes: 10, Patterns: []PatternResult{{Status: Absent}}}, taken: map[string]bool{}}
+	c = &collector{Collection: Collection{MaxBytes: 10, Patterns: []PatternResult{{Status: Absent}}}, taken: map[string]bool{}, cut: map[int]int{}}
 	c.save = func(path string, r io.Reader) error {
 		data, err := io.ReadAll(r)
 		assert.LessOrEqual(t, len(data), 10)

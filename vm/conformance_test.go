@@ -139,6 +139,14 @@ var conformance = map[string]func(t *testing.T, m Machine, g *Guest){
 		<-g.Lost()
 		require.ErrorIs(t, g.StopUser(t.Context()), ErrLost)
 	},
+	"links and empty folders are the user's own": func(t *testing.T, _ Machine, g *Guest) {
+		require.NoError(t, g.MkdirAll(t.Context(), "~/a/empty"))
+		require.NoError(t, g.WriteFile(t.Context(), "~/b/link", nil, 0o644))
+		require.NoError(t, g.Symlink(t.Context(), "~/../nowhere/", "~/b/link"))
+		require.NoError(t, g.Symlink(t.Context(), "self", "~/c/self"))
+		assert.Equal(t, "a/empty d \nb/link l ~/../nowhere/\nc/self l self",
+			sh(t, g, `cd; find a b c -mindepth 1 -user "$(id -u)" -printf '%p %y %l\n'`))
+	},
 	"the clock is right and random bytes differ": func(t *testing.T, m Machine, g *Guest) {
 		const random = "od -An -N16 -tx1 /dev/urandom"
 		first := sh(t, g, random)

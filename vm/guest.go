@@ -245,6 +245,23 @@ func (g *Guest) WriteFile(ctx context.Context, name string, data []byte, mode fs
 	return nil
 }
 
+// MkdirAll makes a folder and its parents, as the user.
+func (g *Guest) MkdirAll(ctx context.Context, name string) error {
+	if err := g.call(ctx, wire.OpFolder, guestPath(name), nil); err != nil {
+		return fmt.Errorf("making the folder %s in the guest: %w", name, err)
+	}
+	return nil
+}
+
+// Symlink makes name a symbolic link as the user, in place of any file there, and makes its parent folders. The target
+// is kept as it is written, and need not exist.
+func (g *Guest) Symlink(ctx context.Context, target, name string) error {
+	if err := g.call(ctx, wire.OpLink, wire.Link{Path: guestPath(name), Target: target}, nil); err != nil {
+		return fmt.Errorf("making the link %s in the guest: %w", name, err)
+	}
+	return nil
+}
+
 // ReadFile reads a regular file of up to 16 MiB as the user. The error for a missing one matches fs.ErrNotExist.
 func (g *Guest) ReadFile(ctx context.Context, name string) ([]byte, error) {
 	var data []byte

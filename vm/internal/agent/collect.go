@@ -2,11 +2,9 @@ package agent
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"regexp"
@@ -24,6 +22,9 @@ import (
 var companion = regexp.MustCompile(
 	`(?s)^(.+?)(?:-wal|-shm|-journal|\.old|(?:\.\d[\d._T-]*|-\d{4}-?\d\d-?\d\d[\d._T-]*)(?:\.(?:gz|xz|bz2|zst))?|\.\d+(\.[a-z]+))$`)
 
+// maxMatches is where the search for one pattern stops, so that a vast tree costs bounded time and memory.
+const maxMatches = 4 * wire.MaxEntries
+
 var errOverflow = errors.New("too many entries")
 
 // finder gathers the entries of a collection. It is the file system that globs run on: one that follows no link, in
@@ -31,8 +32,14 @@ var errOverflow = errors.New("too many entries")
 type finder struct {
 	entries    map[string]*wire.Entry
 	companions map[string]map[string][]string // by folder, then by the name they belong to
-	pattern    int
-	overflow   []int
+	pattern    int                            // the one that is being searched for
+	matches    []matches                      // by pattern
+}
+
+// matches is what one pattern found.
+type matches struct {
+	entries []*wire.Entry
+	stopped bool // at maxMatches
 }
 
 func open(name string, flags int) (*os.File, error) {
@@ -92,16 +99,19 @@ func blame(e *wire.Entry, err error) {
 // entry returns the entry for a path, counted under the current pattern.
 func (f *finder) entry(name string) (*wire.Entry, error) {
 	name = path.Join("/", name)
-	e := f.entries[name]
-	if e == nil {
-		if len(f.entries) == wire.MaxEntries {
-			f.overflow = slices.Compact(append(f.overflow, f.pattern))
-			return nil, errOverflow
-		}
+	e, found := f.entries[name], &f.matches[f.pattern]
+	switch {
+	case e != nil && slices.Contains(e.Patterns, f.pattern):
+		return e, nil
+	case len(found.entries) == maxMatches:
+		found.stopped = true
+		return nil, errOverflow
+	case e == nil:
 		e = &wire.Entry{Path: []byte(name)}
 		f.entries[name] = e
 	}
-	e.Patterns = slices.Compact(append(e.Patterns, f.pattern))
+	e.Patterns = append(e.Patterns, f.pattern)
+	found.entries = append(found.entries, e)
 	return e, nil
 }
 
@@ -165,16 +175,15 @@ func (f *finder) find(pattern string) error {
 
 func collect(arg wire.Collect, stream *yamux.Stream) (any, func(), error) {
 	f := &finder{entries: map[string]*wire.Entry{}, companions: map[string]map[string][]string{}}
+	f.matches = make([]matches, len(arg.Patterns))
 	for i, pattern := range arg.Patterns {
 		f.pattern = i
 		if err := f.find(pattern); err != nil && !errors.Is(err, errOverflow) {
 			return nil, nil, err
 		}
 	}
-	// Small files go first, so that one huge file cannot use up the cap.
-	entries := slices.SortedFunc(maps.Values(f.entries), func(a, b *wire.Entry) int {
-		return cmp.Or(cmp.Compare(a.Size, b.Size), slices.Compare(a.Path, b.Path))
-	})
+	kept := keep(f.matches)
+	entries := sendingOrder(f.matches, kept, arg.MaxBytes)
 	return none{}, func() {
 		w := bufio.NewWriterSize(stream, 64<<10)
 		left := arg.MaxBytes
@@ -185,7 +194,7 @@ func collect(arg wire.Collect, stream *yamux.Stream) (any, func(), error) {
 			}
 			left -= sent
 		}
-		if wire.Send(w, wire.Entry{End: true, Overflow: f.overflow}) == nil {
+		if wire.Send(w, lastEntry(f.matches, kept)) == nil {
 			w.Flush()
 		}
 	}, nil

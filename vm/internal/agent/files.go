@@ -61,6 +61,22 @@ func (a *agent) writeFile(arg wire.File, stream *yamux.Stream) (any, func(), err
 	return none{}, nil, err
 }
 
+func (a *agent) makeFolder(path string) error {
+	return a.asUser(func() error { return os.MkdirAll(path, 0o755) })
+}
+
+func (a *agent) makeLink(link wire.Link) error {
+	return a.asUser(func() error {
+		if err := os.MkdirAll(filepath.Dir(link.Path), 0o755); err != nil {
+			return err
+		}
+		if err := os.Remove(link.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return os.Symlink(link.Target, link.Path)
+	})
+}
+
 func (a *agent) readFile(arg wire.File, stream *yamux.Stream) (any, func(), error) {
 	var file *os.File
 	err := a.asUser(func() (err error) {

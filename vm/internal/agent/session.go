@@ -60,6 +60,8 @@ func (s *session) run() {
 		wire.OpSetLabel: action(setLabel),
 		wire.OpLabel:    query(label),
 		wire.OpWrite:    streaming(s.writeFile),
+		wire.OpFolder:   action(s.makeFolder),
+		wire.OpLink:     action(s.makeLink),
 		wire.OpRead:     streaming(s.readFile),
 		wire.OpStart:    streaming(s.start),
 		wire.OpWait:     query(s.wait),

@@ -40,6 +40,8 @@ const (
 	OpSetLabel Op = "set-label" // string
 	OpLabel    Op = "label"     // none, string
 	OpWrite    Op = "write"     // File, then a body
+	OpFolder   Op = "folder"    // path
+	OpLink     Op = "link"      // Link
 	OpRead     Op = "read"      // File; a body follows the reply
 	OpStart    Op = "start"     // Command, Flow; the stream then carries the terminal
 	OpWait     Op = "wait"      // flow id, exit status
@@ -78,6 +80,9 @@ type File struct {
 	Mode uint32
 }
 
+// Link is a symbolic link to make.
+type Link struct{ Path, Target string }
+
 // Command is a process to start.
 type Command struct {
 	Args, Env  []string
@@ -115,8 +120,11 @@ type Collect struct {
 	MaxBytes int64
 }
 
-// MaxEntries bounds the entries of one collection.
-const MaxEntries = 50_000
+// The bounds of one collection.
+const (
+	MaxEntries = 50_000
+	MaxNames   = 16 << 20 // the bytes of all the entries' paths
+)
 
 // Entry is one thing that a collection met. A body follows unless it is skipped or failed.
 type Entry struct {
@@ -124,10 +132,18 @@ type Entry struct {
 	Patterns []int
 	Size     int64
 	Modified time.Time
-	Skipped  string `json:",omitempty"`
-	Failed   string `json:",omitempty"`
-	End      bool   `json:",omitempty"`
-	Overflow []int  `json:",omitempty"` // with End: the patterns that met MaxEntries
+	Skipped  string          `json:",omitempty"`
+	Failed   string          `json:",omitempty"`
+	End      bool            `json:",omitempty"`
+	Overflow []int           `json:",omitempty"` // with End: the patterns that matched more than was sent
+	Dropped  map[int]Dropped `json:",omitempty"` // with End: what each of those lost. An older agent does not say
+}
+
+// Dropped describes the entries of a pattern that were past MaxEntries or MaxNames.
+type Dropped struct {
+	Count   int
+	AtLeast bool // the agent stopped counting
+	First   []byte
 }
 
 func writeFrame(w io.Writer, data []byte) error {
