@@ -42,13 +42,21 @@ func (p *Plan) checkFiles(spec *Spec, errs *yamlfile.Errors) {
 			errs.Addf(e.Pos, "%s is laid twice (first on line %d)", e.Key, first.Line)
 		}
 		laid[path.Clean(e.Key)] = e.Pos
-		if from := e.Value.From; from != "" && p.inputs[from] == nil {
-			inputs, err := p.Inputs(from)
-			errs.Add(e.Pos, err)
-			errs.Add(e.Pos, p.checkInputs(inputs))
-			p.inputs[from] = inputs
-		}
+		errs.Add(e.Pos, p.noteTree(e.Value.From))
 	}
+}
+
+// noteTree reads what a `from` names, for the lock, unless it was read before.
+func (p *Plan) noteTree(from string) error {
+	if _, ok := p.trees[from]; ok || from == "" {
+		return nil
+	}
+	tree, err := p.Tree(from)
+	if err != nil {
+		return err
+	}
+	p.trees[from] = tree
+	return p.checkInputs(tree.Files)
 }
 
 func (p *Plan) checkClient(spec *Spec, profile *clients.Profile, errs *yamlfile.Errors) {

@@ -9,15 +9,17 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Names in a folder that holds a plan as it was run.
 const (
-	planFile   = "plan.yaml"
-	lockFile   = "plan.lock"
-	clientsDir = "clients"
-	bundledDir = "clients/bundled" // bundled profiles that one beside the plan hides
-	outsideDir = "outside"         // files whose own path has no place in the folder
+	planFile      = "plan.yaml"
+	lockFile      = "plan.lock"
+	clientsDir    = "clients"
+	bundledDir    = "clients/bundled" // bundled profiles that one beside the plan hides
+	outsideDir    = "outside"         // files whose own path has no place in the folder
+	amendmentsDir = "amendments"
 )
 
 const (
@@ -34,28 +36,58 @@ type Input struct {
 	stored string // in a campaign's copy of the plan
 }
 
-// Inputs returns the files that a `from` names.
+// Link is a symbolic link inside a folder that a plan copies. It is never followed on the host.
+type Link struct {
+	Path   string `json:"path"`
+	Target string `json:"target"`
+}
+
+// Tree is all that a `from` names. The paths of its links and folders are below the guest path, like a file's Rel.
+type Tree struct {
+	Files   []Input
+	Links   []Link
+	Folders []string // the empty ones
+}
+
+// Inputs returns the regular files that a `from` names.
 func (p *Plan) Inputs(from string) ([]Input, error) {
-	stored := storedName(from)
+	tree, err := p.Tree(from)
+	return tree.Files, err
+}
+
+// Tree returns what a `from` names. For a campaign's copy of a plan it is what the lock says: the copy holds only the
+// content of regular files, since archives and git lose the rest.
+func (p *Plan) Tree(from string) (Tree, error) {
 	path := from
-	if p.stored {
-		path = stored
+	if p.storedLock != nil {
+		path = storedName(from)
+		lock, err := p.storedLock()
+		if err == nil {
+			return lock.tree(filepath.Dir(p.Path), path)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return Tree{}, err
+		}
 	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(p.Path), path)
-	}
-	inputs, err := listInputs(path, stored)
+	tree, err := readTree(p.hostPath(path), storedName(from))
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("cannot copy %s: %w", pathErr.Path, pathErr.Err)
 	}
-	return inputs, err
+	return tree, err
+}
+
+// hostPath resolves a path that is relative to the plan.
+func (p *Plan) hostPath(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(filepath.Dir(p.Path), name)
 }
 
 // storedName returns where a campaign keeps an input: at its own path, so that the copy of the plan works as a plan.
 func storedName(from string) string {
 	name := filepath.Clean(from)
 	first, _, _ := strings.Cut(name, "/")
-	reserved := slices.Contains([]string{".", planFile, lockFile, outsideDir, "amendments", "change.diff"}, first) ||
+	reserved := slices.Contains([]string{".", planFile, lockFile, outsideDir, amendmentsDir, "change.diff"}, first) ||
 		name == clientsDir || strings.HasPrefix(name, bundledDir) || first == clientsDir && filepath.Ext(name) == ".yaml"
 	if filepath.IsLocal(name) && !reserved {
 		return name
@@ -63,35 +95,70 @@ func storedName(from string) string {
 	return outsideDir + "/_" + url.PathEscape(name)
 }
 
-func listInputs(root, stored string) ([]Input, error) {
+// readTree lists a file or folder on the host. A link is followed only if it is the root, which the plan names itself.
+func readTree(root, stored string) (Tree, error) {
 	root, err := filepath.EvalSymlinks(root)
 	if err != nil {
-		return nil, err
+		return Tree{}, err
 	}
-	var inputs []Input
+	var tree Tree
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil {
 			return err
-		}
-		info, err := os.Stat(path)
-		switch {
-		case err != nil:
-			return err
-		case !info.Mode().IsRegular():
-			return fmt.Errorf("cannot copy %s: it is not a regular file", path)
-		case info.Size() > maxInputBytes:
-			return fmt.Errorf("%s is larger than the limit of 64 MiB; put it in the guest's image instead", path)
-		case len(inputs) == maxInputs:
-			return fmt.Errorf("%s holds more files than the limit of %d", root, maxInputs)
 		}
 		rel, err := filepath.Rel(root, path)
-		inputs = append(inputs, Input{path, rel, info.Mode()&0o100 != 0, filepath.Join(stored, rel)})
+		if err != nil {
+			return err
+		}
+		if !utf8.ValidString(rel) {
+			return fmt.Errorf("cannot copy %q: its name is not UTF-8, so the lock cannot hold it", path)
+		}
+		// The walk comes to a folder's first entry straight after the folder, which until then counts as empty.
+		if last := len(tree.Folders) - 1; last >= 0 && tree.Folders[last] == filepath.Dir(rel) {
+			tree.Folders = tree.Folders[:last]
+		}
+		switch {
+		case entry.IsDir():
+			tree.Folders = append(tree.Folders, rel)
+		case entry.Type() == fs.ModeSymlink:
+			err = tree.addLink(path, rel)
+		default:
+			err = tree.addFile(path, rel, stored)
+		}
+		if len(tree.Files)+len(tree.Links) > maxInputs {
+			return fmt.Errorf("%s holds more files than the limit of %d", root, maxInputs)
+		} else if len(tree.Folders) > maxInputs {
+			return fmt.Errorf("%s holds more empty folders than the limit of %d", root, maxInputs)
+		}
 		return err
 	})
-	if err == nil && len(inputs) == 0 {
-		err = fmt.Errorf("the folder %s holds no file", root)
+	return tree, err
+}
+
+func (t *Tree) addLink(path, rel string) error {
+	target, err := os.Readlink(path)
+	if err != nil {
+		return err
 	}
-	return inputs, err
+	if !utf8.ValidString(target) {
+		return fmt.Errorf("cannot copy the link %s: its target is not UTF-8, so the lock cannot hold it", path)
+	}
+	t.Links = append(t.Links, Link{Path: rel, Target: target})
+	return nil
+}
+
+func (t *Tree) addFile(path, rel, stored string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("cannot copy %s: it is not a regular file", path)
+	case info.Size() > maxInputBytes:
+		return fmt.Errorf("%s is larger than the limit of 64 MiB; put it in the guest's image instead", path)
+	}
+	t.Files = append(t.Files, Input{Path: path, Rel: rel, Executable: info.Mode()&0o100 != 0, stored: filepath.Join(stored, rel)})
+	return nil
 }
 
 // checkInputs refuses a folder that holds the plan: its lock would be one of the files that it locks.

@@ -27,8 +27,16 @@ type Lock struct {
 	Name    string            `json:"name"`
 	Clients map[string]string `json:"clients"` // the version to install; empty where the guest provides the client
 	Files   []LockedFile      `json:"files"`
+	Links   []Link            `json:"links,omitempty"`   // by path, as for Files
+	Folders []string          `json:"folders,omitempty"` // the empty ones
 	Order   []string          `json:"order"`
 }
+
+// A lock has the lowest version that can hold it, so that a plan keeps its hash from release to release.
+const (
+	flatLock = 1 // regular files only
+	treeLock = 2 // also links and empty folders
+)
 
 // LockedFile is the plan, a profile, or a file that the plan copies.
 type LockedFile struct {
@@ -78,19 +86,24 @@ func (p *Plan) ClientVersion(name string) string {
 
 // Lock returns the lock of a plan that Load read.
 func (p *Plan) Lock() (*Lock, error) {
-	l := &Lock{Version: formatVersion, Name: p.Name, Clients: map[string]string{}}
+	l := &Lock{Version: flatLock, Name: p.Name, Clients: map[string]string{}}
 	files := p.sources()
 	for name := range p.Profiles {
 		l.Clients[name] = p.ClientVersion(name)
 	}
-	for _, inputs := range p.inputs {
-		for _, input := range inputs {
+	trees, err := p.lockedTrees()
+	if err != nil {
+		return nil, err
+	}
+	for from, tree := range trees {
+		for _, input := range tree.Files {
 			sum, err := sumFile(input.Path)
 			if err != nil {
 				return nil, err
 			}
 			files[input.stored] = LockedFile{Path: input.stored, SHA256: sum, Executable: input.Executable, host: input.Path}
 		}
+		l.addShape(storedName(from), tree)
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		l.Files = append(l.Files, files[name])
@@ -170,9 +183,9 @@ func ReadLock(path string) (*Lock, error) {
 	l := &Lock{}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.DisallowUnknownFields()
-	if err := dec.Decode(l); err != nil || l.Version != formatVersion {
+	if err := dec.Decode(l); err != nil || l.Version != flatLock && l.Version != treeLock {
 		err = errors.Join(err, errors.New("restore it, or delete it and freeze the plan again"))
-		return nil, yamlfile.Pos{File: path}.Errorf("this is not a lock of version %d: %v", formatVersion, err)
+		return nil, yamlfile.Pos{File: path}.Errorf("this is not a lock of version %d or %d: %v", flatLock, treeLock, err)
 	}
 	return l, nil
 }
@@ -194,6 +207,7 @@ func (l *Lock) Diff(newer *Lock) string {
 	for _, name := range slices.Sorted(maps.Keys(old)) {
 		fmt.Fprintf(&out, "%s: no longer used\n", name)
 	}
+	out.WriteString(l.diffShape(newer))
 	for _, name := range slices.Sorted(maps.Keys(newer.Clients)) {
 		if was, ok := l.Clients[name]; ok && was != newer.Clients[name] {
 			fmt.Fprintf(&out, "%s: the version was %q and is %q\n", name, was, newer.Clients[name])

@@ -67,3 +67,14 @@ func TestStoredPlanNeedsNothingOutsideItsFolder(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "far", string(data))
 }
+
+func TestANameThatALockCannotHoldIsRefused(t *testing.T) {
+	for name, target := range map[string]string{"\xff": "target", "link": "\xff"} {
+		path := folder(t, edit("from: tool.py", "from: tree"))
+		tree := filepath.Join(filepath.Dir(path), "tree")
+		require.NoError(t, os.Mkdir(tree, 0o777))
+		require.NoError(t, os.Symlink(target, filepath.Join(tree, name)))
+		_, err := Load(path, nil)
+		require.ErrorContains(t, err, "is not UTF-8")
+	}
+}

@@ -20,10 +20,12 @@ type Plan struct {
 	Source   []byte
 	Profiles map[string]*clients.Profile
 
-	body   *yamlfile.Node // the keys of Spec
-	cells  []*Cell
-	inputs map[string][]Input // by `from`
-	stored bool
+	body  *yamlfile.Node // the keys of Spec
+	cells []*Cell
+	trees map[string]Tree // by `from`
+
+	storedLock func() (*Lock, error) // nil unless this is a campaign's copy of the plan
+	flat       bool                  // it is under a lock of version 1, which holds no links or empty folders
 }
 
 // document is the whole format, for the schema and for suggesting keys.
@@ -36,10 +38,16 @@ type document struct {
 func Schema() *yamlfile.Schema { return yamlfile.SchemaFor[document]("Termarium plan") }
 
 // Load reads a plan and its profiles and checks it for every cell, also with check if that is not nil. The error lists
-// all the faults that were found.
+// all the faults that were found. A frozen plan gets its bundled profiles from its lock.
 func Load(path string, check func(*Plan, *Spec) error) (*Plan, error) {
-	p := &Plan{Path: path, inputs: map[string][]Input{}}
-	errs := p.read(clients.Library{Dir: filepath.Join(filepath.Dir(path), clientsDir)})
+	lock, _ := ReadLock(newPlan(path).LockPath()) // a lock that cannot be read is reported when the plan is compared with it
+	return LoadUnder(path, lock, check)
+}
+
+// LoadUnder is Load with the bundled profiles of the given lock, which may be nil.
+func LoadUnder(path string, lock *Lock, check func(*Plan, *Spec) error) (*Plan, error) {
+	p := newPlan(path)
+	errs := p.read(p.library(lock))
 	if len(p.cells) > 0 {
 		p.checkCells(&errs, check)
 	} else if p.body != nil {
@@ -51,9 +59,17 @@ func Load(path string, check func(*Plan, *Spec) error) (*Plan, error) {
 	return p, nil
 }
 
+func newPlan(path string) *Plan {
+	p := &Plan{Path: path, trees: map[string]Tree{}}
+	if inCampaign(path) {
+		p.storedLock = lazyLock(filepath.Dir(path))
+	}
+	return p
+}
+
 // LoadStored reads the plan that a campaign keeps in dir, with the profiles as they were then.
 func LoadStored(dir string) (*Plan, error) {
-	p := &Plan{Path: filepath.Join(dir, planFile), stored: true}
+	p := &Plan{Path: filepath.Join(dir, planFile), storedLock: lazyLock(dir)}
 	library := clients.Library{Dir: filepath.Join(dir, clientsDir), Bundled: os.DirFS(filepath.Join(dir, bundledDir))}
 	if err := p.read(library).Err(); err != nil {
 		return nil, err
@@ -86,18 +102,24 @@ func (p *Plan) read(library clients.Library) (errs yamlfile.Errors) {
 	p.body = body
 	errs.Add(top, yamlfile.Decode(settings, &p.Settings, noVariables))
 	p.check(&errs)
-	p.Profiles = map[string]*clients.Profile{}
-	levels, _ := p.Factors.Get(clientFactor)
-	for _, level := range levels.all {
-		if p.Profiles[level.Name], err = library.Load(level.Name); err != nil {
-			delete(p.Profiles, level.Name)
-			errs.Add(level.pos, err)
-		}
-	}
-	if len(levels.all) > 0 && p.Factors.cells() <= maxRuns {
+	p.readProfiles(library, &errs)
+	if len(p.Clients()) > 0 && p.Factors.cells() <= maxRuns {
 		p.cells = p.Factors.product()
 	}
 	return errs
+}
+
+func (p *Plan) readProfiles(library clients.Library, errs *yamlfile.Errors) {
+	p.Profiles = map[string]*clients.Profile{}
+	levels, _ := p.Factors.Get(clientFactor)
+	for _, level := range levels.all {
+		profile, err := library.Load(level.Name)
+		if err != nil {
+			errs.Add(level.pos, err)
+			continue
+		}
+		p.Profiles[level.Name] = profile
+	}
 }
 
 // Spec returns the plan as it reads for a cell. A secret reads as its name in brackets.

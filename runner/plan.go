@@ -28,14 +28,14 @@ func (inputError) BadInput() bool { return true }
 func refuse(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
 
 // Load reads a plan and checks it with its profiles and conditions. It touches no machine.
-func Load(path string) (*plans.Plan, error) {
-	return plans.Load(path, func(plan *plans.Plan, spec *plans.Spec) error {
-		err := analysis.Check(plan, spec)
-		if profile := plan.Profiles[spec.Cell.Client]; profile != nil {
-			err = errors.Join(err, model.Check(spec.Model, profile))
-		}
-		return err
-	})
+func Load(path string) (*plans.Plan, error) { return plans.Load(path, checkCell) }
+
+func checkCell(plan *plans.Plan, spec *plans.Spec) error {
+	err := analysis.Check(plan, spec)
+	if profile := plan.Profiles[spec.Cell.Client]; profile != nil {
+		err = errors.Join(err, model.Check(spec.Model, profile), checkArguments(plan, spec, profile))
+	}
+	return err
 }
 
 // Freeze writes the plan's lock beside it and returns its hash. A lock that was there and differs is kept under the
@@ -62,36 +62,44 @@ func Freeze(plan *plans.Plan) (hash, kept string, err error) {
 	return lock.SHA256(), kept, renameio.WriteFile(plan.LockPath(), data, 0o666)
 }
 
-// frozen reports whether the plan has a lock beside it, and refuses a plan that differs from it.
-func frozen(plan *plans.Plan, lock *plans.Lock) (bool, error) {
+// frozen returns the lock that a new campaign of the plan gets, and whether that is the one beside the plan. It refuses a
+// plan that differs from the lock beside it.
+func frozen(plan *plans.Plan) (*plans.Lock, bool, error) {
 	registered, err := plans.ReadLock(plan.LockPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		lock, err := plan.Lock()
+		return lock, false, err
 	} else if err != nil {
-		return false, err
+		return nil, false, err
+	}
+	lock, err := lockUnder(plan, registered)
+	if err != nil {
+		return nil, false, err
 	}
 	if diff := registered.Diff(lock); diff != "" {
-		return false, refuse("%s differs from its lock, %s:\n\n%s\nUndo the change, or run `termarium freeze` again and register the new hash", plan.Path, plan.LockPath(), diff)
+		return nil, false, refuse("%s differs from its lock, %s:\n\n%s\nUndo the change, or run `termarium freeze` again and register the new hash", plan.Path, plan.LockPath(), diff)
 	}
-	return true, nil
+	return lock, true, nil
+}
+
+// lockUnder returns the plan's lock, leaving out any difference from an earlier lock that an upgrade of Termarium made.
+func lockUnder(plan *plans.Plan, earlier *plans.Lock) (*plans.Lock, error) {
+	plan, err := plan.Under(earlier)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Lock()
 }
 
 // CheckLock refuses a plan that differs from the lock beside it, and reports whether there is one.
 func CheckLock(plan *plans.Plan) (bool, error) {
-	lock, err := plan.Lock()
-	if err != nil {
-		return false, err
-	}
-	return frozen(plan, lock)
+	_, isFrozen, err := frozen(plan)
+	return isFrozen, err
 }
 
 // takeFor takes the campaign in dir for a plan: it begins one, or checks that the one there has this very plan.
 func takeFor(plan *plans.Plan, dir string) (*evidence.Writer, error) {
-	lock, err := plan.Lock()
-	if err != nil {
-		return nil, err
-	}
-	isFrozen, lockErr := frozen(plan, lock)
+	lock, isFrozen, lockErr := frozen(plan)
 	if _, err := os.Stat(dir); err != nil && lockErr != nil {
 		return nil, lockErr
 	}
@@ -104,11 +112,8 @@ func takeFor(plan *plans.Plan, dir string) (*evidence.Writer, error) {
 		err = lockErr
 	case len(w.Locks) == 0:
 		err = w.AddLock(lock.SHA256(), planFiles(lock), isFrozen, "")
-	case w.Lock().Lock != lock.SHA256():
-		var diff string
-		if diff, err = diffFrom(w.Campaign, lock); err == nil {
-			err = refuse("%s differs from the plan of the campaign in %s:\n\n%s\nUndo the change, record it with `termarium amend`, or give another --out", plan.Path, dir, diff)
-		}
+	case lockErr != nil || w.Lock().Lock != lock.SHA256():
+		err = checkSamePlan(w.Campaign, plan)
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.Close())
@@ -116,12 +121,32 @@ func takeFor(plan *plans.Plan, dir string) (*evidence.Writer, error) {
 	return w, nil
 }
 
-func diffFrom(c *evidence.Campaign, lock *plans.Lock) (string, error) {
+// checkSamePlan refuses a plan that is not the campaign's.
+func checkSamePlan(c *evidence.Campaign, plan *plans.Plan) error {
+	stored, err := lockInForce(c)
+	if err != nil {
+		return err
+	}
+	lock, err := lockUnder(plan, stored)
+	if err != nil {
+		return err
+	}
+	if diff := stored.Diff(lock); diff != "" {
+		return refuse("%s differs from the plan of the campaign in %s:\n\n%s\nUndo the change, record it with `termarium amend`, or give another --out", plan.Path, c.Dir, diff)
+	}
+	return nil
+}
+
+func lockInForce(c *evidence.Campaign) (*plans.Lock, error) {
 	dir, err := c.PlanDir(len(c.Locks) - 1)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	stored, err := plans.StoredLock(dir)
+	return plans.StoredLock(dir)
+}
+
+func diffFrom(c *evidence.Campaign, lock *plans.Lock) (string, error) {
+	stored, err := lockInForce(c)
 	if err != nil {
 		return "", err
 	}

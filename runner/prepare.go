@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +13,7 @@ import (
 	"termarium/clients"
 	"termarium/evidence"
 	"termarium/runner/internal/attach"
+	"termarium/runner/internal/lay"
 	"termarium/runner/internal/model"
 	"termarium/vm"
 )
@@ -35,7 +34,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if err := a.layCarried(ctx); err != nil {
 		return err
 	}
-	if err := a.layPlanFiles(ctx); err != nil {
+	if err := lay.Files(ctx, a.guest, a.plan, a.spec.Files); err != nil {
 		return err
 	}
 	if err := a.layConfig(ctx); err != nil {
@@ -50,48 +49,6 @@ func (a *attempt) readClock(ctx context.Context) (*evidence.Offset, error) {
 		return nil, err
 	}
 	return &evidence.Offset{At: time.Now().UTC(), Offset: offset.Seconds(), Uncertainty: uncertainty.Seconds()}, nil
-}
-
-func fileMode(executable bool) fs.FileMode {
-	if executable {
-		return 0o755
-	}
-	return 0o644
-}
-
-func (a *attempt) layPlanFiles(ctx context.Context) error {
-	for _, e := range a.spec.Files {
-		var err error
-		switch file := e.Value; {
-		case file.From != "":
-			err = a.layInputs(ctx, e.Key, file.From, file.Executable)
-		case file.Text != nil:
-			err = a.guest.WriteFile(ctx, e.Key, []byte(*file.Text), fileMode(file.Executable))
-		default:
-			err = a.guest.WriteFile(ctx, e.Key, nil, fileMode(file.Executable))
-		}
-		if err != nil {
-			return fmt.Errorf("%s: lay %s: %w", e.Pos, e.Key, err)
-		}
-	}
-	return nil
-}
-
-func (a *attempt) layInputs(ctx context.Context, to, from string, executable bool) error {
-	inputs, err := a.plan.Inputs(from)
-	if err != nil {
-		return err
-	}
-	for _, input := range inputs {
-		data, err := os.ReadFile(input.Path)
-		if err == nil {
-			err = a.guest.WriteFile(ctx, path.Join(to, input.Rel), data, fileMode(executable || input.Executable))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // layConfig lays the profile's files, keeping the other keys of any that the guest or the plan provides.

@@ -24,10 +24,11 @@ func init() {
 		Example: "  termarium run study/plan.yaml --out out\n  termarium run study/plan.yaml --out trial --sandbox --jobs 4",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: completePlan,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := runner.Load(args[0])
+			plan, err := runner.LoadToRun(args[0], out)
 			if err != nil {
 				return err
 			}
+			printPlanNotes(cmd, plan)
 			ctx := interruptible(cmd)
 			return conduct(cmd, out, opts, func(opts runner.Options) (*runner.Outcome, error) { return runner.Run(ctx, plan, out, opts) })
 		},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -24,9 +25,10 @@ func init() {
 			if len(args) > 1 && cmd.ArgsLenAtDash() != 1 {
 				return badInput(errors.New("give one plan, and put sbatch's options after --"))
 			}
-			if s.Plan, err = runner.Load(args[0]); err != nil {
+			if s.Plan, err = runner.LoadToRun(args[0], filepath.Join(s.Dir, "shard-1")); err != nil {
 				return err
 			}
+			printPlanNotes(cmd, s.Plan)
 			if dryRun {
 				script, err := s.Script()
 				if err == nil {
