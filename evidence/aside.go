@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"termarium/evidence/internal/aside"
 )
 
 // buildAside has build write a campaign beside dest, and moves it there only once it is whole.
@@ -17,12 +19,12 @@ func buildAside(dest string, build func(dir string) error) (*Campaign, error) {
 	if err != nil {
 		return nil, inputError{err}
 	}
-	aside, err := os.MkdirTemp(filepath.Dir(dest), ".termarium-")
+	folder, err := aside.New(filepath.Dir(dest))
 	if err != nil {
 		return nil, inputError{err}
 	}
-	defer os.RemoveAll(aside)
-	built := filepath.Join(aside, "campaign")
+	defer folder.Remove()
+	built := folder.Path()
 	if err := build(built); err != nil {
 		return nil, err
 	}

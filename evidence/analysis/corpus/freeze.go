@@ -14,6 +14,7 @@ import (
 
 	"termarium/evidence/chain"
 	"termarium/evidence/event"
+	"termarium/evidence/internal/aside"
 )
 
 const (
@@ -42,28 +43,31 @@ func (c *Corpus) Freeze(dir string) (*Corpus, error) {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
 		return nil, err
 	}
-	aside, err := os.MkdirTemp(filepath.Dir(dir), ".corpus-")
+	folder, err := aside.New(filepath.Dir(dir))
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(aside)
-	if err := c.write(aside); err != nil {
+	defer folder.Remove()
+	if err := c.write(folder.Path()); err != nil {
 		return nil, err
 	}
-	frozen, err := Gather(aside) // the copy is what gets judged: a tap may still be adding to the original
+	frozen, err := Gather(folder.Path()) // the copy is what gets judged: a tap may still be adding to the original
 	if err != nil {
 		return nil, err
 	}
 	if tally, err := frozen.Replay(func(Log, event.Event) {}); err != nil || tally.Records == 0 {
 		return nil, cmp.Or(err, error(inputError{errors.New("there is no MCP traffic to freeze")}))
 	}
-	if err := syscall.Rename(aside, dir); err != nil { // unlike os.Rename, it takes the place of an empty folder
+	if err := syscall.Rename(folder.Path(), dir); err != nil { // unlike os.Rename, it takes the place of an empty folder
 		return nil, fmt.Errorf("creating %s: %w", dir, err)
 	}
 	return Gather(dir)
 }
 
 func (c *Corpus) write(dir string) error {
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
 	m := manifest{Version: 1, Notes: c.Notes}
 	for i, log := range c.Logs {
 		log.File = fmt.Sprintf("%04d.jsonl", i+1)
