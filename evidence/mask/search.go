@@ -32,6 +32,11 @@ func (m *Masker) search(text []byte, k kind) *search {
 	s := &search{Masker: m, kind: k, text: text}
 	file := &view{text: text}
 	s.layers(file)
+	for _, layer := range append([]*view{file}, s.escapes...) {
+		for _, text := range layer.streamed() {
+			s.layers(text)
+		}
+	}
 	switch k {
 	case binary:
 		s.layers(file.withoutNUL())

@@ -33,6 +33,16 @@ func (m mask) text(s string) string {
 	return s
 }
 
+// find returns the place and length of the first key in s. The length is 0 if there is none.
+func (m mask) find(s string) (at, length int) {
+	for _, key := range m {
+		if i := strings.Index(s, key); i >= 0 && (length == 0 || i < at) {
+			at, length = i, len(key)
+		}
+	}
+	return at, length
+}
+
 // undecided returns how many bytes at the end of s could be the start of the key.
 func (m mask) undecided(s string) (n int) {
 	for _, key := range m {
@@ -45,15 +55,21 @@ func (m mask) undecided(s string) (n int) {
 	return n
 }
 
-// reader masks a stream. It holds back only undecided bytes, so a whole event, which ends in a blank line, never waits.
-func (m mask) reader(r io.ReadCloser) io.ReadCloser { return &maskReader{ReadCloser: r, mask: m} }
+// reader masks a reply: first a key that stands whole anywhere in its bytes, then one that is split over its deltas.
+func (m mask) reader(r io.ReadCloser) io.ReadCloser {
+	if m == nil {
+		return r
+	}
+	return &maskReader{ReadCloser: r, mask: m, stream: streamMask{mask: m, starts: map[string]keyStart{}}}
+}
 
 type maskReader struct {
 	io.ReadCloser
-	mask  mask
-	held  string
-	ready bytes.Buffer
-	err   error
+	mask   mask
+	held   string // undecided bytes
+	stream streamMask
+	ready  bytes.Buffer
+	err    error
 }
 
 func (r *maskReader) Read(p []byte) (int, error) {
@@ -65,8 +81,11 @@ func (r *maskReader) Read(p []byte) (int, error) {
 		if !errors.Is(r.err, io.EOF) {
 			end -= r.mask.undecided(text)
 		}
-		r.ready.WriteString(text[:end])
+		r.stream.feed(&r.ready, []byte(text[:end]))
 		r.held = text[end:]
+		if errors.Is(r.err, io.EOF) {
+			r.stream.end(&r.ready)
+		}
 	}
 	if r.ready.Len() > 0 {
 		return r.ready.Read(p)
