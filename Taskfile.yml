@@ -51,6 +51,12 @@ tasks:
       - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}} libvirt-clients openssh-server openssh-client
       - go test -tags long -timeout 4h -p 1 ./... {{.CLI_ARGS}}
 
+  test:compat:
+    desc: Hold the exported Go names, the flags and a half-run campaign to each release in .ci/releases
+    cmds:
+      - .ci/need {{.SANDBOX}} python3 git jq
+      - .ci/compat {{.CLI_ARGS}}
+
   test:slurm:
     desc: Run three shards on a private single-node Slurm (needs root)
     cmds:
