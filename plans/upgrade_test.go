@@ -30,7 +30,7 @@ func TestAnExtendedProfileComesFromTheLock(t *testing.T) {
 		earlier := lockOf(t, path)
 		for i, f := range earlier.Files {
 			if f.Path == locked {
-				earlier.Files[i].Lines = append(f.Lines, "# of an earlier release")
+				earlier.Files[i].Lines = append(earlier.Files[i].Lines, "# of an earlier release")
 				earlier.Files[i].SHA256 = sum([]byte(string(f.data) + "# of an earlier release\n"))
 			}
 		}

@@ -190,11 +190,12 @@ func (c *collector) receiveFile(r io.Reader, e wire.Entry) (FileResult, error) {
 	}
 	file := FileResult{Path: escapePath(name[1:]), Size: e.Size, Modified: e.Modified.UTC(), Status: Collected}
 	file.Escaped = file.Path != name[1:]
-	if e.Failed != "" && tooLong(file.Path) { // a folder that lies too deep to be opened
+	switch {
+	case e.Failed != "" && tooLong(file.Path): // a folder that lies too deep to be opened
 		return file.with(Truncated, pathTooLong), nil
-	} else if e.Failed != "" {
+	case e.Failed != "":
 		return file.with(Failed, e.Failed), nil
-	} else if e.Skipped != "" {
+	case e.Skipped != "":
 		return file.with(Skipped, e.Skipped), nil
 	}
 	body := &wire.Body{R: r}
