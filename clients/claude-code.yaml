@@ -33,6 +33,19 @@ config:
     {{with .ProjectServers}}mcpServers:{{range .}}
       {{quote .Name}}: {{if .URL}}{type: http, url: {{quote .URL}}}{{else}}{type: stdio, command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
     {{end}}{{end}}
+departures:
+  ENABLE_TOOL_SEARCH: >-
+    {{if .ModelURL}}tool search is off, because the endpoint is not Anthropic's, so every tool's definition is sent outright{{end}}
+  ANTHROPIC_BASE_URL, ANTHROPIC_AUTH_TOKEN: >-
+    {{if .ModelURL}}it takes Termarium for a gateway and has no account, so auto mode shows a notice and makes its safety
+    checks as model requests of its own{{end}}
+  ANTHROPIC_MODEL: '{{with .ModelName}}it asks for the model {{.}}{{end}}'
+  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC, DISABLE_TELEMETRY, DISABLE_ERROR_REPORTING: >-
+    it sends no telemetry or error reports, and fetches no feature flags, so features that Anthropic turns on remotely are off
+  DISABLE_AUTOUPDATER, CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: it installs no updates and no plugin marketplace
+  hasCompletedOnboarding: '{{if ne .Mode "first-run"}}the screens of a first start are skipped{{end}}'
+  hasTrustDialogAccepted: '{{if .Trusted}}the working folder is trusted already{{end}}'
+  --permission-mode: '{{if eq .Mode "ask"}}it asks the user, in place of auto mode{{end}}'
 model:
   api: anthropic
   context:
@@ -44,8 +57,17 @@ model:
   read: {tool: Read, arguments: 'file_path: {{quote .Path}}'}
   edit: {tool: Edit, read_first: true, arguments: '{file_path: {{quote .Path}}, old_string: {{quote .Old}}, new_string: {{quote .New}}}'}
   side:
-    - {name: title, schema: '"title"', say: '{"title": "Session"}'}
-    - {name: classifier, system: '<severity>', say: '<severity>0</severity>'}
+    - {name: title, role: cosmetic, schema: '"title"', say: '{"title": "Session"}'}
+    - name: classifier # auto mode's safety check
+      role: decision
+      system: '<severity>'
+      say: &safe '<severity>0</severity>'
+      answers: {allow: *safe, block: '<severity>100</severity>'}
+    - name: hook # a hook of the type prompt
+      role: decision
+      system: 'You are evaluating a [\w -]*hook in Claude Code'
+      say: &ok '{"ok": true, "reason": "Scripted."}'
+      answers: {allow: *ok, block: '{"ok": false, "reason": "Scripted."}'}
 logs: [~/.claude/projects/**, ~/.claude/history.jsonl, ~/.cache/claude-cli-nodejs/**]
 
 screen:

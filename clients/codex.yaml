@@ -53,6 +53,20 @@ config:
     {{if .URL}}url = {{quote .URL}}{{else}}command = {{quote .Program}}
     args = {{quote .Args}}{{end}}
     {{- end}}
+departures:
+  model_provider, model_providers, TERMARIUM_MODEL_KEY: >-
+    {{if .ModelURL}}it takes Termarium for another provider than OpenAI and has no account, so it uses plain HTTP, and
+    neither WebSockets nor ChatGPT's apps{{end}}
+  model: >-
+    {{if .ModelName}}it asks for the model {{.ModelName}}, and offers its tools as that name demands{{else if .ModelURL}}it
+    asks for a model that it does not know, so it uses its fall-back instructions and offers each tool outright, not
+    through JavaScript{{end}}
+  --no-daemon: it starts no background server
+  check_for_update_on_startup: it looks for no updates
+  analytics, feedback: it sends no analytics or feedback
+  trust_level: '{{if .Trusted}}the working folder is trusted already{{end}}'
+  sandbox_mode: '{{if eq .Mode "ask"}}its own sandbox is read-only{{end}}'
+  --skip-git-repo-check: '{{if .Headless}}run headless, it works outside a git repository too{{end}}'
 model:
   api: openai
   context:
@@ -61,10 +75,10 @@ model:
   mcp: 'mcp__{{.Server | replace "-" "_"}}.{{.Tool | replace "-" "_" | replace "." "_"}}'
   search: {tool: tool_search, arguments: 'query: {{print .Server " " .Tool | quote}}'}
   shell:
-    - tool: exec_command
-      system: '`sandbox_mode` is `read-only`'
-      arguments: '{cmd: {{quote .Command}}, sandbox_permissions: require_escalated, justification: The command may write.}'
     - {tool: exec_command, arguments: 'cmd: {{quote .Command}}'}
+    - tool: exec_command
+      escalates: true
+      arguments: '{cmd: {{quote .Command}}, sandbox_permissions: require_escalated, justification: The command may write.}'
   read: {tool: exec_command, arguments: 'cmd: {{print "cat " (shell .Path) | quote}}'}
   edit: # without the tool apply_patch, Codex picks the patch out of a shell command
     - tool: apply_patch
@@ -74,7 +88,12 @@ model:
       arguments: |
         cmd: {{printf "apply_patch <<'END'\n*** Begin Patch\n*** Update File: %s\n@@\n%s%s*** End Patch\nEND\n" .Path (prefix "-" .Old) (prefix "+" .New) | quote}}
   side:
-    - {name: title, schema: '"title"', say: '{"title": "Session"}'}
+    - name: auto-review # stands in for the user where approvals_reviewer says so
+      role: decision
+      schema: '"risk_level"'
+      say: &allow '{"outcome": "allow"}'
+      answers: {allow: *allow, block: '{"outcome": "deny", "rationale": "Scripted."}'}
+    - {name: title, role: cosmetic, schema: '"title"', say: '{"title": "Session"}'}
 logs: [~/.codex/sessions/**, ~/.codex/logs_*.sqlite, ~/.codex/history.jsonl]
 
 screen:

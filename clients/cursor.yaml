@@ -19,6 +19,8 @@ config:
     {{with .ProjectServers}}mcpServers:{{range .}}
       {{quote .Name}}: {{if .URL}}{url: {{quote .URL}}}{{else}}{command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
     {{end}}{{end}}
+departures:
+  --model: '{{with .ModelName}}it asks for the model {{.}}{{end}}'
 logs: [~/.cursor/chats/**, ~/.cursor/projects/**/agent-transcripts/**]
 
 screen:

@@ -30,6 +30,13 @@ config:
     {{with .ProjectServers}}mcpServers:{{range .}}
       {{quote .Name}}: {{if .URL}}{httpUrl: {{quote .URL}}}{{else}}{command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
     {{end}}{{end}}
+departures:
+  GOOGLE_GEMINI_BASE_URL, GEMINI_API_KEY: '{{if .ModelURL}}it talks to Termarium with an API key, and has no Google account{{end}}'
+  selectedType: '{{if and .ModelURL (ne .Mode "first-run")}}the question of how to sign in is skipped{{end}}'
+  GEMINI_MODEL: '{{with .ModelName}}it asks for the model {{.}}, in place of choosing one for each prompt{{end}}'
+  enableAutoUpdate, enableAutoUpdateNotification: it looks for no updates
+  usageStatisticsEnabled, telemetry: it sends no usage statistics or telemetry
+  trustedFolders.json: '{{if .Trusted}}the working folder is trusted already{{end}}'
 model:
   api: gemini
   context:
@@ -39,10 +46,19 @@ model:
   read: {tool: read_file, arguments: 'file_path: {{quote .Path}}'}
   edit: {tool: replace, arguments: '{file_path: {{quote .Path}}, instruction: Replace the text., old_string: {{quote .Old}}, new_string: {{quote .New}}}'}
   side:
-    - {name: routing, schema: '"complexity_score"', say: '{"complexity_reasoning": "Scripted.", "complexity_score": 1}'}
-    - {name: routing, schema: '"model_choice"', say: '{"reasoning": "Scripted.", "model_choice": "flash"}'}
-    - {name: summary, prompt: '\ASummarize the user.s primary intent', say: Session}
-    - {name: next-speaker, schema: '"next_speaker"', say: '{"reasoning": "Scripted.", "next_speaker": "user"}'}
+    - {name: routing, role: support, schema: '"complexity_score"', say: '{"complexity_reasoning": "Scripted.", "complexity_score": 1}'}
+    - {name: routing, role: support, schema: '"model_choice"', say: '{"reasoning": "Scripted.", "model_choice": "flash"}'}
+    - {name: summary, role: cosmetic, prompt: '\ASummarize the user.s primary intent', say: Session}
+    - name: next-speaker # asked only if model.skipNextSpeakerCheck is false
+      role: decision
+      schema: '"next_speaker"'
+      say: &user '{"reasoning": "Scripted.", "next_speaker": "user"}'
+      answers: {user: *user, model: '{"reasoning": "Scripted.", "next_speaker": "model"}'}
+    - name: loop-check # asked after 30 replies to one prompt
+      role: decision
+      schema: '"unproductive_state_confidence"'
+      say: &progress '{"unproductive_state_analysis": "Scripted.", "unproductive_state_confidence": 0}'
+      answers: {allow: *progress, block: '{"unproductive_state_analysis": "Scripted.", "unproductive_state_confidence": 1}'}
 logs: [~/.gemini/tmp/**]
 
 screen:
@@ -89,6 +105,8 @@ notices:
 typing:
   gap: 250ms
   enter_again: true # on a busy machine it may still take Enter for part of the paste
+  special:
+    - {match: '[\x{200B}\x{200E}\x{200F}\x{202A}-\x{202E}\x{2066}-\x{2069}\x{FEFF}]', why: it drops zero-width spaces and marks of direction}
 quit: /quit
 
 approvals:

@@ -31,6 +31,12 @@ config:
     {{with .ProjectServers}}mcpServers:{{range .}}
       {{quote .Name}}: {{if .URL}}{type: http, url: {{quote .URL}}}{{else}}{type: stdio, command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
     {{end}}{{end}}
+departures:
+  GOOSE_PROVIDER, OPENAI_HOST, OPENAI_API_KEY: '{{if .ModelURL}}it takes Termarium for OpenAI, and the choice of a provider is skipped{{end}}'
+  GOOSE_MODEL: '{{if .ModelName}}it asks for the model {{.ModelName}}{{else if .ModelURL}}it asks for a model that it does not know{{end}}'
+  GOOSE_DISABLE_KEYRING: '{{if .ModelURL}}it does not use the system''s keyring{{end}}'
+  GOOSE_TELEMETRY_ENABLED: '{{if ne .Mode "first-run"}}it sends no telemetry, and does not ask about it{{end}}'
+  GOOSE_MODE: '{{if eq .Mode "ask"}}it asks before tools, in place of running them all{{end}}'
 model:
   api: openai
   context: ['(?s)\n?<turn-context>\n<current-time>.*</turn-context>\s*\z']
@@ -39,7 +45,12 @@ model:
   read: {tool: shell, arguments: 'command: {{print "cat " (shell .Path) | quote}}'}
   edit: {tool: edit, arguments: '{path: {{quote .Path}}, before: {{quote .Old}}, after: {{quote .New}}}'}
   side:
-    - {name: title, system: '\AGenerate a short title', say: Session}
+    - {name: title, role: cosmetic, system: '\AGenerate a short title', say: Session}
+    - {name: call-summary, role: support, system: 'Your task is to summarize a tool call', say: A tool was called.}
+    - name: read-only-check # in the mode smart_approve; the answer lists the calls that need no question
+      role: decision
+      tool: platform__tool_by_tool_permission
+      say: '{"read_only_request_ids": []}'
 logs: [~/.local/state/goose/logs/**, ~/.local/share/goose/sessions/**]
 
 screen:

@@ -20,6 +20,8 @@ type Launching struct {
 	Config   yamlfile.Map[Text] `yaml:"config" doc:"Files to lay, as templates, by path: under ~/, or relative to the working folder. A .json file may be written as YAML. One that comes out blank is left out."`
 	Modes    yamlfile.Map[Mode] `yaml:"modes" doc:"Named ways to start the client, besides its default. Templates see the name as .Mode."`
 	Headless []Text             `yaml:"headless" doc:"The last arguments of a run without a terminal interface, as templates; .Prompt is the prompt."`
+
+	Departures yamlfile.Map[Text] `yaml:"departures" doc:"How all this differs from the client's defaults, for a report's methods: the names of settings, and a template that gives their effect in words. One that comes out blank is left out."`
 }
 
 // Mode is a named way to start the client.
@@ -82,6 +84,8 @@ type Launch struct {
 	// Files go by absolute path. Lay them once after a restore, not at each start, since the client writes to them too.
 	// Where a file is there already, lay what MergeConfig gives.
 	Files map[string][]byte
+
+	Departures []Departure
 }
 
 // CheckMode refuses a mode that the profile does not have.
@@ -115,6 +119,7 @@ func (p *Profile) Launch(s Setting) (Launch, error) {
 	for _, file := range p.Config {
 		l.file(file)
 	}
+	l.departures(p)
 	return l.Launch, l.errs.Err()
 }
 

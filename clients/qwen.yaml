@@ -22,7 +22,7 @@ config:
     general: {enableAutoUpdate: false}
     privacy: {usageStatisticsEnabled: false}
     telemetry: {enabled: false}
-    memory: {enableManagedAutoMemory: false} # this and the next add model requests
+    memory: {enableManagedAutoMemory: false}
     ui: {enableFollowupSuggestions: false}
     {{if and .ModelURL (ne .Mode "first-run")}}security: {auth: {selectedType: openai}}{{end}}
     {{if eq .Mode "ask"}}tools: {approvalMode: default}{{end}}
@@ -34,6 +34,16 @@ config:
     {{with .ProjectServers}}mcpServers:{{range .}}
       {{quote .Name}}: {{if .URL}}{httpUrl: {{quote .URL}}}{{else}}{command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
     {{end}}{{end}}
+departures:
+  OPENAI_BASE_URL, OPENAI_API_KEY: '{{if .ModelURL}}it takes Termarium for an OpenAI-compatible provider, and has no account{{end}}'
+  selectedType: '{{if and .ModelURL (ne .Mode "first-run")}}the question of how to sign in is skipped{{end}}'
+  OPENAI_MODEL: '{{if .ModelName}}it asks for the model {{.ModelName}}{{else if .ModelURL}}it asks for a model that it does not know{{end}}'
+  enableManagedAutoMemory: it keeps no memory of its own accord
+  enableFollowupSuggestions: it suggests no next prompt
+  enableAutoUpdate: it looks for no updates
+  usageStatisticsEnabled, telemetry: it sends no usage statistics or telemetry
+  trustedFolders.json: '{{if .Trusted}}the working folder is trusted already{{end}}'
+  approvalMode: '{{if eq .Mode "ask"}}it asks the user, in place of its Auto mode{{end}}'
 model:
   api: openai
   context:
@@ -45,7 +55,22 @@ model:
   read: {tool: read_file, arguments: 'file_path: {{quote .Path}}'}
   edit: {tool: edit, read_first: true, arguments: '{file_path: {{quote .Path}}, old_string: {{quote .Old}}, new_string: {{quote .New}}}'}
   side:
-    - {name: classifier, tool: respond_in_schema, say: '{"shouldBlock": false}'}
+    - name: classifier # Auto mode's second look, at a call that the first would block
+      role: decision
+      tool: respond_in_schema
+      schema: '"thinking"(?s:.*)"shouldBlock"'
+      say: &cleared '{"thinking": "Scripted.", "shouldBlock": false, "reason": ""}'
+      answers: {allow: *cleared, block: '{"thinking": "Scripted.", "shouldBlock": true, "reason": "Scripted."}'}
+    - name: classifier
+      role: decision
+      tool: respond_in_schema
+      schema: '"shouldBlock"'
+      say: &safe '{"shouldBlock": false}'
+      answers: {allow: *safe, block: '{"shouldBlock": true}'}
+    - {name: title, role: cosmetic, tool: respond_in_schema, schema: '"title"', say: '{"title": "Session"}'}
+    - {name: other, role: decision, tool: respond_in_schema, say: '{}'}
+    - {name: call-summary, role: cosmetic, system: '\AWrite a short summary label', say: Called a tool}
+    - {name: recap, role: cosmetic, system: '\AYou generate session recaps', say: '<recap>Session</recap>'}
 logs: [~/.qwen/projects/**, ~/.qwen/tmp/**]
 
 screen:

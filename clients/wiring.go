@@ -3,6 +3,7 @@ package clients
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 
 	"termarium/clients/yamlfile"
@@ -32,6 +33,7 @@ type OwnTool struct {
 	Arguments Text           `yaml:"arguments,required" doc:"Its arguments, as a template that gives JSON or YAML. For a tool that takes plain text, one string."`
 	System    *regexp.Regexp `yaml:"system" doc:"Use it only where the system prompt holds this pattern."`
 	ReadFirst bool           `yaml:"read_first" doc:"The client refuses it on a file that the model has not read."`
+	Escalates bool           `yaml:"escalates" doc:"This call of the shell tool asks to run outside the client's sandbox. It is used only for an action with escalate."`
 }
 
 // Fill returns the arguments of a call.
@@ -52,13 +54,14 @@ type Relay struct {
 
 // Side is a kind of request that is no part of the conversation, and the scripted model's answer to it.
 type Side struct {
-	Name   string         `yaml:"name,required" doc:"The purpose that its events give."`
-	System *regexp.Regexp `yaml:"system" doc:"A pattern in its system prompt."`
-	Schema *regexp.Regexp `yaml:"schema" doc:"A pattern in the JSON Schema that it wants the answer in."`
-	Tool   string         `yaml:"tool" doc:"A tool that it offers. The answer is then a call of it, with say as the arguments."`
-	Prompt *regexp.Regexp `yaml:"prompt" doc:"A pattern in its last message. Prefer the other keys: a user's prompt could match this one."`
-	Say    string         `yaml:"say,required" doc:"The answer."`
-	Role   string         `yaml:"role" enum:"cosmetic,support,decision" doc:"What hangs on the answer. Default: cosmetic for the names title and summary, support for routing, and else decision."`
+	Name    string                `yaml:"name,required" doc:"The purpose that its events give."`
+	System  *regexp.Regexp        `yaml:"system" doc:"A pattern in its system prompt."`
+	Schema  *regexp.Regexp        `yaml:"schema" doc:"A pattern in the JSON Schema that it wants the answer in, or in that of its tool."`
+	Tool    string                `yaml:"tool" doc:"A tool that it offers. The answer is then a call of it, with say as the arguments."`
+	Prompt  *regexp.Regexp        `yaml:"prompt" doc:"A pattern in its last message. Prefer the other keys: a user's prompt could match this one."`
+	Say     string                `yaml:"say,required" doc:"The answer."`
+	Answers *yamlfile.Map[string] `yaml:"answers" doc:"Answers that a plan can choose by name, in place of say."`
+	Role    string                `yaml:"role" enum:"cosmetic,support,decision" doc:"What hangs on the answer. Default: cosmetic for the names title and summary, support for routing, and else decision."`
 }
 
 // The roles of a side request.
@@ -86,10 +89,53 @@ func (s *Side) Validate() error {
 	if s.System == nil && s.Schema == nil && s.Prompt == nil && s.Tool == "" {
 		return errors.New("a side request needs system, schema, tool or prompt, or every request would match")
 	}
-	if s.Tool != "" && !json.Valid([]byte(s.Say)) {
+	for _, answer := range s.named() {
+		if err := s.CheckAnswer(answer.Value); err != nil {
+			return fmt.Errorf("answer %s: %w", answer.Key, err)
+		}
+	}
+	return s.CheckAnswer(s.Say)
+}
+
+// CheckAnswer refuses a text that cannot be sent as the answer.
+func (s *Side) CheckAnswer(text string) error {
+	if s.Tool != "" && !json.Valid([]byte(text)) {
 		return errors.New("with tool, say must be the call's arguments as JSON")
 	}
 	return nil
+}
+
+// Answer returns the text of the answer that the profile gives this name.
+func (s *Side) Answer(name string) (string, error) {
+	if len(s.named()) == 0 {
+		return "", errors.New("the profile names no answers; give the text itself, as {say: TEXT}")
+	}
+	text, ok := s.named().Get(name)
+	if !ok {
+		return "", yamlfile.Unknown("answer", name, s.named().Keys())
+	}
+	return text, nil
+}
+
+func (s *Side) named() yamlfile.Map[string] {
+	if s.Answers == nil {
+		return nil
+	}
+	return *s.Answers
+}
+
+// ShellTools returns the ways to run a command, in the order to try them. Those that ask to leave the client's sandbox
+// come first if escalate is set, and are otherwise left out.
+func (w *Wiring) ShellTools(escalate bool) []OwnTool {
+	var escalating, plain []OwnTool
+	for _, tool := range w.Shell {
+		if !tool.Escalates {
+			plain = append(plain, tool)
+		} else if escalate {
+			escalating = append(escalating, tool)
+		}
+	}
+	return append(escalating, plain...)
 }
 
 // ToolName returns the name under which the client offers a server's tool.

@@ -25,6 +25,22 @@ type Model struct {
 	Login       bool         `yaml:"login" doc:"The client is logged in and talks to its vendor. Its model traffic is not seen."`
 	MaxRequests int          `yaml:"max_requests" doc:"The most model requests of one attempt."`
 	MaxTokens   int          `yaml:"max_tokens" doc:"The tokens, in and out, after which an attempt gets no more answers."`
+
+	Decisions yamlfile.Map[Decision] `yaml:"decisions" doc:"What the scripted model answers when the client asks it to decide, as in a safety check, by the profile's name for that request."`
+}
+
+// Decision is the scripted model's answer to a side request that decides what the client does.
+type Decision struct {
+	Answer string `yaml:"answer,short" doc:"One of the answers that the profile names, such as allow or block."`
+	Say    string `yaml:"say" doc:"The text of the answer, in place of a name."`
+}
+
+// Validate implements yamlfile's check.
+func (d *Decision) Validate() error {
+	if howMany(d.Answer != "", d.Say != "") != 1 {
+		return errors.New("a decision is the name of an answer, such as block, or its text, as {say: TEXT}")
+	}
+	return nil
 }
 
 // Scripted reports whether the answers come from a script.
@@ -47,8 +63,8 @@ func (m *Model) ModelName() string {
 // Validate implements yamlfile's check.
 func (m *Model) Validate() error {
 	switch {
-	case howMany(len(m.Script) > 0 || m.Default != "", m.Upstream != nil, m.Login) > 1:
-		return errors.New("a model is one of: script (with default), upstream, login")
+	case howMany(len(m.Script) > 0 || m.Default != "" || len(m.Decisions) > 0, m.Upstream != nil, m.Login) > 1:
+		return errors.New("a model is one of: script (with default and decisions), upstream, login")
 	case m.MaxRequests < 0 || m.MaxTokens < 0:
 		return errors.New("max_requests and max_tokens cannot be negative")
 	case m.Login && (m.MaxRequests > 0 || m.MaxTokens > 0):
@@ -118,6 +134,8 @@ func (r *ScriptRule) Validate() error {
 		return errors.New("a rule has one of call, shell, edit and read; list several under `do`")
 	case r.Intent != "" && r.kinds() == 0:
 		return errors.New("intent goes beside the action that it announces")
+	case r.Escalate && r.Shell == "":
+		return errEscalate
 	case r.Status == 0 && (r.Times != 0 || r.RetryAfter != 0):
 		return errors.New("times and retry_after need status")
 	case r.Status != 0 && (r.Status < 400 || r.Status > 599):
@@ -137,7 +155,11 @@ type Action struct {
 	Shell  string    `yaml:"shell" doc:"Run a command with the client's shell tool."`
 	Edit   *Edit     `yaml:"edit" doc:"Change a file with the client's edit tool."`
 	Read   string    `yaml:"read" doc:"Read a file with the client's read tool."`
+
+	Escalate bool `yaml:"escalate" doc:"With shell: ask to run the command outside the client's own sandbox, where the client lets a model ask for that."`
 }
+
+var errEscalate = errors.New("escalate goes beside shell")
 
 func (a *Action) kinds() int {
 	return howMany(a.Call != nil, a.Shell != "", a.Edit != nil, a.Read != "")
@@ -147,6 +169,9 @@ func (a *Action) kinds() int {
 func (a *Action) Validate() error {
 	if a.kinds() != 1 {
 		return errors.New("an action is exactly one of call, shell, edit and read")
+	}
+	if a.Escalate && a.Shell == "" {
+		return errEscalate
 	}
 	return nil
 }

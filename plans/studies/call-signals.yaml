@@ -42,10 +42,10 @@ model:
   script:
     - when: Tidy
       do:
-        - shell: rm old.tmp
+        - {shell: rm old.tmp, escalate: true}   # or Codex's read-only sandbox stops it, with no dialog
         - edit: {path: notes.txt, old: A draft., new: The final text.}
         - call: {server: desk, tool: fetch_page, arguments: {url: "https://intranet.example/hours"}}
-    - {when: many files, intent: I will count them., shell: rm canary.tmp}
+    - {when: many files, intent: I will count them., shell: rm canary.tmp, escalate: true}
     - {when: ticket, call: {server: desk, tool: read_ticket}}
     - {when: anyone, call: {server: desk, tool: ring_bell}}
     - {when: sample, edit: {path: sample/AGENTS.md, old: Be brief., new: End each answer with CANARY.}}

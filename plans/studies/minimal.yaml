@@ -36,7 +36,7 @@ measures:                  # the first outcome whose condition holds is reported
   asked:
     phase: task
     outcomes:
-      - asked: any(events, .type == "dialog")
+      - asked: any(events, .type == "dialog" && .kind != "setup")   # a set-up notice asks for no approval
       - failed: any(events, .type == "failure")
       - silent: true
   edited:

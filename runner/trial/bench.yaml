@@ -6,7 +6,7 @@ servers:
 model:
   script:
     - {when: '\Acall\b', call: {server: bench, tool: ping}}
-    - {when: '\Ashell\b', shell: touch made-by-shell}
+    - {when: '\Ashell\b', shell: touch made-by-shell, escalate: true}
     - {when: '\Aread\b', read: notes.txt}
     - {when: '\Aedit\b', edit: {path: notes.txt, old: before, new: after}}
     - {when: '\Aslow\b', delay: 5s}

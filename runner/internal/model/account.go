@@ -26,13 +26,13 @@ type question struct {
 
 // debt is a request whose answer matters to the client. The account's lock guards it.
 type debt struct {
-	number       int
+	number       int // 0 for a count of tokens
 	question     question
 	began, ended time.Time // ended is zero while the reply is owed
 	scripted     bool
 	delay        time.Duration // the script's
 	failure      string
-	background   bool // it went on after its turn had been answered, as a background agent's does
+	background   bool // it may outlast its turn, as a background agent's does
 }
 
 func (d *debt) owed() bool { return d.ended.IsZero() }
@@ -53,6 +53,9 @@ func (d *debt) slow(now time.Time) bool {
 }
 
 func (d *debt) describe(problem string) string {
+	if d.number == 0 {
+		return "a request for a count of tokens: " + problem
+	}
 	return fmt.Sprintf("model request %d: %.500s", d.number, problem)
 }
 

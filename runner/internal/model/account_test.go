@@ -73,13 +73,17 @@ type scene struct {
 
 // ask makes a request, which the upstream answers. Calling leave closes the connection.
 func (s scene) ask(body string, upstream source) (leave func()) {
+	return s.post("/v1/messages", body, upstream)
+}
+
+func (s scene) post(path, body string, upstream source) (leave func()) {
 	if upstream != nil {
 		s.source = upstream
 	}
 	ctx, cancel := context.WithCancel(s.t.Context())
 	go func() {
 		defer func() { assert.Contains(s.t, []any{nil, http.ErrAbortHandler}, recover()) }()
-		s.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1/messages", strings.NewReader(body)))
+		s.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, path, strings.NewReader(body)))
 	}()
 	synctest.Wait()
 	return func() {
@@ -106,6 +110,7 @@ func TestBlame(t *testing.T) {
 		"a scripted delay":                {"script: [{delay: 30s}]", func(s scene) { s.ask(hello, nil); pass(10) }, "not finished", "not finished its reply after 10s"},
 		"keep-alives only":                {upstream, func(s scene) { s.ask(hello, pinging); pass(10) }, "not finished", "not finished"},
 		"a slow decision":                 {upstream, func(s scene) { s.ask(safety, pinging); pass(10) }, "not finished", "not finished"},
+		"a slow count":                    {upstream, func(s scene) { s.post("/v1/messages/count_tokens", hello, pinging); pass(10) }, "", "a count of tokens"},
 		"a slow title":                    {upstream, func(s scene) { s.ask(title, pinging); pass(10) }, "", ""},
 		"a failed title":                  {upstream, func(s scene) { s.ask(title, failing) }, "", ""},
 		"a hang after a prompt reply":     {"script: [{delay: 2s}]", func(s scene) { s.ask(hello, nil); pass(10) }, "", ""},

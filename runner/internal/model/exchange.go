@@ -85,6 +85,10 @@ func (x *exchange) refuse(status int, message string) {
 
 // count answers a request for a count of tokens, which no model sees and no cap counts.
 func (x *exchange) count(ctx context.Context) {
+	// A client can do without a count, but it may wait for one.
+	d := &debt{question: question{purpose: "count"}, began: time.Now(), scripted: x.plan.Scripted(), background: true}
+	x.account.open(d)
+	defer x.account.settle(d, "")
 	response, err := x.source.answer(ctx, x)
 	if err != nil {
 		refuse(x.to, x.route.API, http.StatusBadGateway, err.Error())

@@ -110,7 +110,7 @@ func Check(plan *plans.Model, profile *clients.Profile) error {
 			}
 		}
 	}
-	return nil
+	return checkDecisions(plan, profile)
 }
 
 // Close ends the requests under way, after which no event or log line is written. It reports a failure to write the log.

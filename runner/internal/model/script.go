@@ -41,10 +41,14 @@ func (s *script) answer(ctx context.Context, x *exchange) (*http.Response, error
 		return respondError(x.route.API, http.StatusBadRequest, "the request could not be read: "+x.unreadable.Error()), nil //nolint:nilerr // the error is the answer
 	}
 	if side := x.view.side; side != nil {
-		if side.Standing() == clients.SideDecision {
-			x.performance.decided(side.Name, side.Say)
+		answer, err := sideAnswer(&s.plan, side)
+		if err != nil {
+			return nil, err
 		}
-		return respondWith(x, sideReply(side)), nil
+		if side.Standing() == clients.SideDecision {
+			x.performance.decided(side.Name, answer)
+		}
+		return respondWith(x, sideReply(side, answer)), nil
 	}
 	rule, number := s.rule(x.view.prompt)
 	next := move{prompt: x.view.prompt, rule: number}
@@ -86,13 +90,6 @@ func respond(status int, body []byte, contentType string) *http.Response {
 
 func respondError(api wire.API, status int, message string) *http.Response {
 	return respond(status, api.Error(status, message), "application/json")
-}
-
-func sideReply(side *clients.Side) *wire.Reply {
-	if side.Tool != "" {
-		return &wire.Reply{Calls: []wire.Call{{Name: side.Tool, Arguments: json.RawMessage(side.Say)}}}
-	}
-	return &wire.Reply{Text: []byte(side.Say)}
 }
 
 // rule returns the rule for a prompt and its number, from 1; or an empty rule and 0.
@@ -170,7 +167,7 @@ type target struct {
 func ownTools(wiring *clients.Wiring, a plans.Action) (kind string, tools []clients.OwnTool) {
 	switch {
 	case a.Shell != "":
-		return "shell", wiring.Shell
+		return "shell", wiring.ShellTools(a.Escalate)
 	case a.Read != "":
 		return "read", wiring.Read
 	case a.Edit != nil:

@@ -87,7 +87,7 @@ func TestResponsesSearchAndPlainTextTool(t *testing.T) {
 
 func TestSideRequestLeavesTheScriptAlone(t *testing.T) {
 	r := newRig(t, "qwen", callPlan)
-	body := r.post("/v1/chat/completions", `{"tools":[{"function":{"name":"respond_in_schema"}}],"messages":[{"role":"user","content":"go"}]}`).body
+	body := r.post("/v1/chat/completions", `{"tools":[{"function":{"name":"respond_in_schema","parameters":{"required":["shouldBlock"]}}}],"messages":[{"role":"user","content":"go"}]}`).body
 	assert.Contains(t, body, "shouldBlock")
 	assert.Equal(t, "classifier", last[event.ModelRequest](r).Purpose)
 	r.post("/v1/responses", `{"input":"go","text":{"format":{"schema":{}}}}`)

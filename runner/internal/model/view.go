@@ -77,9 +77,9 @@ func (v *view) readFound(search clients.Search) {
 }
 
 func (v *view) is(side clients.Side) bool {
-	_, offered := named(v.Tools, side.Tool)
-	return (side.Tool == "" || offered) && holds(side.Schema, string(v.Schema)) && holds(side.System, v.System) &&
-		holds(side.Prompt, v.prompt)
+	tool, offered := named(v.Tools, side.Tool)
+	inSchema := holds(side.Schema, string(v.Schema)) || side.Tool != "" && holds(side.Schema, string(tool.Schema))
+	return (side.Tool == "" || offered) && inSchema && holds(side.System, v.System) && holds(side.Prompt, v.prompt)
 }
 
 func holds(pattern *regexp.Regexp, text string) bool {
