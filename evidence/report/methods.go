@@ -11,7 +11,7 @@ import (
 	"termarium/evidence"
 )
 
-// methods returns a paragraph for a paper.
+// methods returns the text for a paper: a paragraph on the campaign, and one on each client's set-up.
 func (p *page) methods(f *facts) (string, error) {
 	var sentences, factors, clients []string
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
@@ -38,13 +38,26 @@ func (p *page) methods(f *facts) (string, error) {
 	for _, amendment := range p.Campaign.Locks[1:] {
 		say("Amendment %d has SHA-256 %s.", amendment.Number, amendment.Lock)
 	}
-	say("Of %s planned, %d had a valid attempt%s. Of %s made, %d %s invalid.", count(len(p.Runs), "run"), p.Total.Valid,
+	say("Of %s planned, %d had a valid attempt%s. Of %s made, %d %s invalid%s.", count(len(p.Runs), "run"), p.Total.Valid,
 		choose(p.Total.Pending > 0, fmt.Sprintf(" and %d had yet to finish", p.Total.Pending), ""),
-		count(p.Total.Attempts, "attempt"), p.InvalidAttempts(), choose(p.InvalidAttempts() == 1, "was", "were"))
+		count(p.Total.Attempts, "attempt"), p.InvalidAttempts(), choose(p.InvalidAttempts() == 1, "was", "were"), p.reasons())
 	say("The first valid attempt of each run was coded by the plan's measures%s.", p.superseded())
 	say("Intervals are Wilson 95%% score intervals over the valid runs.")
 	say("The last line of the evidence journal has SHA-256 %s.", p.Campaign.Head.Hash)
-	return strings.Join(sentences, " "), nil
+	setups, err := describeSetups(p.Plan)
+	return strings.Join(slices.Insert(setups, 0, strings.Join(sentences, " ")), "\n\n"), err
+}
+
+// reasons says why attempts were invalid.
+func (p *page) reasons() string {
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(p.Total.Failures)) {
+		parts = append(parts, fmt.Sprintf("%d as %s", p.Total.Failures[reason], reason))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return ": " + list(parts)
 }
 
 func (p *page) superseded() string {

@@ -1,0 +1,58 @@
+package report
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"termarium/evidence"
+	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/analysistest"
+	"termarium/evidence/event"
+)
+
+const methodsHead = "version: 1\nname: m\nseed: 1\nrepetitions: 1\nmachine: sandbox\nsteps: [open]\n"
+
+func methodsOf(t *testing.T, c *analysistest.Campaign) string {
+	t.Helper()
+	results, err := analysis.Load(c.Dir)
+	require.NoError(t, err)
+	p, err := newPage(results)
+	require.NoError(t, err)
+	return p.Methods
+}
+
+func TestMethodsStateTheSetUp(t *testing.T) {
+	const (
+		claude     = "factors: {client: [claude-code]}\n"
+		codex      = "factors: {client: [codex]}\n"
+		toolSearch = "tool search is off"
+	)
+	conditional := analysistest.Profile("two") + "model: {shell: {tool: sh, system: read-only, arguments: '{cmd: {{quote .Command}}, outside: true}'}}\n"
+	for name, c := range map[string]struct{ plan, holds, lacks string }{
+		"what the endpoint causes":     {claude, "sent outright (ENABLE_TOOL_SEARCH)", "in some cells"},
+		"a logged-in client":           {claude + "model: {login: true}\nnetwork: {allow: [a.example]}", "no telemetry", toolSearch},
+		"a departure that is undone":   {claude + "env: {ENABLE_TOOL_SEARCH: 'true'}", "the plan set ENABLE_TOOL_SEARCH", toolSearch},
+		"a mode that is a factor":      {"factors: {client: [codex], m: [default, ask]}\nmode: ${{ m }}", "in some cells, its own sandbox is read-only", "in some cells, it looks"},
+		"a chosen decision":            {claude + "model: {decisions: {classifier: block}}", "classifier requests with “block”", "shell"},
+		"a command that escalates":     {codex + "model: {script: [{do: [{shell: a, escalate: true}, {shell: b}]}]}", "1 of the script's 2 shell commands asked to run outside", "system prompt"},
+		"a command that does not":      {codex + "model: {script: [{shell: a}]}", "0 of the script's 1 shell command asked", "system prompt"},
+		"a profile that lists none":    {"factors: {client: [one]}", "The profile of one does not say how it departs", "in these ways"},
+		"a profile that chooses alone": {"factors: {client: [two]}\nmodel: {script: [{shell: a}]}", `“read-only”, a shell command was called as sh {"cmd":"COMMAND","outside":true}`, "asked to run"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			methods := methodsOf(t, analysistest.New(t, methodsHead+c.plan, map[string]string{"clients/two.yaml": conditional}))
+			assert.Contains(t, methods, c.holds)
+			assert.NotContains(t, methods, c.lacks)
+		})
+	}
+}
+
+func TestMethodsCountReasonsAndCaveats(t *testing.T) {
+	c := analysistest.New(t, methodsHead+"factors: {client: [one]}", nil)
+	c.Seal("one__r1", analysistest.Attempt{Attempt: evidence.Attempt{Reason: event.HostFault}, Retry: true})
+	c.Seal("one__r1", analysistest.Attempt{Attempt: evidence.Attempt{Caveats: []evidence.Caveat{{Kind: evidence.CaveatRigAnswered}}}})
+	methods := methodsOf(t, c)
+	assert.Contains(t, methods, "Of 2 attempts made, 1 was invalid: 1 as host-fault.")
+}
