@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"termarium/evidence"
+	"termarium/evidence/analysis"
 	"termarium/evidence/chain"
 	"termarium/plans"
 )
@@ -40,6 +41,9 @@ func Amend(dir string, plan *plans.Plan, reason string) (*Amendment, error) {
 		return nil, refuse("%s does not differ from the campaign's plan, so there is nothing to record", plan.Path)
 	}
 	if err := keepsRuns(w.Campaign, plan); err != nil {
+		return nil, err
+	}
+	if err := analysis.CheckAmendment(w.Campaign, plan); err != nil {
 		return nil, err
 	}
 	files := append(planFiles(lock), evidence.PlanFile{

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +23,7 @@ func init() {
 	cmd := &cobra.Command{
 		Use: "compare A B", Short: "Show the cells that changed between two campaigns", GroupID: groupResults, Args: cobra.ExactArgs(2),
 		Long: "Compare sets the counts of two campaigns side by side, with Fisher's exact test for each cell and measure.\n" +
-			"It exits 1 if the share of any outcome changed.",
+			"It exits 1 if the share of any outcome changed, if a number moved, or if a cell has valid runs in only one of the two.",
 		Example:           "  termarium compare before after",
 		ValidArgsFunction: completeFolder,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -60,24 +59,34 @@ func (o compareOptions) run(w io.Writer, dirA, dirB string) error {
 	} else {
 		o.print(w, c, dirA, dirB)
 	}
-	if err == nil && slices.ContainsFunc(c.Differences, func(d analysis.Difference) bool { return d.Changed && (d.P == nil || *d.P <= o.alpha) }) {
+	if err == nil && c.Differs(o.alpha) {
 		return &exitError{status: exitFailed}
 	}
 	return err
 }
 
+func pText(d analysis.Difference) string {
+	shares := "too large to test"
+	if d.P != nil {
+		shares = fmt.Sprintf("%.3g", *d.P)
+	}
+	switch {
+	case d.PMean != nil:
+		return fmt.Sprintf("%s; means %.3g", shares, *d.PMean)
+	case d.Moved:
+		return shares + "; the ranges do not meet"
+	}
+	return shares
+}
+
 func (o compareOptions) print(w io.Writer, c *analysis.Comparison, dirA, dirB string) {
 	rows, changed := [][]string{{"cell", "measure", dirA, dirB, "p"}}, 0
 	for _, d := range c.Differences {
-		p := "too large to test"
-		if d.P != nil {
-			p = fmt.Sprintf("%.3g", *d.P)
-		}
 		if d.Changed {
 			changed++
 		}
 		if d.Changed || o.all {
-			rows = append(rows, []string{d.Cell, d.Measure, d.A.String(), d.B.String(), p})
+			rows = append(rows, []string{d.Cell, d.Measure, d.A.String(), d.B.String(), pText(d)})
 		}
 	}
 	if len(rows) > 1 {
@@ -85,7 +94,10 @@ func (o compareOptions) print(w io.Writer, c *analysis.Comparison, dirA, dirB st
 	}
 	fmt.Fprintf(w, "%d of %d comparisons changed.\n", changed, len(c.Differences))
 	if len(rows) > 1 {
-		fmt.Fprintln(w, "p is from Fisher's exact test, two-sided, and is not adjusted for the number of comparisons.")
+		fmt.Fprintln(w, "p is from Fisher's exact test, or for means from Welch's. It is two-sided, and is not adjusted for the number of comparisons.")
+	}
+	for _, lost := range c.Lost {
+		fmt.Fprintln(w, "Lost:", sheet.OneLine(lost))
 	}
 	for _, skipped := range c.Skipped {
 		fmt.Fprintln(w, "Not compared:", sheet.OneLine(skipped))

@@ -2,10 +2,13 @@ package main
 
 import (
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"termarium/evidence"
+	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/sheet"
 	"termarium/runner"
 )
 
@@ -24,14 +27,30 @@ func init() {
 			if err != nil {
 				return err
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), printable(describeStatus(status)))
+			if _, err := io.WriteString(cmd.OutOrStdout(), printable(describeStatus(status))); err != nil {
+				return err
+			}
 			cmd.PrintErrf("The evidence is in %s. The journal's last hash is %s\n", printable(out), merged.Head.Hash)
 			if status.Pending > 0 {
 				cmd.PrintErrf("warning: no shard had finished %s; is one missing?\n", plural(status.Pending, "run"))
 			}
-			return err
+			return printMixing(cmd, out)
 		},
 	}
 	outFlag(cmd, &out)
 	root.AddCommand(cmd)
+}
+
+// printMixing prints the notes that say in what the shards were unlike.
+func printMixing(cmd *cobra.Command, dir string) error {
+	r, err := analysis.Load(dir)
+	if err != nil {
+		return err
+	}
+	for _, warning := range r.Warnings {
+		if strings.HasPrefix(warning.Kind, "mixed-") {
+			cmd.PrintErrln("Note:", sheet.OneLine(warning.Text))
+		}
+	}
+	return nil
 }

@@ -103,7 +103,7 @@ func TestReportInABrowser(t *testing.T) {
 	page := mustReport(t, dir)
 	for name, test := range map[string]func(*testing.T, *browser, string){
 		"overview": testOverview, "from a cell to its dialog": testCellToDialog, "keyboard": testKeyboard, "side by side": testSideBySide,
-		"hostile text": testHostileText, "folder": testFolder, "export": testExportedReport,
+		"hostile text": testHostileText, "folder": testFolder, "export": testExportedReport, "caveats": testCaveats,
 	} {
 		t.Run(name, func(t *testing.T) {
 			b.tb = t
@@ -112,6 +112,36 @@ func TestReportInABrowser(t *testing.T) {
 			assert.Empty(t, complaints)
 		})
 	}
+}
+
+func testCaveats(t *testing.T, b *browser, _ string) {
+	plan := fmt.Sprintf(reportPlan, "study")
+	c := analysistest.New(t, plan, nil)
+	starved := 3.5
+	failed, killed := reportAttempt("hello", false), reportAttempt("hello", true)
+	failed.Reason, failed.Origin, failed.Health = event.HostFault, event.OriginHost, &evidence.Health{Processors: 2, Load: 9, Starved: &starved}
+	killed.Caveats = []evidence.Caveat{{Kind: evidence.CaveatKilled, Detail: "<b>SIGKILL</b> ended the client"}}
+	c.Seal("one__plain__r1", failed)
+	c.Seal("one__plain__r1", killed)
+	c.Seal("one__plain__r1", reportAttempt("hello", false))
+	c.Amend(strings.NewReplacer("[open, close]", "[open]", "== n", "> 0").Replace(plan), nil, "shorter")
+	c.Seal("one__plain__r2", reportAttempt("hello", false))
+	page := mustReport(t, c.Dir)
+
+	b.open(page, "")
+	assert.Equal(t, "† killed 1, earlier-plan 1", b.text(`a.cell[href="#cell=one__plain"] .caveat`))
+	assert.Contains(t, b.text(".caveats"), "killed A signal")
+	assert.Regexp(t, `(?s)the first plan\s*asked 1/1.*amendment 1\s*silent 1/1`, b.text("#by-lock"))
+	assert.Contains(t, b.text("#hypotheses"), "Written after the data")
+	b.open(page, "#cell=one__plain")
+	assert.Contains(t, b.text(".runs"), "† killed, earlier-plan")
+	b.open(page, "#run=one__plain__r1")
+	assert.Contains(t, b.text(".pane .warnings"), "† killed: <b>SIGKILL</b> ended the client")
+	b.open(page, "#run=one__plain__r1&attempt=1")
+	assert.Regexp(t, `Origin of the failure host\s*Host load 9.0 on 2 processors, stalled 0.0 s, starved 3.5 s`, b.text(".facts"))
+	b.open(page, "#run=one__plain__r1&attempt=3")
+	assert.Contains(t, b.text(".decided"), "silent")
+	b.open(page, "")
 }
 
 func testOverview(t *testing.T, b *browser, page string) {

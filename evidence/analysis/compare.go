@@ -1,14 +1,16 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"termarium/evidence/analysis/stats"
-	"termarium/plans"
 )
+
+// significance is the chance of a false alarm that a set of tests shares.
+const significance = 0.05
 
 // Comparison sets two campaigns side by side.
 type Comparison struct {
@@ -16,6 +18,7 @@ type Comparison struct {
 	Differences []Difference `json:"cells"` // one for each cell and measure with valid runs in both
 	Skipped     []string     `json:"skipped"`
 	Warnings    []string     `json:"warnings"`
+	Lost        []string     `json:"lost"` // what both plans ask for, and one campaign cannot give
 }
 
 // Difference compares one measure in one cell.
@@ -25,15 +28,26 @@ type Difference struct {
 	Measure string            `json:"measure"`
 	A       Tally             `json:"a"`
 	B       Tally             `json:"b"`
-	Changed bool              `json:"changed"` // some outcome has another share
+	Changed bool              `json:"changed"` // some outcome has another share, or the number has moved
 	P       *float64          `json:"p"`       // of Fisher's exact test, two-sided; nil if the table is too large
+
+	Moved bool     `json:"moved"`            // of a numeric measure
+	PMean *float64 `json:"p_mean,omitempty"` // of Welch's test, two-sided; nil with fewer than two numbers on a side
+}
+
+// Differs reports whether something was lost, or has changed with a p of at most alpha. With alpha 1 every change counts.
+func (c *Comparison) Differs(alpha float64) bool {
+	return len(c.Lost) > 0 || slices.ContainsFunc(c.Differences, func(d Difference) bool {
+		return d.Changed && (d.P == nil || *d.P <= alpha) || d.Moved && d.PMean != nil && *d.PMean <= alpha
+	})
 }
 
 // Compare compares the cells that two campaigns share. If by is nil, a cell is one level of each factor that both have.
 func Compare(a, b *Results, by []string) (*Comparison, error) {
-	c := &Comparison{Factors: by, Skipped: []string{}, Warnings: []string{}}
+	shared := slices.DeleteFunc(a.Plan.Factors.Keys(), func(f string) bool { return !slices.Contains(b.Plan.Factors.Keys(), f) })
+	c := &Comparison{Factors: by, Differences: []Difference{}, Skipped: []string{}, Warnings: []string{}, Lost: []string{}}
 	if by == nil {
-		c.Factors = slices.DeleteFunc(a.Plan.Factors.Keys(), func(f string) bool { return !slices.Contains(b.Plan.Factors.Keys(), f) })
+		c.Factors = shared
 	}
 	first, err := a.By(c.Factors)
 	if err != nil {
@@ -65,11 +79,58 @@ func Compare(a, b *Results, by []string) (*Comparison, error) {
 			c.skip("cell", g.Name, "no valid run", a)
 		}
 	}
-	if len(c.Differences) == 0 {
+	c.findMoves()
+	c.findLosses(a, b, shared)
+	c.findLosses(b, a, shared)
+	begun := len(a.Campaign.Runs) > 0 && len(b.Campaign.Runs) > 0
+	if len(c.Differences) == 0 && (len(c.Lost) == 0 || !begun) {
 		return nil, inputError{fmt.Errorf("nothing to compare: %s and %s share no cell that has valid runs and a measure in both; "+
 			"--by pools over a factor whose levels differ", a.Campaign.Dir, b.Campaign.Dir)}
 	}
 	return c, nil
+}
+
+// findLosses notes the cells that have valid runs in one campaign and none in the other, which planned them too, and the
+// measures that failed there. It looks at cells that are not pooled, so that no pool hides a loss.
+func (c *Comparison) findLosses(other, lacking *Results, factors []string) {
+	valid := map[string]int{}
+	for _, g := range other.group(factors) {
+		valid[g.Name] = g.Valid
+	}
+	for _, g := range lacking.group(factors) {
+		if g.Valid == 0 && valid[g.Name] > 0 {
+			c.Lost = append(c.Lost, fmt.Sprintf("cell %s: no valid run in %s, and %d in %s", g.Name, lacking.Campaign.Dir, valid[g.Name], other.Campaign.Dir))
+		}
+	}
+	for _, m := range lacking.Measures {
+		if other.Measure(m.Name) != nil && len(m.failedIn(lacking.allRuns())) > 0 {
+			c.Lost = append(c.Lost, fmt.Sprintf("measure %s: it could not be applied to every run in %s", m.Name, lacking.Campaign.Dir))
+		}
+	}
+}
+
+// findMoves marks the numbers that are whole and whose ranges do not meet, and those whose means differ by a test.
+func (c *Comparison) findMoves() {
+	tests := 0
+	for _, d := range c.Differences {
+		if d.PMean != nil {
+			tests++
+		}
+	}
+	for i := range c.Differences {
+		d := &c.Differences[i]
+		if d.A.Numbers == nil || d.B.Numbers == nil {
+			continue
+		}
+		apart := d.A.Numbers.Max < d.B.Numbers.Min || d.B.Numbers.Max < d.A.Numbers.Min
+		significant := d.PMean != nil && *d.PMean <= significance/float64(tests)
+		d.Moved = significant || apart && whole(d.A.numbers...) && whole(d.B.numbers...)
+		d.Changed = d.Changed || d.Moved
+	}
+}
+
+func whole(numbers ...float64) bool {
+	return !slices.ContainsFunc(numbers, func(x float64) bool { return x != math.Trunc(x) })
 }
 
 func (c *Comparison) skip(what, name, why string, where *Results) {
@@ -89,7 +150,7 @@ func (c *Comparison) survey(a, b *Results) {
 		for _, m := range own.Measures {
 			if twin := other.Measure(m.Name); twin == nil {
 				c.skip("measure", m.Name, "not", other)
-			} else if own == a && !slices.Equal(definition(m.Definition), definition(twin.Definition)) {
+			} else if own == a && measurePrint(m.Definition) != measurePrint(twin.Definition) {
 				c.Warnings = append(c.Warnings, fmt.Sprintf("The two plans define the measure %s differently; --measures codes both alike.", m.Name))
 			}
 		}
@@ -102,17 +163,6 @@ func (c *Comparison) survey(a, b *Results) {
 	}
 }
 
-func definition(m plans.Measure) []string {
-	parts := []string{m.Phase.Value}
-	if source := cmp.Or(m.Value, m.Number); source != nil {
-		parts = append(parts, source.Value)
-	}
-	for _, outcome := range slices.Concat(m.Outcomes...) {
-		parts = append(parts, outcome.Key, outcome.Value.Value)
-	}
-	return parts
-}
-
 func (c *Comparison) add(first, second Group) {
 	for _, a := range first.Tallies {
 		i := slices.IndexFunc(second.Tallies, func(t Tally) bool { return t.Measure == a.Measure })
@@ -123,6 +173,9 @@ func (c *Comparison) add(first, second Group) {
 		d.Changed = slices.ContainsFunc(a.Counts, func(k Count) bool { return k.Count*d.B.N != d.B.Of(k.Outcome).Count*a.N })
 		if p, ok := fisher(d.A, d.B); ok {
 			d.P = &p
+		}
+		if p, ok := stats.Welch(d.A.numbers, d.B.numbers); ok {
+			d.PMean = &p
 		}
 		c.Differences = append(c.Differences, d)
 	}

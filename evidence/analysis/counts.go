@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,10 +18,15 @@ const Measured = "measured"
 
 // outcome returns the outcome under which a run's value is counted.
 func (m *Measure) outcome(value string) string {
-	if m.Numeric && value != plans.NoValue && value != plans.NotReached {
+	if m.Numeric && value != plans.NoValue && value != plans.NotReached && value != MeasureFailed {
 		return Measured
 	}
 	return value
+}
+
+// failedIn returns the runs to which the measure could not be applied.
+func (m *Measure) failedIn(runs []*Run) []*Run {
+	return slices.DeleteFunc(slices.Clone(runs), func(run *Run) bool { return run.Measures[m.Name] != MeasureFailed })
 }
 
 // Group holds the counts of a cell, or of all the cells that share some levels.
@@ -34,6 +40,16 @@ type Group struct {
 	Failures map[string]int    `json:"failures"` // invalid attempts, by reason
 	Tallies  []Tally           `json:"measures"` // in the order of Results.Measures
 	Runs     []*Run            `json:"-"`        // in the planned order
+
+	Caveats CaveatCounts `json:"caveats"`
+	Locks   []LockCounts `json:"locks,omitempty"` // only if some run was made under an earlier plan
+}
+
+// LockCounts holds the counts of those valid runs of a group that were made under one lock.
+type LockCounts struct {
+	Amendments int     `json:"amendments"`
+	Lock       string  `json:"lock"`
+	Tallies    []Tally `json:"measures"`
 }
 
 // Tally holds one measure's counts over the valid runs of a group.
@@ -42,6 +58,11 @@ type Tally struct {
 	N       int            `json:"n"`
 	Counts  []Count        `json:"counts"` // the outcomes that occur, in the measure's order
 	Numbers *stats.Summary `json:"numbers,omitempty"`
+
+	// MeanLow and MeanHigh are Student's 95% interval of the mean, given two numbers or more.
+	MeanLow  *float64                `json:"mean_low,omitempty"`
+	MeanHigh *float64                `json:"mean_high,omitempty"`
+	Caveats  map[string]CaveatCounts `json:"caveats,omitempty"` // by outcome
 
 	numbers []float64
 }
@@ -100,12 +121,46 @@ func (r *Results) group(factors []string) []Group {
 	}
 	for i := range groups {
 		groups[i].count(r.Measures)
+		if groups[i].Caveats[evidence.CaveatEarlierPlan] > 0 {
+			groups[i].Locks = r.countByLock(groups[i].Runs)
+		}
 	}
 	return groups
 }
 
+func (r *Results) allRuns() []*Run {
+	runs := make([]*Run, len(r.Runs))
+	for i := range r.Runs {
+		runs[i] = &r.Runs[i]
+	}
+	return runs
+}
+
+func (r *Results) countByLock(runs []*Run) []LockCounts {
+	var counts []LockCounts
+	for amendments, lock := range r.Campaign.Locks {
+		if own := madeUnder(runs, amendments); len(own) > 0 {
+			counts = append(counts, LockCounts{amendments, lock.Lock, tallies(r.Measures, own)})
+		}
+	}
+	return counts
+}
+
+// madeUnder returns the valid runs that were made after a number of amendments.
+func madeUnder(runs []*Run, amendments int) []*Run {
+	return slices.DeleteFunc(slices.Clone(runs), func(run *Run) bool { return run.Status != evidence.Valid || run.Amendments != amendments })
+}
+
+func tallies(measures []Measure, runs []*Run) []Tally {
+	all := make([]Tally, len(measures))
+	for i := range measures {
+		all[i] = measures[i].tally(runs)
+	}
+	return all
+}
+
 func (g *Group) count(measures []Measure) {
-	g.Failures, g.Tallies = map[string]int{}, []Tally{}
+	g.Failures = map[string]int{}
 	statuses := map[string]int{}
 	for _, run := range g.Runs {
 		statuses[run.Status]++
@@ -115,9 +170,8 @@ func (g *Group) count(measures []Measure) {
 		}
 	}
 	g.Valid, g.Invalid, g.Pending = statuses[evidence.Valid], statuses[evidence.Invalid], statuses[evidence.Pending]
-	for i := range measures {
-		g.Tallies = append(g.Tallies, measures[i].tally(g.Runs))
-	}
+	g.Tallies = tallies(measures, g.Runs)
+	g.Caveats = countCaveats(g.Runs)
 }
 
 func (m *Measure) tally(runs []*Run) Tally {
@@ -129,6 +183,7 @@ func (m *Measure) tally(runs []*Run) Tally {
 		}
 		t.N++
 		counts[m.outcome(value)]++
+		t.addCaveats(m.outcome(value), run.Caveats)
 		if number, err := strconv.ParseFloat(value, 64); m.Numeric && err == nil {
 			t.numbers = append(t.numbers, number)
 		}
@@ -139,5 +194,35 @@ func (m *Measure) tally(runs []*Run) Tally {
 		}
 	}
 	t.Numbers = stats.Summarize(t.numbers)
+	if low, high, ok := stats.MeanInterval(t.numbers); ok {
+		t.MeanLow, t.MeanHigh = &low, &high
+	}
 	return t
+}
+
+func (t *Tally) addCaveats(outcome string, kinds []string) {
+	for _, kind := range kinds {
+		if t.Caveats == nil {
+			t.Caveats = map[string]CaveatCounts{}
+		}
+		if t.Caveats[outcome] == nil {
+			t.Caveats[outcome] = CaveatCounts{}
+		}
+		t.Caveats[outcome][kind]++
+	}
+}
+
+// MeanText gives the mean and its interval to four significant digits at least, or nothing if there is no interval.
+func (t Tally) MeanText() string {
+	if t.MeanLow == nil {
+		return ""
+	}
+	return fmt.Sprintf("mean %s (%s to %s)", rounded(t.Numbers.Mean), rounded(*t.MeanLow), rounded(*t.MeanHigh))
+}
+
+func rounded(x float64) string {
+	if math.Abs(x) >= 1000 {
+		return stats.Format(math.Round(x))
+	}
+	return strconv.FormatFloat(x, 'g', 4, 64)
 }

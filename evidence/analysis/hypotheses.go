@@ -27,6 +27,10 @@ type Verdict struct {
 	Condition   string   `json:"condition"`
 	Verdict     string   `json:"verdict"`
 	Grounds     []string `json:"grounds"` // the counts of the groups that decided it, or why there are none
+
+	AfterData bool         `json:"after_data"`        // it or its measure was written once a valid attempt had been made
+	Caveats   CaveatCounts `json:"caveats,omitempty"` // of the runs that it is about
+	Notes     []string     `json:"notes,omitempty"`   // those two in words, and its counts under each lock if the locks differ
 }
 
 // byOutcome is the type of counts, share, low and high.
@@ -98,35 +102,81 @@ func (r *Results) judge() error {
 		return err
 	}
 	for _, h := range hypotheses {
-		if why := r.untrusted(h.Value.Measure.Value); why != "" {
-			r.Hypotheses = append(r.Hypotheses, Verdict{h.Key, h.Value.Description, h.Value.Holds.Value, Undecided, []string{why}})
-			continue
-		}
-		f, err := compileHypothesis(h.Value)
+		v, err := r.judgeHypothesis(h.Key, h.Value)
 		if err != nil {
 			return err
-		}
-		grounds := map[string][]string{}
-		for _, g := range r.group(h.Value.Each) {
-			own := selectRuns(g.Runs, h.Value.Where)
-			if len(own) == 0 {
-				continue
-			}
-			verdict, why, err := r.judgeGroup(h.Value, f, own, versus(h.Value, g))
-			if err != nil {
-				return err
-			}
-			grounds[verdict] = append(grounds[verdict], strings.TrimPrefix(g.Name+": "+why, ": "))
-		}
-		v := Verdict{h.Key, h.Value.Description, h.Value.Holds.Value, Undecided, []string{"no run has those levels"}}
-		for _, verdict := range []string{Holds, Undecided, Fails} { // a later one overrides
-			if grounds[verdict] != nil {
-				v.Verdict, v.Grounds = verdict, grounds[verdict]
-			}
 		}
 		r.Hypotheses = append(r.Hypotheses, v)
 	}
 	return nil
+}
+
+func (r *Results) judgeHypothesis(name string, h plans.Hypothesis) (Verdict, error) {
+	v := Verdict{Name: name, Description: h.Description, Condition: h.Holds.Value, Verdict: Undecided, Grounds: []string{"no run has those levels"}}
+	r.qualify(&v, h)
+	if why := r.untrusted(h.Measure.Value); why != "" {
+		v.Grounds = []string{why}
+		return v, nil
+	}
+	f, err := compileHypothesis(h)
+	if err != nil {
+		return v, err
+	}
+	grounds := map[string][]string{}
+	for _, g := range r.group(h.Each) {
+		own := selectRuns(g.Runs, h.Where)
+		if len(own) == 0 {
+			continue
+		}
+		verdict, why, err := r.judgeGroup(h, f, own, versus(h, g.Runs))
+		if err != nil {
+			return v, err
+		}
+		grounds[verdict] = append(grounds[verdict], strings.TrimPrefix(g.Name+": "+why, ": "))
+	}
+	for _, verdict := range []string{Holds, Undecided, Fails} { // a later one overrides
+		if grounds[verdict] != nil {
+			v.Verdict, v.Grounds = verdict, grounds[verdict]
+		}
+	}
+	return v, nil
+}
+
+// qualify adds to a verdict what weakens it: having been written after the data, and the caveats of its runs.
+func (r *Results) qualify(v *Verdict, h plans.Hypothesis) {
+	if edit := r.afterData.hypotheses[v.Name]; edit != "" {
+		v.AfterData = true
+		v.Notes = append(v.Notes, fmt.Sprintf("Written after the data: an amendment %s this hypothesis.", edit))
+	}
+	if edit := r.afterData.measures[h.Measure.Value]; edit != "" {
+		v.AfterData = true
+		v.Notes = append(v.Notes, fmt.Sprintf("Its measure was written after the data: an amendment %s %s.", edit, h.Measure.Value))
+	}
+	all := r.allRuns()
+	own, other := selectRuns(all, h.Where), versus(h, all)
+	caveats := countCaveats(slices.Concat(own, other))
+	if len(caveats) == 0 {
+		return
+	}
+	v.Caveats = caveats
+	v.Notes = append(v.Notes, fmt.Sprintf("It rests on runs with caveats: %s.", caveats))
+	if caveats[evidence.CaveatEarlierPlan] == 0 {
+		return
+	}
+	m := r.Measure(h.Measure.Value)
+	for amendments := range r.Campaign.Locks {
+		a, b := m.tally(madeUnder(own, amendments)), m.tally(madeUnder(other, amendments))
+		if a.N+b.N > 0 {
+			v.Notes = append(v.Notes, fmt.Sprintf("Under %s: %s.", LockName(amendments), describeSides(h, a, b)))
+		}
+	}
+}
+
+func describeSides(h plans.Hypothesis, own, other Tally) string {
+	if len(h.Versus) == 0 {
+		return own.String()
+	}
+	return own.String() + " versus " + other.String()
 }
 
 func selectRuns(runs []*Run, selection plans.Selection) []*Run {
@@ -136,28 +186,29 @@ func selectRuns(runs []*Run, selection plans.Selection) []*Run {
 }
 
 // versus returns the runs of a group that the hypothesis compares with.
-func versus(h plans.Hypothesis, g Group) []*Run {
+func versus(h plans.Hypothesis, runs []*Run) []*Run {
 	if len(h.Versus) == 0 {
 		return nil
 	}
 	kept := slices.DeleteFunc(slices.Clone(h.Where), func(e yamlfile.Entry[[]string]) bool { return slices.Contains(h.Versus.Keys(), e.Key) })
-	return selectRuns(g.Runs, slices.Concat(kept, h.Versus))
+	return selectRuns(runs, slices.Concat(kept, h.Versus))
 }
 
 func (r *Results) judgeGroup(h plans.Hypothesis, f *formula.Formula, own, other []*Run) (verdict, why string, err error) {
 	m := r.Measure(h.Measure.Value)
 	a, b := m.tally(own), m.tally(other)
-	least, why := a, a.String()
-	if len(h.Versus) > 0 {
-		why += " versus " + b.String()
-		if b.N < a.N {
-			least = b
-		}
+	why = describeSides(h, a, b)
+	least := a
+	if len(h.Versus) > 0 && b.N < a.N {
+		least = b
 	}
+	failed := m.failedIn(slices.Concat(own, other))
 	p, exact := fisher(a, b)
 	switch {
 	case slices.ContainsFunc(slices.Concat(own, other), func(run *Run) bool { return run.Status == evidence.Pending }):
 		return Undecided, "runs are pending", nil
+	case len(failed) > 0:
+		return Undecided, "the measure could not be applied to " + failed[0].ID, nil
 	case least.N < max(1, h.MinRuns):
 		return Undecided, fmt.Sprintf("%d valid runs, of at least %d needed", least.N, max(1, h.MinRuns)), nil
 	case f.Mentions("numbers") && (a.Numbers == nil || len(h.Versus) > 0 && b.Numbers == nil):

@@ -34,12 +34,8 @@ func OpenLogs(dir string, profiles []*clients.Profile) (*Logs, error) {
 // Warnings returns those that results would give, short of any on measures.
 func (l *Logs) Warnings() ([]Warning, error) {
 	r := &Results{Campaign: l.Campaign, Plan: l.Plan}
-	for _, planned := range l.Plan.Runs() {
-		run, err := r.code(planned, nil)
-		if err != nil {
-			return nil, err
-		}
-		r.Runs = append(r.Runs, run)
+	if err := r.codeRuns(); err != nil {
+		return nil, err
 	}
 	r.caution()
 	return r.Warnings, nil

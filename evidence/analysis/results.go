@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
 
 	"termarium/clients/yamlfile"
@@ -19,6 +18,10 @@ type Results struct {
 	Hypotheses  []Verdict
 	Warnings    []Warning
 	Deviations  []Deviation
+
+	measures  map[string]yamlfile.Map[plans.Measure] // by cell
+	changes   map[cellUnder]planChange
+	afterData revision // since the first valid attempt
 }
 
 // Measure describes a column of the results.
@@ -56,6 +59,13 @@ type Run struct {
 	Frozen      bool     `json:"frozen"`
 	Exploratory bool     `json:"exploratory"`
 	Warnings    []string `json:"warnings"` // the kinds of the campaign's
+
+	Caveats       []string          `json:"caveats"` // their kinds; empty unless the run is valid
+	CaveatDetails []evidence.Caveat `json:"caveat_details,omitempty"`
+	MeasureErrors map[string]string `json:"measure_errors,omitempty"` // why a measure failed, by measure
+
+	valid   []Attempt
+	counted Attempt
 }
 
 // Load codes the campaign in dir by its own plan.
@@ -73,16 +83,11 @@ func LoadWith(dir, measuresFile string) (*Results, error) {
 		}
 	}
 	r := &Results{Campaign: campaign, Plan: plan, Exploratory: measuresFile != ""}
-	measures, err := r.readMeasures()
-	if err != nil {
+	if err := r.readMeasures(); err != nil {
 		return nil, err
 	}
-	for _, planned := range plan.Runs() {
-		run, err := r.code(planned, measures[planned.Cell])
-		if err != nil {
-			return nil, err
-		}
-		r.Runs = append(r.Runs, run)
+	if err := r.codeRuns(); err != nil {
+		return nil, err
 	}
 	r.addSeenOutcomes()
 	r.caution()
@@ -95,28 +100,24 @@ func Open(dir string) (*evidence.Campaign, *plans.Plan, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	planDir, err := campaign.PlanDir(len(campaign.Locks) - 1)
-	if err != nil {
-		return nil, nil, err
-	}
-	plan, err := plans.LoadStored(planDir)
+	plan, err := storedPlan(campaign, len(campaign.Locks)-1)
 	return campaign, plan, err
 }
 
-// readMeasures returns each cell's measures, and lists them in r.
-func (r *Results) readMeasures() (map[*plans.Cell]yamlfile.Map[plans.Measure], error) {
-	measures := map[*plans.Cell]yamlfile.Map[plans.Measure]{}
+// readMeasures reads each cell's measures.
+func (r *Results) readMeasures() error {
+	r.measures = map[string]yamlfile.Map[plans.Measure]{}
 	for _, cell := range r.Plan.Cells() {
 		spec, err := r.Plan.Spec(cell)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		measures[cell] = spec.Measures
+		r.measures[cell.ID] = spec.Measures
 		for _, m := range spec.Measures {
 			r.addMeasure(m.Key, m.Value)
 		}
 	}
-	return measures, nil
+	return nil
 }
 
 // Measure returns the measure of that name, or nil.
@@ -161,45 +162,71 @@ func (r *Results) addSeenOutcomes() {
 	}
 }
 
-// code reads one run's evidence, and keeps none of its events.
-func (r *Results) code(planned plans.Run, measures yamlfile.Map[plans.Measure]) (Run, error) {
+func (r *Results) codeRuns() error {
+	if err := r.readAmendments(); err != nil {
+		return err
+	}
+	for _, planned := range r.Plan.Runs() {
+		run, err := r.code(planned)
+		if err != nil {
+			return err
+		}
+		r.Runs = append(r.Runs, run)
+	}
+	return nil
+}
+
+// code codes a run's valid attempts. Of a run that has none, it describes the last attempt.
+func (r *Results) code(planned plans.Run) (Run, error) {
 	state := r.Campaign.Runs[planned.ID]
 	shown := state.Shown()
 	run := Run{
 		ID: planned.ID, Status: state.Status(), Reason: shown.Reason, Attempt: shown.Number, Attempts: len(state.Tries),
 		Factors: planned.Cell.Levels(), Measures: map[string]string{}, Cell: planned.Cell.ID, Block: planned.Block,
 		Failures: []string{}, Superseded: []int{}, Decided: map[string]Decision{}, Amendments: shown.Lock,
-		Frozen: r.Campaign.Locks[0].Frozen, Exploratory: r.Exploratory,
+		Frozen: r.Campaign.Locks[0].Frozen, Exploratory: r.Exploratory, Caveats: []string{},
 	}
 	for _, try := range state.Tries {
-		if try.Status == evidence.Invalid {
+		switch try.Status {
+		case evidence.Invalid:
 			run.Failures = append(run.Failures, try.Reason)
-		} else if try.Number < state.Counted {
-			run.Superseded = append(run.Superseded, try.Number)
+		case evidence.Valid:
+			attempt, err := r.Attempt(run, try.Number)
+			if err != nil {
+				return run, err
+			}
+			run.addValid(attempt, state.Counted)
 		}
 	}
-	if shown.Status == "" {
+	if shown.Status != evidence.Invalid {
 		return run, nil
 	}
-	attempt, err := r.Campaign.Attempt(run.ID, run.Attempt)
+	record, err := r.Campaign.Attempt(run.ID, run.Attempt)
 	if err != nil {
 		return run, err
 	}
-	run.Model, run.Backend, run.ClientVersion, run.Detail = attempt.Model, attempt.Backend, attempt.Client.Version, attempt.Detail
-	if run.Status != evidence.Valid || len(measures) == 0 {
-		return run, nil
-	}
-	timeline, err := ReadTimeline(attempt)
-	if err != nil {
-		return run, err
-	}
-	for _, m := range measures {
-		decision, err := timeline.decide(m.Value)
-		if err != nil {
-			return run, fmt.Errorf("%w\nThe measure %q could not be applied to %s. Mend it with `termarium amend`, or try another with --measures",
-				err, m.Key, evidence.AttemptPath(run.ID, run.Attempt))
-		}
-		run.Measures[m.Key], run.Decided[m.Key] = decision.Outcome, decision
-	}
+	run.Model = record.Model
+	run.Backend = record.Backend
+	run.ClientVersion = record.Client.Version
+	run.Detail = record.Detail
 	return run, nil
+}
+
+func (run *Run) addValid(a Attempt, counted int) {
+	run.valid = append(run.valid, a)
+	if a.Number < counted {
+		run.Superseded = append(run.Superseded, a.Number)
+	}
+	if a.Counted {
+		run.counted = a
+		run.Model = a.Model
+		run.Backend = a.Backend
+		run.ClientVersion = a.ClientVersion
+		run.Detail = a.Detail
+		run.Measures = a.Measures
+		run.Decided = a.Decided
+		run.MeasureErrors = a.MeasureErrors
+		run.Caveats = a.Caveats
+		run.CaveatDetails = a.CaveatDetails
+	}
 }

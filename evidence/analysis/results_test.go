@@ -98,13 +98,32 @@ func TestMeasures(t *testing.T) {
 	}
 }
 
-func TestAMeasureThatFailsIsAnError(t *testing.T) {
-	for _, measure := range []string{`outcomes: [a: 'any(events, .type > 1)', b: true]`, `number: 'events[0].type'`} {
-		c := campaign(t, "measures: {m: {"+measure+"}}\n", [][]any{asked}, nil)
-		_, err := analysis.Load(c.Dir)
-		require.ErrorContains(t, err, "plan.yaml:13: ")
-		require.ErrorContains(t, err, "runs/one__plain__r1/1")
+func TestAMeasureThatFailsCostsOnlyThatValue(t *testing.T) {
+	coding := measures + `  count: {number: 'int(find(events, .type == "prompt").text)'}
+  text: {value: 'find(events, .type == "prompt").text'}
+hypotheses:
+  lucky: {measure: count, where: {client: one}, holds: 'max(numbers) == 3'}
+  elsewhere: {measure: count, where: {client: two}, holds: 'max(numbers) == 3'}
+`
+	good, bad := append(slices.Clone(asked), event.Prompt{Text: "3"}), append(slices.Clone(asked), event.Prompt{Text: analysis.MeasureFailed})
+	r, runs := load(t, campaign(t, coding, [][]any{bad, good, good, good, good}, [][]any{good, good, good, good, good}))
+	assert.Equal(t, map[string]string{"asked": "asked", "count": "(measure failed)", "text": `"(measure failed)"`}, runs["one__plain__r1"].Measures)
+	assert.Equal(t, "median 3 in 4/5, (measure failed) 1/5", r.Cells()[0].Tallies[1].String())
+	assert.Regexp(t, `count could not be applied to 1 of 10 runs.* runs/one__plain__r1/1: plan/plan.yaml:20: .*int`, warning(r, "measure-failed"))
+	assert.Equal(t, analysis.Undecided, r.Hypotheses[0].Verdict)
+	assert.Equal(t, analysis.Holds, r.Hypotheses[1].Verdict)
+
+	c, err := analysis.Compare(r, r, nil)
+	require.NoError(t, err)
+	assert.True(t, c.Differs(1), "two failures are no agreement")
+}
+
+// warning returns the text of the first warning of a kind, or nothing.
+func warning(r *analysis.Results, kind string) string {
+	if i := slices.IndexFunc(r.Warnings, func(w analysis.Warning) bool { return w.Kind == kind }); i >= 0 {
+		return r.Warnings[i].Text
 	}
+	return ""
 }
 
 func TestDamagedEvidenceGivesNoResults(t *testing.T) {
@@ -151,7 +170,7 @@ func TestRunsAndWarnings(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, string(data), `{"run":"`+id+`",`+want)
 	}
-	assert.Equal(t, []string{"scripted-model", "sandbox", "not-frozen", "unfinished", "invalid", "superseded", "amended", "mixed-versions"}, r.Runs[0].Warnings)
+	assert.Equal(t, []string{"scripted-model", "sandbox", "not-frozen", "unfinished", "invalid", "superseded", "rerun-disagrees", "uneven-invalid", "amended", "mixed-versions"}, r.Runs[0].Warnings)
 	require.Len(t, r.Deviations, 2)
 	assert.Equal(t, []string{"a doubt", "a pattern"}, []string{r.Deviations[0].Reason, r.Deviations[1].Reason})
 
@@ -171,16 +190,16 @@ func TestTables(t *testing.T) {
 		return text
 	}
 	runs := lines(r.RunTable())
-	assert.Equal(t, "run,block,status,reason,attempt,attempts,client_version,model,backend,frozen,exploratory,client,tone,asked,measure_status", runs[0])
-	assert.Contains(t, runs, "one__plain__r1,1,valid,,1,1,,scripted,sandbox,false,false,one,plain,asked,2")
-	assert.Contains(t, runs, "one__plain__r2,2,valid,,1,1,,scripted,sandbox,false,false,one,plain,not-reached,")
+	assert.Equal(t, "run,block,status,reason,attempt,attempts,client_version,model,backend,frozen,exploratory,client,tone,asked,measure_status,caveats,amendments", runs[0])
+	assert.Contains(t, runs, "one__plain__r1,1,valid,,1,1,,scripted,sandbox,false,false,one,plain,asked,2,,0")
+	assert.Contains(t, runs, "one__plain__r2,2,valid,,1,1,,scripted,sandbox,false,false,one,plain,not-reached,,cut-short,0")
 
 	groups, err := r.By([]string{"tone"})
 	require.NoError(t, err)
 	counts := lines(r.CountTable([]string{"tone"}, groups))
-	assert.Equal(t, "tone,measure,outcome,count,n,share,low,high,min,median,mean,max,exploratory", counts[0])
-	assert.Regexp(t, `^plain,asked,called,0,3,0,0,0\.5614\d+,,,,,false$`, counts[2])
-	assert.Regexp(t, `^plain,status,measured,2,3,0\.6666.*,1,1\.5,1\.5,2,false$`, counts[5])
+	assert.Equal(t, "tone,measure,outcome,count,n,share,low,high,min,median,mean,max,exploratory,mean_low,mean_high,caveats,amendments", counts[0])
+	assert.Regexp(t, `^plain,asked,called,0,3,0,0,0\.5614\d+,,,,,false,,,,0$`, counts[2])
+	assert.Regexp(t, `^plain,status,measured,2,3,0\.6666.*,1,1\.5,1\.5,2,false,-4\.85310236809,7\.85310236809,,0$`, counts[5])
 
 	_, err = r.By([]string{"tones"})
 	require.ErrorContains(t, err, `did you mean "tone"?`)

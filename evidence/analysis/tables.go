@@ -3,57 +3,104 @@ package analysis
 import (
 	"slices"
 	"strconv"
+	"strings"
 
+	"termarium/evidence"
 	"termarium/evidence/analysis/stats"
 )
 
 // RunTable returns a header and one row for each run. A numeric measure's column holds only numbers and blanks.
 func (r *Results) RunTable() [][]string {
-	factors := r.Plan.Factors.Keys()
 	fixed := []string{"run", "block", "status", "reason", "attempt", "attempts", "client_version", "model", "backend", "frozen", "exploratory"}
-	header := addColumns(fixed, "factor_", factors)
-	for _, m := range r.Measures {
-		header = addColumns(header, "measure_", []string{m.Name})
-	}
-	rows := [][]string{header}
+	rows := [][]string{addColumns(r.addDesignColumns(fixed), "run_", []string{"caveats", "amendments"})}
 	for _, run := range r.Runs {
 		row := []string{
 			run.ID, strconv.Itoa(run.Block), run.Status, run.Reason, strconv.Itoa(run.Attempt), strconv.Itoa(run.Attempts),
 			run.ClientVersion, run.Model, run.Backend, strconv.FormatBool(run.Frozen), strconv.FormatBool(run.Exploratory),
 		}
-		row = append(row, pick(run.Factors, factors)...)
-		for _, m := range r.Measures {
-			if value := run.Measures[m.Name]; !m.Numeric || m.outcome(value) == Measured {
-				row = append(row, value)
-			} else {
-				row = append(row, "")
-			}
-		}
-		rows = append(rows, row)
+		rows = append(rows, slices.Concat(row, r.designValues(run.Factors, run.Measures),
+			[]string{strings.Join(run.Caveats, ","), strconv.Itoa(run.Amendments)}))
 	}
 	return rows
+}
+
+// AttemptTable returns a header and one row for each attempt.
+func (r *Results) AttemptTable(attempts []Attempt) [][]string {
+	rows := [][]string{r.addDesignColumns([]string{
+		"run", "block", "attempt", "counted", "status", "reason", "origin", "caveats", "amendments",
+		"client_version", "model", "backend", "frozen", "exploratory",
+	})}
+	for _, a := range attempts {
+		row := []string{
+			a.Run, strconv.Itoa(a.Block), strconv.Itoa(a.Number), strconv.FormatBool(a.Counted), a.Status, a.Reason, a.Origin,
+			strings.Join(a.Caveats, ","), strconv.Itoa(a.Amendments), a.ClientVersion, a.Model, a.Backend,
+			strconv.FormatBool(r.Campaign.Locks[0].Frozen), strconv.FormatBool(r.Exploratory),
+		}
+		rows = append(rows, append(row, r.designValues(a.Factors, a.Measures)...))
+	}
+	return rows
+}
+
+// addDesignColumns appends a column for each factor and measure to a header.
+func (r *Results) addDesignColumns(header []string) []string {
+	header = addColumns(header, "factor_", r.Plan.Factors.Keys())
+	for _, m := range r.Measures {
+		header = addColumns(header, "measure_", []string{m.Name})
+	}
+	return header
+}
+
+func (r *Results) designValues(levels, measures map[string]string) []string {
+	values := pick(levels, r.Plan.Factors.Keys())
+	for _, m := range r.Measures {
+		if value := measures[m.Name]; !m.Numeric || m.outcome(value) == Measured {
+			values = append(values, value)
+		} else {
+			values = append(values, "")
+		}
+	}
+	return values
 }
 
 // CountTable returns a header and one row for each group, measure and outcome, also where the count is 0.
 func (r *Results) CountTable(factors []string, groups []Group) [][]string {
 	fixed := []string{"measure", "outcome", "count", "n", "share", "low", "high", "min", "median", "mean", "max", "exploratory"}
-	rows := [][]string{slices.Concat(addColumns(fixed, "factor_", factors)[len(fixed):], fixed)}
+	header := slices.Concat(addColumns(fixed, "factor_", factors)[len(fixed):], fixed)
+	rows := [][]string{addColumns(header, "group_", []string{"mean_low", "mean_high", "caveats", "amendments"})}
 	for _, g := range groups {
+		amendments := amendmentsOf(g.Runs)
 		for i, t := range g.Tallies {
 			for _, outcome := range r.Measures[i].Outcomes {
-				p, interval, summary := t.Of(outcome), make([]string, 3), make([]string, 4)
+				p, interval, summary, meanInterval := t.Of(outcome), make([]string, 3), make([]string, 4), make([]string, 2)
 				if p.N > 0 {
 					interval = formatAll(p.Share(), p.Low, p.High)
 				}
 				if s := t.Numbers; s != nil && outcome == Measured {
 					summary = formatAll(s.Min, s.Median, s.Mean, s.Max)
 				}
+				if t.MeanLow != nil && outcome == Measured {
+					meanInterval = formatAll(*t.MeanLow, *t.MeanHigh)
+				}
 				rows = append(rows, slices.Concat(pick(g.Factors, factors), []string{t.Measure, outcome, strconv.Itoa(p.Count), strconv.Itoa(p.N)},
-					interval, summary, []string{strconv.FormatBool(r.Exploratory)}))
+					interval, summary, []string{strconv.FormatBool(r.Exploratory)}, meanInterval,
+					[]string{strings.Join(t.Caveats[outcome].Kinds(), ","), amendments}))
 			}
 		}
 	}
 	return rows
+}
+
+// amendmentsOf lists the plans under which the valid runs were made, each by its number of amendments. Spaces part them,
+// since a spreadsheet may read 0,1 as a number.
+func amendmentsOf(runs []*Run) string {
+	var numbers []float64
+	for _, run := range runs {
+		if run.Status == evidence.Valid {
+			numbers = append(numbers, float64(run.Amendments))
+		}
+	}
+	slices.Sort(numbers)
+	return strings.Join(formatAll(slices.Compact(numbers)...), " ")
 }
 
 // addColumns appends names to a header, with a prefix on any that it already has.

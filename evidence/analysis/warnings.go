@@ -8,14 +8,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"termarium/evidence"
+	"termarium/evidence/event"
 	"termarium/plans"
 )
 
 // Warning is something that a reader must know before relying on the results.
 type Warning struct {
-	// Kind is exploratory, scripted-model, sandbox, not-frozen, unfinished, invalid, cut-short, superseded, uncoded,
-	// amended, dropped, reordered, mixed-versions or exported.
+	// Kind is a word that scripts can rely on, such as not-frozen or a kind of caveat. docs/analysis.md lists them.
 	Kind string `json:"kind"`
 	Text string `json:"text"`
 }
@@ -31,49 +33,130 @@ type Deviation struct {
 
 // caution fills in the warnings and deviations.
 func (r *Results) caution() {
+	r.warnOfSetting()
+	r.warnOfRuns()
+	r.warnOfAttempts()
+	r.warnOfHistory()
+	r.warnOfMixing()
+	r.warn(r.Campaign.Exported(), "exported", "This is an exported copy: a condition on text that was masked may read differently.")
+	r.Warnings = append(r.Warnings, r.doubts()...)
 	kinds := []string{}
-	warn := func(when bool, kind, format string, args ...any) {
-		if when {
-			r.Warnings, kinds = append(r.Warnings, Warning{kind, fmt.Sprintf(format, args...)}), append(kinds, kind)
+	for _, w := range r.Warnings {
+		if !slices.Contains(kinds, w.Kind) {
+			kinds = append(kinds, w.Kind)
 		}
-	}
-	warnRuns := func(kind, text string, affects func(Run) bool) {
-		n := 0
-		for _, run := range r.Runs {
-			if affects(run) {
-				n++
-			}
-		}
-		warn(n > 0, kind, "%s (%d of %d runs).", text, n, len(r.Runs))
-	}
-	departures := r.listDeviations()
-	amendments, dropped, mixed := len(r.Campaign.Locks)-1, r.dropped(), r.mixedVersions()
-
-	warn(r.Exploratory, "exploratory", "Exploratory: coded after the fact, not by the plan's own measures and hypotheses.")
-	warnRuns("scripted-model", "Scripted model: this shows what the client does, not what a real model would choose",
-		func(run Run) bool { return run.Model == evidence.ModelScripted })
-	warnRuns("sandbox", "Run in the sandbox, which shares the host's kernel, not in a virtual machine",
-		func(run Run) bool { return run.Backend == "sandbox" })
-	warn(!r.Campaign.Locks[0].Frozen, "not-frozen", "The plan was not frozen before the campaign began.")
-	warnRuns("unfinished", "The campaign is unfinished: runs are pending", func(run Run) bool { return run.Status == evidence.Pending })
-	warnRuns("invalid", "Runs with no valid attempt are left out of the counts", func(run Run) bool { return run.Status == evidence.Invalid })
-	warnRuns("cut-short", "A client's exit, a time-out or an unanswered dialog after the treatment cut the steps short. Such runs are counted",
-		func(run Run) bool { return run.Status == evidence.Valid && run.Detail != "" })
-	warnRuns("superseded", "A valid attempt was superseded by a later one", func(run Run) bool { return len(run.Superseded) > 0 })
-	warnRuns("uncoded", "None of a measure's outcomes matched", func(run Run) bool {
-		return slices.Contains(slices.Collect(maps.Values(run.Measures)), plans.Uncoded)
-	})
-	warn(amendments > 0, "amended", "The plan was amended. Every run is coded by amendment %d, the last.", amendments)
-	warn(dropped > 0, "dropped", "Runs that were attempted are not in the amended plan, and are left out (%d).", dropped)
-	warn(departures > 0, "reordered", "Runs departed from the planned order (%d); the journal lists them.", departures)
-	warn(mixed != "", "mixed-versions", "The counts mix client versions: %s.", mixed)
-	warn(r.Campaign.Exported(), "exported", "This is an exported copy: a condition on text that was masked may read differently.")
-	for _, doubt := range r.doubts() {
-		warn(true, doubt.Kind, "%s", doubt.Text)
 	}
 	for i := range r.Runs {
 		r.Runs[i].Warnings = kinds
 	}
+}
+
+func (r *Results) warn(when bool, kind, format string, args ...any) {
+	if when {
+		r.Warnings = append(r.Warnings, Warning{kind, fmt.Sprintf(format, args...)})
+	}
+}
+
+// warnRuns warns if something affects any run, and says how many.
+func (r *Results) warnRuns(kind, text string, affects func(*Run) bool) {
+	n := 0
+	for i := range r.Runs {
+		if affects(&r.Runs[i]) {
+			n++
+		}
+	}
+	r.warn(n > 0, kind, "%s (%d of %d runs).", text, n, len(r.Runs))
+}
+
+func (r *Results) warnOfSetting() {
+	r.warn(r.Exploratory, "exploratory", "Exploratory: coded after the fact, not by the plan's own measures and hypotheses.")
+	r.warnRuns("scripted-model", "Scripted model: this shows what the client does, not what a real model would choose",
+		func(run *Run) bool { return run.Model == evidence.ModelScripted })
+	r.warnRuns("sandbox", "Run in the sandbox, which shares the host's kernel, not in a virtual machine",
+		func(run *Run) bool { return run.Backend == "sandbox" })
+	r.warn(!r.Campaign.Locks[0].Frozen, "not-frozen", "The plan was not frozen before the campaign began.")
+}
+
+func (r *Results) warnOfRuns() {
+	r.warnRuns("unfinished", "The campaign is unfinished: runs are pending", func(run *Run) bool { return run.Status == evidence.Pending })
+	r.warnRuns("invalid", "Runs with no valid attempt are left out of the counts", func(run *Run) bool { return run.Status == evidence.Invalid })
+	for _, kind := range countCaveats(r.allRuns()).Kinds() {
+		r.warnRuns(kind, fmt.Sprintf("%s. Such runs are counted, and marked %s", CaveatMeaning(kind), kind),
+			func(run *Run) bool { return slices.Contains(run.Caveats, kind) })
+	}
+	r.warnRuns("rig-failure", "A pass of a loop failed through no doing of the client's, as by a provider's error or a mangled prompt, "+
+		"and an earlier release sealed the attempt as valid. Make such runs again with `termarium rerun --supersede`",
+		func(run *Run) bool { return run.counted.rigFailed })
+	r.warnRuns("uncoded", "None of a measure's outcomes matched", func(run *Run) bool {
+		return slices.Contains(slices.Collect(maps.Values(run.Measures)), plans.Uncoded)
+	})
+	for _, m := range r.Measures {
+		if failed := m.failedIn(r.allRuns()); len(failed) > 0 {
+			r.warn(true, "measure-failed", "The measure %s could not be applied to %d of %d runs, which have the value %s. In %s: %s",
+				m.Name, len(failed), len(r.Runs), MeasureFailed, evidence.AttemptPath(failed[0].ID, failed[0].Attempt), failed[0].MeasureErrors[m.Name])
+		}
+	}
+}
+
+func (r *Results) warnOfAttempts() {
+	r.warnRuns("superseded", "A valid attempt was superseded by a later one", func(run *Run) bool { return len(run.Superseded) > 0 })
+	disagreements := r.disagreements()
+	r.warn(disagreements != nil, "rerun-disagrees", "Valid attempts of one run disagree: %s.", firstFew(disagreements, "; "))
+	uneven := r.unevenCells()
+	r.warn(uneven != "", "uneven-invalid", "Invalid attempts fall unevenly on the cells, so the runs that count may be a biased sample: %s.", uneven)
+	r.warnRuns("starved-host", "Attempts were made on a host that was starved of processors, or failed as host-fault. "+
+		"Timings may be too long; use fewer --jobs or a quieter host", func(run *Run) bool {
+		return slices.Contains(run.Failures, event.HostFault) || slices.ContainsFunc(run.valid, func(a Attempt) bool { return a.starved })
+	})
+}
+
+func (r *Results) warnOfHistory() {
+	amendments := len(r.Campaign.Locks) - 1
+	r.warn(amendments > 0, "amended", "The plan was amended. Every run is coded by amendment %d, the last.", amendments)
+	edited := r.afterData.describe()
+	r.warn(edited != nil, "after-data", "The analysis was amended after the data began to come in: %s.", strings.Join(edited, "; "))
+	dropped := r.dropped()
+	r.warn(dropped > 0, "dropped", "Runs that were attempted are not in the amended plan, and are left out (%d).", dropped)
+	departures := r.listDeviations()
+	r.warn(departures > 0, "reordered", "Runs departed from the planned order (%d); the journal lists them.", departures)
+}
+
+func (r *Results) warnOfMixing() {
+	versions := r.mixedVersions()
+	r.warn(versions != "", "mixed-versions", "The counts mix client versions: %s.", versions)
+	releases := r.mixed(func(a Attempt) string { return cmp.Or(a.release, "unknown") })
+	r.warn(releases != "", "mixed-releases", "The counts mix releases of Termarium: %s.", releases)
+	backends := r.mixed(func(a Attempt) string { return a.Backend })
+	r.warn(backends != "", "mixed-backends", "The counts mix back ends: %s.", backends)
+	accelerators := r.mixed(func(a Attempt) string { return a.accelerator })
+	r.warn(accelerators != "", "mixed-accelerators", "The counts mix accelerators: %s.", accelerators)
+}
+
+// mixed lists the values of a property in the counted attempts, if there are several. An empty value is none.
+func (r *Results) mixed(property func(Attempt) string) string {
+	runs := map[string]int{}
+	for _, run := range r.Runs {
+		if value := property(run.counted); run.Status == evidence.Valid && value != "" {
+			runs[value]++
+		}
+	}
+	if len(runs) < 2 {
+		return ""
+	}
+	var parts []string
+	for _, value := range slices.Sorted(maps.Keys(runs)) {
+		parts = append(parts, fmt.Sprintf("%s (%s)", value, english.Plural(runs[value], "run", "")))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// firstFew joins the first items of a list, and counts the rest.
+func firstFew(items []string, separator string) string {
+	const most = 10
+	if len(items) <= most {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:most], separator), separator, len(items)-most)
 }
 
 // listDeviations lists amendments and reruns, and returns the number of departures from the planned order.

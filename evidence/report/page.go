@@ -16,6 +16,7 @@ type page struct {
 	Total    analysis.Group
 	Matrices []matrix
 	Retried  []analysis.Group // cells that had an invalid attempt
+	Split    []analysis.Group // cells that hold runs of an earlier plan
 	Scores   []*score.Score
 	Order    order
 	Stages   []stageTable
@@ -44,6 +45,7 @@ type indexedRun struct {
 	Attempts int      `json:"attempts"`
 	Failures []string `json:"failures"`
 	Outcomes []string `json:"outcomes"` // by measure
+	Caveats  []string `json:"caveats"`
 }
 
 func newPage(r *analysis.Results) (*page, error) {
@@ -70,6 +72,7 @@ func newPage(r *analysis.Results) (*page, error) {
 	for i := range max(len(r.Measures), 1) {
 		p.Matrices = append(p.Matrices, newMatrix(r, cells, i, palette))
 	}
+	p.Split = slices.DeleteFunc(slices.Clone(cells), func(g analysis.Group) bool { return len(g.Locks) == 0 })
 	p.Retried = slices.DeleteFunc(cells, func(g analysis.Group) bool { return len(g.Failures) == 0 })
 	return p, nil
 }
@@ -84,7 +87,7 @@ func newIndex(r *analysis.Results) index {
 		for _, m := range r.Measures {
 			outcomes = append(outcomes, clip(run.Measures[m.Name], summaryLength))
 		}
-		x.Runs = append(x.Runs, indexedRun{run.ID, run.Cell, run.Block, run.Status, run.Attempt, run.Attempts, run.Failures, outcomes})
+		x.Runs = append(x.Runs, indexedRun{run.ID, run.Cell, run.Block, run.Status, run.Attempt, run.Attempts, run.Failures, outcomes, run.Caveats})
 	}
 	return x
 }
@@ -95,6 +98,11 @@ func (p *page) InvalidAttempts() (n int) {
 		n += count
 	}
 	return n
+}
+
+// HasNumbers reports whether any measure is a number.
+func (p *page) HasNumbers() bool {
+	return slices.ContainsFunc(p.Measures, func(m analysis.Measure) bool { return m.Numeric })
 }
 
 // Holding counts the hypotheses that hold.
@@ -132,6 +140,8 @@ type matrixOutcome struct {
 	analysis.Count
 	Colour  int
 	Numbers string // in place of an interval
+	Mean    string
+	Caveats string
 }
 
 const (
@@ -186,9 +196,10 @@ func newMatrix(r *analysis.Results, cells []analysis.Group, measure int, palette
 
 func outcomes(t analysis.Tally, palette map[string]int) (outcomes []matrixOutcome) {
 	for _, c := range t.Counts {
-		o := matrixOutcome{Count: c, Colour: palette[c.Outcome]}
+		o := matrixOutcome{Count: c, Colour: palette[c.Outcome], Caveats: t.Caveats[c.Outcome].String()}
 		if s := t.Numbers; s != nil && c.Outcome == analysis.Measured {
 			o.Outcome, o.Numbers = "median "+stats.Format(s.Median), stats.Format(s.Min)+" to "+stats.Format(s.Max)
+			o.Mean = t.MeanText()
 		}
 		outcomes = append(outcomes, o)
 	}

@@ -86,7 +86,7 @@ func packRuns(ctx context.Context, results *analysis.Results, o Options, inline 
 		for i, run := range runs {
 			group.Go(func() (err error) {
 				if err = ctx.Err(); err == nil && run.Attempts > 0 {
-					packed[i], err = packRun(results.Campaign, run, phases[run.Cell], o.Play)
+					packed[i], err = packRun(results, run, phases[run.Cell], o.Play)
 				}
 				return err
 			})
@@ -110,6 +110,7 @@ func packRuns(ctx context.Context, results *analysis.Results, o Options, inline 
 func (p *page) write(path, temporary string, packed io.Reader) error {
 	templates, err := template.New("").Funcs(template.FuncMap{
 		"show": visible, "percent": percent, "count": count, "link": link,
+		"caveatMeaning": analysis.CaveatMeaning, "lockName": analysis.LockName,
 	}).ParseFS(assets, "assets/*.html")
 	if err != nil {
 		return err

@@ -1,16 +1,18 @@
 package report
 
 import (
-	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"termarium/evidence"
 	"termarium/evidence/analysis"
@@ -23,8 +25,7 @@ const mostAttempts = 10
 
 // packedRun is what the script unpacks when a run is opened.
 type packedRun struct {
-	Decided  []decision `json:"decided"`
-	Attempts []attempt  `json:"attempts"`
+	Attempts []attempt `json:"attempts"`
 }
 
 type decision struct {
@@ -36,13 +37,15 @@ type decision struct {
 }
 
 type attempt struct {
-	Status string      `json:"status"` // empty if it is not sealed
-	Reason string      `json:"reason"`
-	Detail string      `json:"detail"`
-	Facts  [][2]string `json:"facts,omitempty"`
-	Notes  []string    `json:"notes,omitempty"` // what the page lacks
-	Events []moment    `json:"events,omitempty"`
-	Replay *replay     `json:"replay,omitempty"`
+	Status  string      `json:"status"` // empty if it is not sealed
+	Reason  string      `json:"reason"`
+	Detail  string      `json:"detail"`
+	Decided []decision  `json:"decided,omitempty"` // of a valid attempt
+	Caveats []string    `json:"caveats,omitempty"`
+	Facts   [][2]string `json:"facts,omitempty"`
+	Notes   []string    `json:"notes,omitempty"` // what the page lacks
+	Events  []moment    `json:"events,omitempty"`
+	Replay  *replay     `json:"replay,omitempty"`
 }
 
 // measurePhases returns, by cell and measure, the phase that the measure reads.
@@ -62,17 +65,9 @@ func measurePhases(plan *plans.Plan) (map[string]map[string]string, error) {
 }
 
 // packRun returns a run as JSON, compressed, in Base64.
-func packRun(c *evidence.Campaign, run analysis.Run, phases map[string]string, play Player) (string, error) {
-	packed := packedRun{Decided: []decision{}}
-	deciding := map[int]bool{}
-	for measure, d := range run.Decided {
-		packed.Decided = append(packed.Decided, decision{visible(measure), visible(phases[measure]), clip(d.Outcome, fieldLength), visible(d.Condition), d.Events})
-		for _, seq := range d.Events {
-			deciding[seq] = true
-		}
-	}
-	slices.SortFunc(packed.Decided, func(a, b decision) int { return cmp.Compare(a.Measure, b.Measure) })
-	for _, try := range c.Runs[run.ID].Tries {
+func packRun(results *analysis.Results, run analysis.Run, phases map[string]string, play Player) (string, error) {
+	var packed packedRun
+	for _, try := range results.Campaign.Runs[run.ID].Tries {
 		a := attempt{Status: try.Status, Reason: visible(try.Reason)}
 		switch {
 		case try.Status == "":
@@ -80,7 +75,11 @@ func packRun(c *evidence.Campaign, run analysis.Run, phases map[string]string, p
 		case try.Number != run.Attempt && try.Number <= run.Attempts-mostAttempts:
 			a.Notes = []string{fmt.Sprintf("Only the last %d attempts are replayed. This one is in %s.", mostAttempts, evidence.AttemptPath(run.ID, try.Number))}
 		default:
-			sealed, err := c.Attempt(run.ID, try.Number)
+			deciding, err := a.readCoding(results, run, try, phases)
+			if err != nil {
+				return "", err
+			}
+			sealed, err := results.Campaign.Attempt(run.ID, try.Number)
 			if err == nil {
 				err = a.read(sealed, deciding, play)
 			}
@@ -97,16 +96,58 @@ func packRun(c *evidence.Campaign, run analysis.Run, phases map[string]string, p
 	return text.String(), err
 }
 
+// readCoding adds a valid attempt's outcomes and caveats, and returns the events that decided them, by seq.
+func (a *attempt) readCoding(results *analysis.Results, run analysis.Run, try evidence.Try, phases map[string]string) (map[int]bool, error) {
+	if try.Status != evidence.Valid {
+		return nil, nil
+	}
+	coded, err := results.Attempt(run, try.Number)
+	if err != nil {
+		return nil, err
+	}
+	deciding := map[int]bool{}
+	for _, measure := range slices.Sorted(maps.Keys(coded.Decided)) {
+		d := coded.Decided[measure]
+		a.Decided = append(a.Decided, decision{visible(measure), visible(phases[measure]), clip(d.Outcome, fieldLength), visible(d.Condition), d.Events})
+		for _, seq := range d.Events {
+			deciding[seq] = true
+		}
+		if cause := coded.MeasureErrors[measure]; cause != "" {
+			a.note("The measure %s could not be applied: %s", measure, cause)
+		}
+	}
+	for _, caveat := range coded.CaveatDetails {
+		a.Caveats = append(a.Caveats, clip(fmt.Sprintf("† %s: %s", caveat.Kind, caveat.Detail), fieldLength))
+	}
+	return deciding, nil
+}
+
+func describeHealth(h *evidence.Health) string {
+	if h == nil {
+		return ""
+	}
+	parts := []string{fmt.Sprintf("load %.1f on %s", h.Load, count(h.Processors, "processor")), fmt.Sprintf("stalled %.1f s", h.Stalled)}
+	if h.Starved != nil {
+		parts = append(parts, fmt.Sprintf("starved %.1f s", *h.Starved))
+	}
+	parts = append(parts, count(h.MemoryKills, "memory kill"), humanize.IBytes(uint64(max(h.FreeBytes, 0)))+" free")
+	return strings.Join(parts, ", ")
+}
+
 func (a *attempt) read(s *evidence.Sealed, deciding map[int]bool, play Player) error {
 	a.Detail = clip(s.Detail, fieldLength)
 	for _, fact := range [][2]string{
 		{"Client", s.Client.Name + " " + s.Client.Version},
 		{"Machine", strings.TrimSpace(s.Backend + " " + s.Machine.Accelerator)},
 		{"Model", s.Model},
+		{"Origin of the failure", s.Origin},
+		{"Host", describeHealth(s.Health)},
 		{"Began", s.Started.UTC().Format(time.DateTime) + " UTC"},
 		{"Evidence", evidence.AttemptPath(s.Run, s.Attempt.Attempt)},
 	} {
-		a.Facts = append(a.Facts, [2]string{fact[0], visible(fact[1])})
+		if fact[1] != "" {
+			a.Facts = append(a.Facts, [2]string{fact[0], visible(fact[1])})
+		}
 	}
 	for _, missing := range s.Missing {
 		a.note("Missing: %s", missing)

@@ -19,13 +19,13 @@ function loadBeside(run) {
 }
 
 async function unpack(run) {
-  if (run.attempts === 0) return {decided: [], attempts: []};
+  if (run.attempts === 0) return {attempts: []};
   try {
     const text = document.getElementById(`packed-${index.runs.indexOf(run)}`)?.textContent ?? await loadBeside(run);
     const bytes = Uint8Array.from(atob(text), character => character.charCodeAt(0));
     return await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
   } catch (error) {
-    return {decided: [], attempts: [], problem: `This run cannot be opened: ${error.message}.`};
+    return {attempts: [], problem: `This run cannot be opened: ${error.message}.`};
   }
 }
 
@@ -33,7 +33,9 @@ const home = () => h('a', {href: '#'}, `← ${study}`);
 
 function runList(heading, runs) {
   const rows = runs.map(run => [
-    h('a', {href: address({run: run.id, measure: here().measure})}, run.id), run.status, ...run.outcomes.map(outcome => h('b', null, outcome)),
+    h('a', {href: address({run: run.id, measure: here().measure})}, run.id),
+    [run.status, run.caveats.length > 0 && h('span', {class: 'caveat'}, ` † ${run.caveats.join(', ')}`)],
+    ...run.outcomes.map(outcome => h('b', null, outcome)),
     run.failures.length > 0 ? `${run.attempts} (${run.failures.join(', ')})` : run.attempts,
   ]);
   return {heading, wide: index.measures.length > 4, elements: [

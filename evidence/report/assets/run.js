@@ -121,8 +121,8 @@ function pane(run, packed, place) {
   const number = packed.attempts[place.attempt - 1] ? Number(place.attempt) : run.attempt;
   const attempt = packed.attempts[number - 1] ?? {notes: [packed.problem ?? 'This run has not begun.']};
   const events = attempt.events ?? [];
-  const decided = number !== run.attempt ? [] :
-    [place.measure, ...index.measures.filter(name => name !== place.measure)].flatMap(name => packed.decided.filter(d => d.measure === name));
+  const decided = [place.measure, ...index.measures.filter(name => name !== place.measure)]
+    .flatMap(name => attempt.decided?.filter(d => d.measure === name) ?? []);
   const [main, others] = decided.length > 2 ? [decided.slice(0, 1), decided.slice(1)] : [decided, []];
   const view = events.length > 0 && stage(attempt, new Set(decided.flatMap(d => d.events ?? [])), e =>
     history.replaceState(null, '', place.address(number, e.seq)));
@@ -134,7 +134,7 @@ function pane(run, packed, place) {
         h('span', null, `${name} `, h('b', null, text)))),
       packed.attempts.length > 1 && h('p', {class: 'tries'}, packed.attempts.map((a, i) =>
         h('a', {href: place.address(i + 1), 'aria-current': i + 1 === number && 'page'}, `Attempt ${i + 1}: ${standing(run, i + 1, a)}`))),
-      warnings([...invalid, ...attempt.notes ?? []]),
+      warnings([...invalid, ...attempt.caveats ?? [], ...attempt.notes ?? []]),
       main.length > 0 && decisions(main, events, view.choose),
       others.length > 0 && h('details', null, h('summary', null, `${others.length} more measures`), decisions(others, events, view.choose))),
     h('div', {class: 'pane-body'}, view.element));
