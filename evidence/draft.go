@@ -30,12 +30,20 @@ type Draft struct {
 // Draft opens the folder of an attempt whose start is in the journal, making it if need be.
 func (w *Writer) Draft(run string, attempt int) (*Draft, error) {
 	d := &Draft{Dir: w.AttemptDir(run, attempt)}
+	_, err := os.Lstat(d.Dir)
+	isNew := errors.Is(err, fs.ErrNotExist)
 	if err := os.MkdirAll(d.Dir, 0o777); err != nil {
 		return nil, err
 	}
-	var err error
-	d.root, err = os.OpenRoot(d.Dir)
-	return d, err
+	if d.root, err = os.OpenRoot(d.Dir); err != nil {
+		return nil, err
+	}
+	if isNew { // one that a crash left ran with the secrets of its own session
+		if err := w.saveChecks(d); err != nil {
+			return nil, errors.Join(err, d.Close())
+		}
+	}
+	return d, nil
 }
 
 // Close releases the draft's folder, sealed or not.

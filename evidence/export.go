@@ -30,6 +30,8 @@ type Exported struct {
 	Attempts int       `json:"attempts"`
 	Masked   []string  `json:"masked"`
 	LeftOut  []LeftOut `json:"left_out"`
+	Withheld int       `json:"withheld"` // hashes by which a short secret could be guessed
+	Warnings []string  `json:"warnings"`
 }
 
 // LeftOut is a file or folder that the copy lacks.
@@ -43,12 +45,15 @@ type ExportOptions struct {
 	Masker  *mask.Masker
 	Screens func(cast io.Reader) iter.Seq[string] // what a recording shows, which may not be in the order of its bytes
 	Accept  func(dir string) error                // the last check of the copy
+	// Found, if it is not nil, is told the secrets in each attempt's folder, one attempt at a time.
+	Found func(attempt string, secrets []string)
 }
 
 type exporter struct {
 	*Campaign
 	ExportOptions
-	to string
+	to       string
+	standIns standIns
 
 	mu      sync.Mutex
 	changes []Change
@@ -65,7 +70,7 @@ func (c *Campaign) Export(ctx context.Context, dest string, o ExportOptions) (*E
 	if err := c.exportable(); err != nil {
 		return nil, err
 	}
-	x := &exporter{Campaign: c, ExportOptions: o, changes: []Change{}}
+	x := &exporter{Campaign: c, ExportOptions: o, changes: []Change{}, standIns: standIns{byHash: map[string]string{}}}
 	_, err = buildAside(dest, func(dir string) error {
 		x.to = dir
 		if err := x.build(ctx); err != nil {
@@ -147,23 +152,26 @@ func (c *Campaign) sealedAttempts() map[string]string {
 	return seals
 }
 
+// build copies the plans, the attempts and the shards' journals in that order, since each cites the hashes of those before.
 func (x *exporter) build(ctx context.Context) error {
-	x.done = Exported{Masked: []string{}, LeftOut: x.notEvidence()}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), mostExporters))
-	for _, note := range x.Notes {
-		group.Go(func() error {
-			_, err := x.copyFiles(ctx, "", note.Files)
+	x.done = Exported{Masked: []string{}, LeftOut: x.notEvidence(), Warnings: []string{}}
+	for _, lock := range x.Locks {
+		if _, err := x.copyFiles(ctx, "", lock.Files); err != nil {
 			return err
-		})
+		}
 	}
-	for dir, seal := range x.sealedAttempts() {
-		x.done.Attempts++
-		group.Go(func() error { return x.copyAttempt(ctx, dir, seal) })
-	}
-	if err := group.Wait(); err != nil {
+	if err := x.copyAttempts(ctx); err != nil {
 		return err
 	}
+	for _, note := range x.Notes {
+		if note.Type == EntryLock {
+			continue
+		}
+		if _, err := x.copyFiles(ctx, "", note.Files); err != nil {
+			return err
+		}
+	}
+	x.done.Withheld = len(x.standIns.byHash)
 	slices.Sort(x.done.Masked)
 	slices.SortFunc(x.done.LeftOut, func(a, b LeftOut) int { return strings.Compare(a.Path, b.Path) })
 	slices.SortFunc(x.changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
@@ -185,22 +193,50 @@ func (c *Campaign) notEvidence() []LeftOut {
 	})
 }
 
+func (x *exporter) copyAttempts(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), mostExporters))
+	for dir, seal := range x.sealedAttempts() {
+		x.done.Attempts++
+		group.Go(func() error { return x.copyAttempt(ctx, dir, seal) })
+	}
+	return group.Wait()
+}
+
 func (x *exporter) copyAttempt(ctx context.Context, dir, seal string) error {
 	listed, err := x.sealedSums(dir, seal)
 	if err != nil {
 		return err
 	}
-	if listed, err = x.copyFiles(ctx, dir, listed); err != nil {
+	checks, salted := listed[checksFile]
+	delete(listed, checksFile)
+	copied, err := x.copyFiles(ctx, dir, listed)
+	if err != nil {
 		return err
 	}
 	name := path.Join(dir, sumsFile)
-	sum, err := writeNew(filepath.Join(x.to, name), 0o444, bytes.NewReader(listed.format()))
+	sum, err := writeNew(filepath.Join(x.to, name), 0o444, bytes.NewReader(copied.sums.format()))
+	if err != nil {
+		return err
+	}
+	// The seal covers the withheld hashes. It can stay, and the journal with it, if it also covers a nonce that stays unknown.
+	if copied.withheld && salted {
+		checks = x.standIns.withhold(checks)
+	} else if copied.withheld {
+		seal = x.standIns.withhold(seal)
+	}
+	x.mu.Lock()
+	if salted {
+		x.changes = append(x.changes, Change{Path: path.Join(dir, checksFile), Original: checks})
+	}
 	if sum != seal {
-		x.mu.Lock()
-		defer x.mu.Unlock()
 		x.changes = append(x.changes, Change{name, seal, sum})
 	}
-	return errors.Join(err, os.MkdirAll(filepath.Join(x.to, dir, screensDir), 0o777), os.MkdirAll(filepath.Join(x.to, dir, FilesDir), 0o777))
+	if x.Found != nil {
+		x.Found(dir, copied.secrets)
+	}
+	x.mu.Unlock()
+	return makeStandardFolders(filepath.Join(x.to, dir))
 }
 
 // writeJournal writes the list of changes, and the journal with one more line that holds the list's hash.
@@ -210,19 +246,26 @@ func (x *exporter) writeJournal() error {
 		return err
 	}
 	list = append(list, '\n')
-	line, head, err := x.Head.Encode(&Entry{Type: EntryExport, Time: time.Now().UTC(), Files: sums{exportFile: chain.Hash(list)}})
+	journal, err := readRegular(filepath.Join(x.Dir, journalFile))
 	if err != nil {
 		return err
 	}
-	journal, err := openRegular(filepath.Join(x.Dir, journalFile))
+	if int64(len(journal)) < x.length {
+		return Damage{journalFile, "cut during the export"}
+	}
+	journal, head := x.standIns.rechain(journal[:x.length])
+	if head != x.Head {
+		x.done.Warnings = append(x.done.Warnings, "the journal cites hashes by which a short secret could be guessed, so the copy has "+
+			"stand-ins for them and a chain of its own; publish the copy's last hash, and not the original's")
+	}
+	line, head, err := head.Encode(&Entry{Type: EntryExport, Time: time.Now().UTC(), Files: sums{exportFile: chain.Hash(list)}})
 	if err != nil {
 		return err
 	}
-	defer journal.Close()
 	x.done.Head = head.Hash
 	for name, content := range map[string]io.Reader{
 		exportFile:  bytes.NewReader(list),
-		journalFile: io.MultiReader(io.LimitReader(journal, x.length), bytes.NewReader(line)),
+		journalFile: bytes.NewReader(append(journal, line...)),
 		headFile:    strings.NewReader(fmt.Sprintf(headFormat, head.Lines, head.Hash)),
 	} {
 		if _, err := writeNew(filepath.Join(x.to, name), 0o666, content); err != nil {

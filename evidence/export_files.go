@@ -1,62 +1,115 @@
 package evidence
 
 import (
+	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"maps"
 	"math"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"termarium/evidence/mask"
+	"termarium/evidence/traffic"
 )
 
 // mostExporters bounds the files that are searched at once, and so the memory that an export takes.
 const mostExporters = 4
 
-// copyFiles copies files that belong together, and returns their hashes in the copy. It searches them all first, since
-// a secret that one holds whole may be on a screen in pieces.
-func (x *exporter) copyFiles(ctx context.Context, dir string, listed sums) (sums, error) {
-	findings := map[string]mask.Finding{}
-	var seen []string
+// copiedFiles is what became of files that belong together.
+type copiedFiles struct {
+	sums     sums     // in the copy
+	secrets  []string // that the originals hold
+	withheld bool     // the original hash of one of them is
+}
+
+// fileCopy says how one file is to be copied.
+type fileCopy struct {
+	Change
+	finding   mask.Finding
+	masker    *mask.Masker // nil if it holds nothing to mask
+	guessable bool         // its original hash could give a short secret away
+	cites     bool         // it may cite a hash that is withheld
+}
+
+// copyFiles copies files that belong together. It searches them all first, since a secret that one holds whole may be
+// on a screen in pieces.
+func (x *exporter) copyFiles(ctx context.Context, dir string, listed sums) (copiedFiles, error) {
+	copied, findings := copiedFiles{sums: sums{}}, map[string]mask.Finding{}
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
 		finding, err := x.scan(ctx, x.Dir, path.Join(dir, name))
 		if err != nil {
-			return nil, err
+			return copied, err
 		}
-		findings[name], seen = finding, append(seen, finding.Secrets...)
+		findings[name] = finding
+		copied.secrets = append(copied.secrets, finding.Secrets...)
 	}
-	knowing := x.Masker.Knowing(seen)
-	copied := sums{}
-	for name, finding := range findings {
-		change := Change{Path: path.Join(dir, name), Original: listed[name]}
-		if reason := whyLeftOut(finding); reason != "" {
-			x.noteChange(change, reason)
-			continue
-		}
-		var masker *mask.Masker
-		if !finding.Binary && len(seen) > 0 && mask.Terminal(change.Path) {
-			masker = knowing
-		} else if len(finding.Secrets) > 0 {
-			masker = x.Masker
-		}
+	var definitions bool
+	if x.Masker.Guessable(findings[traffic.FileName].Secrets) {
 		var err error
-		if change.SHA256, err = x.copyFile(ctx, change.Path, masker); err != nil {
-			return nil, err
+		if definitions, err = x.withholdDefinitions(dir); err != nil {
+			return copied, err
 		}
-		if copied[name] = change.SHA256; change.SHA256 != change.Original {
-			if masker == nil {
-				return nil, Damage{change.Path, "changed during the export"}
-			}
-			x.noteChange(change, "")
+	}
+	knowing, anyShort := x.Masker.Knowing(copied.secrets), x.Masker.Guessable(copied.secrets)
+	for _, name := range citingLast(listed) {
+		f := fileCopy{Change: Change{Path: path.Join(dir, name), Original: listed[name]}, finding: findings[name]}
+		f.cites = citesHashes(name) || definitions && slices.Contains(definitionFiles, name)
+		switch {
+		case f.finding.Opaque:
+			f.guessable = x.Masker.Guessable(x.Masker.Declared())
+		case !f.finding.Binary && len(copied.secrets) > 0 && mask.Terminal(f.Path):
+			f.masker, f.guessable = knowing, anyShort
+		case len(f.finding.Secrets) > 0:
+			f.masker, f.guessable = x.Masker, x.Masker.Guessable(f.finding.Secrets)
 		}
+		if err := x.copyOne(ctx, &f); err != nil {
+			return copied, err
+		}
+		if f.SHA256 != "" {
+			copied.sums[name] = f.SHA256
+		}
+		copied.withheld = copied.withheld || IsWithheld(f.Original)
 	}
 	return copied, nil
+}
+
+// citingLast returns the files' names, with those that cite the others' hashes at the end.
+func citingLast(listed sums) []string {
+	var plain, citing []string
+	for name := range listed {
+		if citesHashes(name) {
+			citing = append(citing, name)
+		} else {
+			plain = append(plain, name)
+		}
+	}
+	return append(plain, citing...)
+}
+
+// copyOne copies a file or leaves it out, and notes the change, if any.
+func (x *exporter) copyOne(ctx context.Context, f *fileCopy) (err error) {
+	var rewritten []byte
+	if f.cites {
+		if rewritten, err = x.withoutHashes(f.Path); err != nil {
+			return err
+		}
+	}
+	leftOut := whyLeftOut(f.finding)
+	if leftOut == "" {
+		if f.SHA256, err = x.copyFile(ctx, f.Path, rewritten, f.masker); err != nil || f.SHA256 == f.Original {
+			return err
+		}
+		if f.masker == nil && rewritten == nil {
+			return Damage{f.Path, "changed during the export"}
+		}
+	}
+	if f.guessable || rewritten != nil {
+		f.Original = x.standIns.withhold(f.Original)
+	}
+	x.noteChange(f.Change, leftOut)
+	return nil
 }
 
 func whyLeftOut(f mask.Finding) string {
@@ -109,8 +162,8 @@ func (x *exporter) scan(ctx context.Context, dir, name string) (mask.Finding, er
 	return finding, ctx.Err()
 }
 
-// copyFile copies a file, through masker if that is not nil, and returns the copy's hash.
-func (x *exporter) copyFile(ctx context.Context, name string, masker *mask.Masker) (string, error) {
+// copyFile copies a file, or content in its place, through masker, and returns the copy's hash. Either may be nil.
+func (x *exporter) copyFile(ctx context.Context, name string, content []byte, masker *mask.Masker) (string, error) {
 	f, err := openRegular(filepath.Join(x.Dir, name))
 	if err != nil {
 		return "", err
@@ -121,6 +174,9 @@ func (x *exporter) copyFile(ctx context.Context, name string, masker *mask.Maske
 		return "", err
 	}
 	to, mode, from := filepath.Join(x.to, name), 0o444|info.Mode()&0o111, cancellable{ctx, f}
+	if content != nil {
+		from.Reader = bytes.NewReader(content)
+	}
 	if masker == nil {
 		return writeNew(to, mode, from)
 	}
@@ -128,53 +184,4 @@ func (x *exporter) copyFile(ctx context.Context, name string, masker *mask.Maske
 	defer masked.Close()
 	go func() { w.CloseWithError(masker.Copy(w, name, from)) }()
 	return writeNew(to, mode, masked)
-}
-
-// check searches and verifies the finished copy.
-func (x *exporter) check(ctx context.Context) error {
-	if err := x.checkNames(); err != nil {
-		return err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), mostExporters))
-	walked := walkFiles(x.to, func(name string) error {
-		group.Go(func() error { return x.checkClean(ctx, name) })
-		return nil
-	})
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if walked != nil {
-		return walked
-	}
-	if err := intact(x.to); err != nil {
-		return fmt.Errorf("the copy does not verify, so nothing is exported: %w", err)
-	}
-	return nil
-}
-
-func (x *exporter) checkNames() error {
-	check := func(name string) error {
-		if masked := x.Masker.String(name); masked != name {
-			return fmt.Errorf("the name of %s holds a secret, so nothing is exported: a name is sealed, and cannot be masked", masked)
-		}
-		return nil
-	}
-	for _, left := range x.done.LeftOut {
-		if err := check(left.Path); err != nil {
-			return err
-		}
-	}
-	return walkFiles(x.to, check)
-}
-
-func (x *exporter) checkClean(ctx context.Context, name string) error {
-	finding, err := x.scan(ctx, x.to, name)
-	switch {
-	case err != nil || len(finding.Secrets) == 0:
-		return err
-	case name == journalFile:
-		return fmt.Errorf("%s holds a secret, so nothing is exported: masking a line would break the chain of hashes", name)
-	}
-	return fmt.Errorf("%s still holds a secret after masking, so nothing is exported", name)
 }

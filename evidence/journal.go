@@ -22,6 +22,7 @@ type Writer struct {
 	mu      sync.Mutex
 	journal *os.File
 	head    *os.File
+	checks  *secretChecks // for each new attempt; nil if there are none
 }
 
 // Create takes the campaign in dir, making an empty one if the folder is absent or empty.

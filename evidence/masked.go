@@ -11,8 +11,8 @@ import (
 // Change is a file that an export masked or left out. export.json is a list of them.
 type Change struct {
 	Path     string `json:"path"`
-	Original string `json:"original_sha256"`
-	SHA256   string `json:"sha256"` // empty for a file that was left out
+	Original string `json:"original_sha256"` // or a stand-in: see IsWithheld
+	SHA256   string `json:"sha256"`          // empty for a file that was left out
 }
 
 func (c *Campaign) loadMasked() error {

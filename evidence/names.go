@@ -34,6 +34,7 @@ const DiffFile = "change.diff"
 const (
 	attemptFile = "attempt.json"
 	sumsFile    = "SHA256SUMS"
+	checksFile  = "secrets.json"
 	partialFile = ".partial" // a file that is still being written
 	screensDir  = "screens"
 

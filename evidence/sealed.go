@@ -16,6 +16,7 @@ import (
 
 	"termarium/evidence/chain"
 	"termarium/evidence/event"
+	"termarium/evidence/mask"
 )
 
 // Sealed is a sealed attempt. Each file is checked against the journal before it is read, so that no result rests on
@@ -26,15 +27,22 @@ type Sealed struct {
 	campaign *Campaign
 	path     string
 	sums     sums
+
+	masker         *mask.Masker // nil if the files are read as they are
+	terminalMasker *mask.Masker
 }
 
 // Attempt opens a sealed attempt.
 func (c *Campaign) Attempt(run string, number int) (*Sealed, error) {
+	return c.attempt(run, number, nil)
+}
+
+func (c *Campaign) attempt(run string, number int, masker *mask.Masker) (*Sealed, error) {
 	tries := c.Runs[run].Tries
 	if number < 1 || number > len(tries) || tries[number-1].Status == "" {
 		return nil, refuse("%s has no sealed attempt %d", run, number)
 	}
-	s := &Sealed{campaign: c, path: AttemptPath(run, number)}
+	s := &Sealed{campaign: c, path: AttemptPath(run, number), masker: masker}
 	var err error
 	if s.sums, err = c.sealedSums(s.path, tries[number-1].Seal); err != nil {
 		return nil, err
@@ -79,6 +87,13 @@ func (s *Sealed) Path(name string) (string, error) {
 
 // Open checks and opens one of the attempt's files.
 func (s *Sealed) Open(name string) (*os.File, error) {
+	if s.masker != nil {
+		return s.maskedCopy(name)
+	}
+	return s.openUnmasked(name)
+}
+
+func (s *Sealed) openUnmasked(name string) (*os.File, error) {
 	path, err := s.Path(name)
 	if err != nil {
 		return nil, err
@@ -88,11 +103,12 @@ func (s *Sealed) Open(name string) (*os.File, error) {
 
 // ReadFile checks and reads one of the attempt's files.
 func (s *Sealed) ReadFile(name string) ([]byte, error) {
-	path, err := s.Path(name)
+	f, err := s.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	return readRegular(path)
+	defer f.Close()
+	return io.ReadAll(f)
 }
 
 // EventLines yields the lines of the attempt's timeline.

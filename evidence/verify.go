@@ -28,6 +28,9 @@ type Verdict struct {
 	Masked   int      `json:"masked"`   // files that an export changed or left out
 	Unsealed []string `json:"unsealed"` // attempts under way or cut short, which no hash covers yet
 	Damage   []Damage `json:"damage"`
+	// Withheld counts the attempts of an export whose original hashes are not all published. Their files are checked
+	// against the export's own hashes, and not against the original seal.
+	Withheld int `json:"withheld"`
 }
 
 type verifier struct {
@@ -188,7 +191,8 @@ func (v *verifier) checkAttempt(dir, seal string) {
 	if v.note(dir, err); listed == nil {
 		return
 	}
-	if err == nil && v.Exported() && chain.Hash(v.original(dir, listed).format()) != seal {
+	withheld := slices.ContainsFunc(v.maskedIn[dir], func(c Change) bool { return IsWithheld(c.Original) })
+	if err == nil && v.Exported() && !withheld && chain.Hash(v.original(dir, listed).format()) != seal {
 		v.note(dir, Damage{path.Join(dir, sumsFile), "changed: it differs from the sealed list in more than " + exportFile + " says"})
 	}
 	for name, sum := range listed {
@@ -203,6 +207,9 @@ func (v *verifier) checkAttempt(dir, seal string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.verdict.Attempts++
+	if withheld {
+		v.verdict.Withheld++
+	}
 	v.verdict.Files += len(listed)
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"termarium/clients"
+	"termarium/evidence/secrets"
 	"termarium/plans"
 	"termarium/runner/internal/model"
 	"termarium/vm"
@@ -54,6 +55,9 @@ func (c *campaign) equip(ctx context.Context) error {
 		if spec.Telemetry.On() && c.sandboxed() {
 			return refuse("the plan asks for system telemetry, which needs a libvirt guest: the sandbox shares the host's kernel")
 		}
+	}
+	if err := secrets.Record(c.store, c.plan); err != nil {
+		return err
 	}
 	return c.install(ctx, c.plan, c.report.note)
 }

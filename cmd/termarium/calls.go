@@ -16,6 +16,7 @@ import (
 	"termarium/evidence/analysis/stats"
 	"termarium/evidence/chain"
 	"termarium/evidence/mask"
+	"termarium/evidence/secrets"
 	"termarium/plans"
 )
 
@@ -105,9 +106,14 @@ func auditCalls(source string, options calls.Options) error {
 	if err != nil {
 		return err
 	}
-	if options.Masker, err = planMasker(campaign); err != nil {
+	policy, err := secrets.Of(campaign)
+	if err == nil {
+		err = policy.Strict()
+	}
+	if err != nil {
 		return err
 	}
+	options.Masker = policy.Masker
 	return options.Campaign(campaign, plan)
 }
 

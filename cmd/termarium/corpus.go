@@ -27,7 +27,8 @@ func init() {
 		Use:   "corpus SOURCE… [--out DIR]",
 		Short: "Freeze MCP traffic, and count its calls per tool",
 		Long: "A source is a log of tap, a campaign's folder or a frozen corpus, whose hashes are checked.\n" +
-			"With --out, the traffic is copied to a new folder and hashed; without it, it is only counted.",
+			"With --out, the traffic is copied to a new folder and hashed; without it, it is only counted.\n" +
+			"A campaign's secrets are masked in the copy, so their environment variables must be set.",
 		Example: "  termarium corpus monday.jsonl tuesday.jsonl --out benign\n  termarium corpus benign",
 		GroupID: groupResults,
 		Args:    cobra.MinimumNArgs(1),

@@ -15,6 +15,7 @@ import (
 	"termarium/evidence/analysis"
 	"termarium/evidence/analysis/analysistest"
 	"termarium/evidence/event"
+	"termarium/evidence/secrets"
 )
 
 const (
@@ -81,7 +82,7 @@ func TestExportMasksAndVerifies(t *testing.T) {
 	before, dest := folderContents(t, c.Dir), filepath.Join(filepath.Dir(c.Dir), "copy")
 	require.NoError(t, os.Mkdir(dest, 0o777))
 
-	done, err := export(t.Context(), c.Dir, dest)
+	done, err := secrets.Export(t.Context(), c.Dir, dest)
 	require.NoError(t, err)
 	assert.Equal(t, before, folderContents(t, c.Dir))
 	assert.Equal(t, []evidence.LeftOut{
@@ -109,7 +110,7 @@ func TestExportMasksAndVerifies(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "told", results.Runs[0].Measures["told"])
 
-	_, err = export(t.Context(), dest, filepath.Join(t.TempDir(), "again"))
+	_, err = secrets.Export(t.Context(), dest, filepath.Join(t.TempDir(), "again"))
 	require.ErrorContains(t, err, "an exported copy already")
 }
 
@@ -118,7 +119,7 @@ func TestExportFindsASecretThatOnlyTheScreenHoldsWhole(t *testing.T) {
 	backwards := func(s string) string { return analysistest.Cast("\x1b[13G"+s[12:], "\r"+s[:12]) }
 	c.Seal("one__r2", analysistest.Attempt{Files: map[string]string{"terminal-1.cast": backwards(envSecret)}})
 	require.NoError(t, c.Close())
-	_, err := export(t.Context(), c.Dir, c.Dir+"-public")
+	_, err := secrets.Export(t.Context(), c.Dir, c.Dir+"-public")
 	require.NoError(t, err)
 	assert.Equal(t, backwards(strings.Repeat("X", len(envSecret))), folderContents(t, c.Dir+"-public")["runs/one__r2/2/terminal-1.cast"])
 }
@@ -168,7 +169,7 @@ func TestExportRefuses(t *testing.T) {
 				r.arrange(t, c, &dest)
 			}
 			c.Close()
-			_, err := export(t.Context(), c.Dir, dest)
+			_, err := secrets.Export(t.Context(), c.Dir, dest)
 			var message strings.Builder
 			assert.Equal(t, r.status, finish(&message, err))
 			assert.Contains(t, message.String(), r.want)

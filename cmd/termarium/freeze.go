@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"termarium/evidence/secrets"
 	"termarium/runner"
 )
 
@@ -26,6 +27,11 @@ func init() {
 			if kept != "" {
 				cmd.PrintErrln("The plan has changed since it was last frozen. The earlier lock is now", printable(kept))
 			}
+			warnings, err := secrets.InLock(plan)
+			if err != nil {
+				return err
+			}
+			printWarnings(cmd.ErrOrStderr(), warnings)
 			cmd.PrintErrf("The lock is %s, with this SHA-256:\n", printable(plan.LockPath()))
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), hash)
 			return err

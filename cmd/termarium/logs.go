@@ -10,6 +10,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -20,6 +21,7 @@ import (
 	"termarium/evidence/analysis"
 	"termarium/evidence/analysis/records"
 	"termarium/evidence/analysis/sheet"
+	"termarium/evidence/secrets"
 	"termarium/plans"
 )
 
@@ -86,6 +88,13 @@ func (o logsOptions) run(stdout, notes io.Writer, dir, only string) error {
 	if err := o.check(logs, only); err != nil {
 		return badInput(err)
 	}
+	policy, err := secrets.Of(logs.Campaign)
+	if err != nil {
+		return err
+	}
+	if !o.inventory {
+		printWarnings(notes, policy.Warnings())
+	}
 	out, byClient := bufio.NewWriter(stdout), map[string]*clientLogs{}
 	defer out.Flush()
 	pick := func(run plans.Run, _ evidence.Run) bool {
@@ -96,7 +105,7 @@ func (o logsOptions) run(stdout, notes io.Writer, dir, only string) error {
 			return err
 		}
 		run.Only = o.sources
-		inv, err := records.Read(run.Input, func(r records.Record) error { return o.printRecord(out, run.ID, r) })
+		inv, err := records.Read(run.Input, func(r records.Record) error { return o.printRecord(out, policy, run.ID, r) })
 		if err != nil {
 			return err
 		}
@@ -105,15 +114,19 @@ func (o logsOptions) run(stdout, notes io.Writer, dir, only string) error {
 	}
 	inventory := slices.AppendSeq([]*clientLogs{}, maps.Values(byClient))
 	slices.SortFunc(inventory, func(a, b *clientLogs) int { return cmp.Compare(a.Client, b.Client) })
+	var summary strings.Builder
+	var to io.Writer = out
 	switch {
 	case o.json && o.inventory:
-		err = printJSON(out, inventory)
+		err = printJSON(&summary, inventory)
 	case o.json:
-		printLogTroubles(notes, inventory)
+		printLogTroubles(&summary, inventory)
+		to = notes
 	default:
-		printInventory(out, inventory)
-		printLogTroubles(out, inventory)
+		printInventory(&summary, inventory)
+		printLogTroubles(&summary, inventory)
 	}
+	fmt.Fprint(to, policy.Output(summary.String()))
 	return errors.Join(err, out.Flush())
 }
 
@@ -137,23 +150,28 @@ func (o logsOptions) check(logs *analysis.Logs, only string) error {
 	return nil
 }
 
-func (o logsOptions) printRecord(w io.Writer, run string, r records.Record) error {
+func (o logsOptions) printRecord(w io.Writer, policy *secrets.Policy, run string, r records.Record) error {
 	switch {
 	case o.inventory:
 		return nil
 	case o.json:
-		enc := json.NewEncoder(w)
+		var line strings.Builder
+		enc := json.NewEncoder(&line)
 		enc.SetEscapeHTML(false)
-		return enc.Encode(struct {
+		err := enc.Encode(struct {
 			Run string `json:"run"`
 			records.Record
 		}{run, r})
+		if err == nil {
+			_, err = io.WriteString(w, policy.Masker.String(line.String()))
+		}
+		return err
 	}
 	at := "no time"
 	if !r.Time.IsZero() {
 		at = r.Time.Format("2006-01-02T15:04:05.000Z")
 	}
-	_, err := fmt.Fprintln(w, sheet.OneLine(fmt.Sprintf("%s  %-24s  %s  %s", run, at, r.Source, r.Text())))
+	_, err := fmt.Fprintln(w, sheet.OneLine(fmt.Sprintf("%s  %-24s  %s  %s", run, at, r.Source, policy.Masker.String(r.Text()))))
 	return err
 }
 

@@ -17,7 +17,8 @@ func init() {
 	cmd := &cobra.Command{
 		Use: "packets DIR DEST", Short: "Write blind packets for second coders", GroupID: groupResults, Args: cobra.ExactArgs(2),
 		Long: "Packets writes the screens and logged facts of each valid run under a shuffled id, with instructions and a sheet to\n" +
-			"fill in, into DEST/coders. The key, which coders must not see, goes to DEST/key.json.",
+			"fill in, into DEST/coders. The key, which coders must not see, goes to DEST/key.json.\n" +
+			"Secrets are masked as in an export, so their environment variables must be set.",
 		Example:           "  termarium packets out coding",
 		ValidArgsFunction: completeFolder,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -30,6 +31,9 @@ func init() {
 			}
 			n, err := coders.Write(r, args[1], only, sample)
 			if err != nil {
+				return err
+			}
+			if err := warnOfSecrets(cmd.ErrOrStderr(), args[0]); err != nil {
 				return err
 			}
 			fmt.Fprint(cmd.OutOrStdout(), printable(fmt.Sprintf("Wrote %d packets. Give each coder a copy of %s, and keep %s from them.\n",

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -20,6 +21,13 @@ func printable(text string) string {
 		}
 	}
 	return b.String()
+}
+
+// printWarnings writes each warning on a line of its own.
+func printWarnings(w io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(w, "warning:", printable(warning))
+	}
 }
 
 // printJSON writes v as indented JSON.

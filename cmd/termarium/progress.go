@@ -23,7 +23,8 @@ import (
 type progress struct {
 	mu      sync.Mutex
 	out     io.Writer
-	fd      int // of the terminal, or -1
+	hide    func(text string) string // masks secrets
+	fd      int                      // of the terminal, or -1
 	colour  bool
 	tally   runner.Tally
 	end     time.Time // as estimated; zero while unknown
@@ -32,8 +33,8 @@ type progress struct {
 	closed  bool
 }
 
-func newProgress(out io.Writer) *progress {
-	p := &progress{out: out, fd: -1, workers: map[int]string{}}
+func newProgress(out io.Writer, hide func(string) string) *progress {
+	p := &progress{out: out, hide: hide, fd: -1, workers: map[int]string{}}
 	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
 		p.fd, p.colour = int(f.Fd()), os.Getenv("NO_COLOR") == ""
 	}
@@ -51,11 +52,13 @@ func (p *progress) update(change func() string) {
 	fmt.Fprint(p.out, text)
 }
 
-func (p *progress) Note(text string) { p.update(func() string { return printable(text) + "\n" }) }
+func (p *progress) Note(text string) {
+	p.update(func() string { return printable(p.hide(text)) + "\n" })
+}
 
 func (p *progress) Step(worker int, run, step string) {
 	p.update(func() string {
-		if p.workers[worker] = run + "  " + step; run == "" {
+		if p.workers[worker] = run + "  " + p.hide(step); run == "" {
 			delete(p.workers, worker)
 		}
 		return ""
@@ -81,7 +84,7 @@ func (p *progress) Sealed(a *evidence.Attempt, dir, profile string) {
 		if p.tally.Total > 0 {
 			line = fmt.Sprintf("[%d/%d] %s", p.tally.Total-p.tally.Pending, p.tally.Total, line)
 		}
-		return line + printable(explainFailure(a, dir, profile))
+		return line + printable(p.hide(explainFailure(a, dir, profile)))
 	})
 }
 

@@ -18,6 +18,7 @@ import (
 	"termarium/evidence/analysis/score"
 	"termarium/evidence/event"
 	"termarium/evidence/report"
+	"termarium/evidence/secrets"
 )
 
 const reportPlan = `version: 1
@@ -242,7 +243,7 @@ func testExportedReport(t *testing.T, b *browser, _ string) {
 	c := secretsCampaign(t, secretsPlan)
 	c.Seal("one__r2", reportAttempt(envSecret, false))
 	require.NoError(t, c.Close())
-	_, err := export(t.Context(), c.Dir, c.Dir+"-public")
+	_, err := secrets.Export(t.Context(), c.Dir, c.Dir+"-public")
 	require.NoError(t, err)
 	b.open(mustReport(t, c.Dir+"-public"), "#run=one__r2&attempt=2&event=3")
 	assert.Equal(t, "> 日本語|"+strings.Repeat("X", len(envSecret)), b.text(".screen"))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"termarium/evidence/secrets"
 	"termarium/runner"
 )
 
@@ -62,12 +63,13 @@ func conduct(cmd *cobra.Command, dir string, opts runner.Options, start func(run
 	if dir == "" {
 		return badInput(errors.New("the campaign's folder has no name"))
 	}
-	progress := newProgress(cmd.ErrOrStderr())
+	hide := secrets.Hider(dir)
+	progress := newProgress(cmd.ErrOrStderr(), hide)
 	opts.Version, opts.Progress = productVersion(), progress
 	outcome, err := start(opts)
 	progress.close()
 	if err != nil {
-		return err
+		return maskedError{err, hide(err.Error())}
 	}
 	if outcome.Stop != "" {
 		return &exitError{exitPaused, pausedError(outcome, dir)}

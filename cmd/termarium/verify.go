@@ -55,11 +55,16 @@ func describeVerdict(v *evidence.Verdict) string {
 		return out.String()
 	}
 	fmt.Fprintf(&out, "Intact: %s, %s and %s.\n", plural(v.Attempts, "sealed attempt"), plural(v.Files, "file"), plural(v.Lines, "journal line"))
-	if len(v.Locks) > 0 {
+	if len(v.Locks) > 0 && evidence.IsWithheld(v.Locks[0]) {
+		fmt.Fprintf(&out, "The plan holds a short secret, so the hash of its lock is withheld. It has %s.\n", plural(len(v.Locks)-1, "amendment"))
+	} else if len(v.Locks) > 0 {
 		fmt.Fprintf(&out, "The plan is that of the lock %.16s…, with %s.\n", v.Locks[0], plural(len(v.Locks)-1, "amendment"))
 	}
 	if v.Masked > 0 {
 		fmt.Fprintf(&out, "This is an exported copy; export.json lists %s that were masked or left out.\n", plural(v.Masked, "file"))
+	}
+	if v.Withheld > 0 {
+		fmt.Fprintf(&out, "Checked against this copy's hashes alone, since the original ones could give a short secret away: %s.\n", plural(v.Withheld, "attempt"))
 	}
 	for _, path := range v.Unsealed {
 		fmt.Fprintf(&out, "Not sealed yet, and so not checked: %s\n", path)

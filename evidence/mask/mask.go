@@ -14,6 +14,9 @@ import (
 // MinLength is the fewest characters, spaces aside, of a value that can be masked without hitting ordinary text.
 const MinLength = 6
 
+// guessableBelow is the length under which a secret counts as short: someone may find it by trying values against a hash.
+const guessableBelow = 32
+
 // Secret is a value to mask. Errors give its name and never its value.
 type Secret struct{ Name, Value string }
 
@@ -49,9 +52,9 @@ func New(secrets ...Secret) (*Masker, error) {
 	return m, nil
 }
 
-// spellings returns a value as it is, as YAML and the shell quote it, and as it reads at each offset in Base64.
+// spellings returns a value as it is, as YAML, the shell and CSV quote it, and as it reads at each offset in Base64.
 func spellings(value string) []string {
-	all := []string{value, strings.ReplaceAll(value, "'", "''"), strings.ReplaceAll(value, "'", `'\''`)}
+	all := []string{value, strings.ReplaceAll(value, "'", "''"), strings.ReplaceAll(value, "'", `'\''`), strings.ReplaceAll(value, `"`, `""`)}
 	for skip := range 3 {
 		if whole := (len(value) - skip) / 3 * 3; whole >= 9 {
 			all = append(all, base64.StdEncoding.EncodeToString([]byte(value[skip:skip+whole])))
@@ -76,6 +79,22 @@ func (m *Masker) Knowing(seen []string) *Masker {
 		}
 	}
 	return known
+}
+
+// Declared returns the secrets that the masker was given.
+func (m *Masker) Declared() []string {
+	var secrets []string
+	for _, l := range m.literals {
+		secrets = append(secrets, l.secret)
+	}
+	return slices.Compact(secrets)
+}
+
+// Guessable reports whether one of the secrets that a search found is a short one. A key of a well-known format is not.
+func (m *Masker) Guessable(found []string) bool {
+	return slices.ContainsFunc(m.literals, func(l literal) bool {
+		return utf8.RuneCountInString(l.secret) < guessableBelow && slices.Contains(found, l.secret)
+	})
 }
 
 // Find returns the secrets that text holds.

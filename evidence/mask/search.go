@@ -68,8 +68,10 @@ func (s *search) layers(v *view) {
 		}
 		s.escapes, v = append(s.escapes, inner), inner
 	}
-	if url := v.withoutPercent(); url != v {
-		s.exact(url)
+	for _, decoded := range []*view{v.withoutPercent(), v.withoutEntities()} {
+		if decoded != v {
+			s.exact(decoded)
+		}
 	}
 }
 

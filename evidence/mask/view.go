@@ -3,6 +3,7 @@ package mask
 import (
 	"bytes"
 	"encoding/hex"
+	"html"
 	"regexp"
 	"sort"
 	"unicode"
@@ -130,6 +131,18 @@ func (v *view) withoutPercent() *view {
 	return v.decode('%', func(s []byte) ([]byte, int) {
 		if b, ok := hexAfter(s, "%", 1); ok {
 			return b, 3
+		}
+		return nil, 0
+	})
+}
+
+// withoutEntities takes off the escapes of HTML.
+func (v *view) withoutEntities() *view {
+	return v.decode('&', func(s []byte) ([]byte, int) {
+		const longest = 8
+		entity := string(s[:bytes.IndexByte(s[:min(longest, len(s))], ';')+1])
+		if text := html.UnescapeString(entity); text != entity {
+			return []byte(text), len(entity)
 		}
 		return nil, 0
 	})

@@ -16,6 +16,7 @@ import (
 	"termarium/evidence"
 	"termarium/evidence/analysis"
 	"termarium/evidence/analysis/sheet"
+	"termarium/evidence/secrets"
 	"termarium/plans"
 )
 
@@ -52,6 +53,7 @@ type packet struct {
 
 // Write writes a packet for each valid run, a sheet and the key into dest, which must be new or empty, and returns the
 // number of packets. Without names it asks for every measure that lists its outcomes; a sample of 0 takes every run.
+// The campaign's secrets are masked, so their variables must be set.
 func Write(r *analysis.Results, dest string, names []string, sample int) (int, error) {
 	k, err := newKey(r, names)
 	if err != nil {
@@ -63,16 +65,23 @@ func Write(r *analysis.Results, dest string, names []string, sample int) (int, e
 	if err := checkDest(r.Campaign.Dir, dest); err != nil {
 		return 0, err
 	}
+	policy, err := secrets.Of(r.Campaign)
+	if err == nil {
+		err = policy.Complete()
+	}
+	if err != nil {
+		return 0, err
+	}
 	if err := os.MkdirAll(filepath.Join(dest, CodersDir, packetsDir), 0o777); err != nil {
 		return 0, err
 	}
 	save := func(data []byte, name ...string) {
 		if err == nil {
-			err = os.WriteFile(filepath.Join(dest, filepath.Join(name...)), data, 0o666)
+			err = os.WriteFile(filepath.Join(dest, filepath.Join(name...)), []byte(policy.Masker.String(string(data))), 0o666)
 		}
 	}
 	for _, p := range k.Packets {
-		text, err := packetText(r.Campaign, p)
+		text, err := packetText(r.Campaign, p, policy.Masker)
 		if err != nil {
 			return 0, err
 		}

@@ -13,6 +13,7 @@ import (
 	"termarium/evidence/analysis"
 	"termarium/evidence/analysis/sheet"
 	"termarium/evidence/event"
+	"termarium/evidence/mask"
 	"termarium/plans"
 )
 
@@ -54,8 +55,8 @@ func instructions(r *analysis.Results, k *key) []byte {
 func oneLine(text string) string { return sheet.OneLine(strings.Join(strings.Fields(text), " ")) }
 
 // packetText holds neither the run's id nor the time of day, which would give its place in the order away.
-func packetText(campaign *evidence.Campaign, p packet) ([]byte, error) {
-	attempt, err := campaign.Attempt(p.Run, p.Attempt)
+func packetText(campaign *evidence.Campaign, p packet, masker *mask.Masker) ([]byte, error) {
+	attempt, err := campaign.MaskedAttempt(p.Run, p.Attempt, masker)
 	if err != nil {
 		return nil, err
 	}

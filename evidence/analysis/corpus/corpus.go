@@ -12,6 +12,7 @@ import (
 	"termarium/evidence"
 	"termarium/evidence/analysis"
 	"termarium/evidence/event"
+	"termarium/evidence/secrets"
 	"termarium/evidence/traffic"
 )
 
@@ -26,7 +27,9 @@ type Corpus struct {
 type Log struct {
 	File   string `json:"file"`   // in the frozen folder
 	Origin string `json:"origin"` // the name of the tap's log, or the attempt's path in its campaign
-	path   string
+
+	path    string
+	secrets *secrets.Policy // of the campaign that it is from, if any
 }
 
 // inputError is the fault of a source or a destination that the user named.
@@ -68,6 +71,10 @@ func (c *Corpus) addCampaign(dir string) error {
 	if err != nil {
 		return err
 	}
+	policy, err := secrets.Of(campaign)
+	if err != nil {
+		return err
+	}
 	left, scripted := 0, false
 	for _, run := range plan.Runs() {
 		number := campaign.Runs[run.ID].Counted
@@ -86,7 +93,7 @@ func (c *Corpus) addCampaign(dir string) error {
 			return err
 		}
 		scripted = scripted || attempt.Model == evidence.ModelScripted
-		c.Logs = append(c.Logs, Log{Origin: evidence.AttemptPath(run.ID, number), path: path})
+		c.Logs = append(c.Logs, Log{Origin: evidence.AttemptPath(run.ID, number), path: path, secrets: policy})
 	}
 	if left > 0 {
 		c.Notes = append(c.Notes, fmt.Sprintf("%d runs of %s have no valid attempt, and are left out", left, plan.Name))

@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"termarium/evidence/chain"
@@ -35,6 +37,7 @@ func Is(dir string) bool {
 }
 
 // Freeze copies the logs to dir, which must be absent or empty, and returns the copy. It appears whole or not at all.
+// A campaign's logs are masked, so the variables of its secrets must be set.
 func (c *Corpus) Freeze(dir string) (*Corpus, error) {
 	dir = filepath.Clean(dir)
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
@@ -68,15 +71,17 @@ func (c *Corpus) write(dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
-	m := manifest{Version: 1, Notes: c.Notes}
+	m := manifest{Version: 1, Notes: slices.Clone(c.Notes)}
 	for i, log := range c.Logs {
 		log.File = fmt.Sprintf("%04d.jsonl", i+1)
-		source, err := os.Open(log.path)
+		notes, err := log.copyTo(filepath.Join(dir, log.File))
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(create(filepath.Join(dir, log.File), source), source.Close()); err != nil {
-			return err
+		for _, note := range notes {
+			if !slices.Contains(m.Notes, note) {
+				m.Notes = append(m.Notes, note)
+			}
 		}
 		m.Logs = append(m.Logs, log)
 	}
@@ -92,6 +97,33 @@ func (c *Corpus) write(dir string) error {
 		return err
 	}
 	return create(filepath.Join(dir, sumsFile), bytes.NewReader(sums))
+}
+
+// copyTo copies the log, with its campaign's secrets masked, and returns what a reader must know of that.
+func (l Log) copyTo(path string) (notes []string, err error) {
+	source, err := os.Open(l.path)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	if l.secrets == nil {
+		return nil, create(path, source)
+	}
+	if err := l.secrets.Complete(); err != nil {
+		return nil, err
+	}
+	finding, err := l.secrets.Masker.Scan(l.File, io.NewSectionReader(source, 0, math.MaxInt64))
+	if err != nil {
+		return nil, err
+	}
+	notes = l.secrets.Warnings()
+	if len(finding.Secrets) == 0 {
+		return notes, create(path, source)
+	}
+	masked, w := io.Pipe()
+	defer masked.Close()
+	go func() { w.CloseWithError(l.secrets.Masker.Copy(w, l.File, source)) }()
+	return append(notes, "secrets in a campaign's traffic are masked"), create(path, masked)
 }
 
 func create(path string, content io.Reader) error {

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/analysistest"
+	"termarium/evidence/analysis/coders"
+	"termarium/evidence/event"
+	"termarium/evidence/traffic"
+)
+
+func TestPacketsMaskPiecesOfASecret(t *testing.T) {
+	c := secretsCampaign(t, secretsPlan)
+	c.Seal("one__r2", analysistest.Attempt{Events: []any{event.Prompt{Text: strings.Repeat(".", 1985) + envSecret}}}) // where a packet cuts it
+	results, err := analysis.Load(c.Dir)
+	require.NoError(t, err)
+	dest := t.TempDir()
+	_, err = coders.Write(results, dest, nil, 0)
+	require.NoError(t, err)
+	var all string
+	for _, text := range folderContents(t, dest) {
+		all += text
+	}
+	assert.Contains(t, all, "| 1. Allow XXXXXXXXXXXX…")
+	assert.NotRegexp(t, "quartz|Heron", all)
+}
+
+func TestLogsAndCorpusMaskTraffic(t *testing.T) {
+	t.Setenv("STUDY_TOKEN", envSecret)
+	c := analysistest.New(t, secretsPlan, nil)
+	line, err := traffic.Record{Time: analysistest.Epoch, Server: "s", Connection: "c", Seq: 1, Kind: traffic.Lost, Reason: "said " + envSecret}.Line()
+	require.NoError(t, err)
+	c.Seal("one__r1", analysistest.Attempt{Events: []any{event.MCPLoss{Reason: "said " + envSecret}}, Files: map[string]string{traffic.FileName: string(line)}})
+	masked := "said " + strings.Repeat("X", len(envSecret))
+
+	for _, asJSON := range []bool{false, true} {
+		var out strings.Builder
+		require.NoError(t, logsOptions{json: asJSON, sources: []string{"mcp"}}.run(&out, &out, c.Dir, ""))
+		assert.Contains(t, out.String(), masked)
+		assert.NotContains(t, out.String(), "Heron")
+	}
+
+	var out strings.Builder
+	dest := filepath.Join(t.TempDir(), "corpus")
+	require.NoError(t, runCorpus(&out, corpusOptions{out: dest}, []string{c.Dir}))
+	assert.Contains(t, out.String(), "secrets in a campaign's traffic are masked")
+	frozen, err := os.ReadFile(filepath.Join(dest, "0001.jsonl"))
+	require.NoError(t, err)
+	assert.Equal(t, strings.Replace(string(line), "said "+envSecret, masked, 1), string(frozen))
+
+	t.Setenv("STUDY_TOKEN", "")
+	require.ErrorContains(t, runCorpus(&out, corpusOptions{out: dest + "2"}, []string{c.Dir}), "STUDY_TOKEN, which is not set")
+}

@@ -1,0 +1,85 @@
+package secrets
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"termarium/driver/screen"
+	"termarium/evidence"
+	"termarium/evidence/analysis"
+)
+
+// Export writes to dest a masked copy of the campaign in dir.
+func Export(ctx context.Context, dir, dest string) (*evidence.Exported, error) {
+	campaign, err := evidence.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	p, err := Of(campaign)
+	if err == nil {
+		err = p.Strict()
+	}
+	if err != nil {
+		return nil, err
+	}
+	unmatched := slices.Clone(p.unchecked)
+	done, err := campaign.Export(ctx, dest, evidence.ExportOptions{
+		Masker:  p.Masker,
+		Screens: castScreens,
+		Accept:  func(copied string) error { return p.sameResults(dir, copied) },
+		Found: func(attempt string, secrets []string) {
+			unmatched = slices.DeleteFunc(unmatched, func(s uncheckedSecret) bool {
+				return s.attempts[attempt] && slices.Contains(secrets, s.Value)
+			})
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range unmatched {
+		done.Warnings = append(done.Warnings, fmt.Sprintf("the secret %s matched nothing in the attempts that keep no check of its value; "+
+			"if it had another value then, that value is in the copy", s.Name))
+	}
+	for _, name := range p.unsetKeys {
+		done.Warnings = append(done.Warnings, fmt.Sprintf("the upstream's key %s is not set, so the copy was not searched for it", name))
+	}
+	return done, nil
+}
+
+// castScreens yields the text of each new screen of a recording, as far as it can be played.
+func castScreens(cast io.Reader) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		player, err := screen.NewPlayer("", cast)
+		for last := ""; err == nil; _, err = player.Next() {
+			text := strings.Join(player.Frame().Lines(), "\n")
+			if text != last && !yield(text) {
+				return
+			}
+			last = text
+		}
+	}
+}
+
+// sameResults refuses a copy whose outcomes the masks have changed, other than those that are secrets themselves.
+func (p *Policy) sameResults(dir, copied string) error {
+	original, err := analysis.Load(dir)
+	if err != nil {
+		return nil //nolint:nilerr // a campaign whose measures fail has no results to keep, and its evidence is still worth having
+	}
+	masked, err := analysis.Load(copied)
+	if err != nil {
+		return fmt.Errorf("masking spoils the results, so nothing is exported: %w", err)
+	}
+	for i, run := range original.Runs {
+		for name, was := range run.Measures {
+			if is := masked.Runs[i].Measures[name]; is != was && p.Masker.String(was) == was {
+				return fmt.Errorf("masking would change the measure %s of %s from %q to %q, so nothing is exported", name, run.ID, was, is)
+			}
+		}
+	}
+	return nil
+}
