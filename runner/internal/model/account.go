@@ -32,6 +32,7 @@ type debt struct {
 	scripted     bool
 	delay        time.Duration // the script's
 	failure      string
+	final        bool // the next turn has begun, so no request can be a retry of it
 	background   bool // it may outlast its turn, as a background agent's does
 }
 
@@ -72,8 +73,8 @@ type account struct {
 	mu           sync.Mutex
 	debts        []*debt
 	answered     map[question]int // the number of the latest request that got a good reply
-	interrupting bool
-	interrupted  time.Time // when that last ended
+	interrupting int              // how many steps are at it
+	interrupted  time.Time        // when that last ended
 }
 
 func (a *account) open(d *debt) {
@@ -114,10 +115,19 @@ func (a *account) drop(d *debt, otherReason bool) {
 }
 
 func (a *account) excused(now time.Time) bool {
-	return a.interrupting || now.Sub(a.interrupted) < reaction
+	return a.interrupting > 0 || now.Sub(a.interrupted) < reaction
 }
 
-func (a *account) madeGood(d *debt) bool { return a.answered[d.question] > d.number }
+func (a *account) madeGood(d *debt) bool { return !d.final && a.answered[d.question] > d.number }
+
+// beginTurn keeps a prompt that is given again from passing for a retry of an earlier turn's failure.
+func (a *account) beginTurn() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, d := range a.debts {
+		d.final = d.failure != "" && !a.madeGood(d)
+	}
+}
 
 // release lets the conversation's requests that are under way outlast their turn.
 func (a *account) release() {
@@ -136,11 +146,11 @@ func (m *Model) Interrupting() (done func()) {
 	a := &m.account
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.interrupting = true
+	a.interrupting++
 	return func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		a.interrupting = false
+		a.interrupting--
 		a.interrupted = time.Now()
 	}
 }

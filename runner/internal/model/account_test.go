@@ -153,12 +153,18 @@ func TestBlame(t *testing.T) {
 		"an error in a stream that stays open": {upstream, func(s scene) { s.ask(hello, stream{text: overloaded}) }, "Overloaded", "Overloaded"},
 		"an error status whose body goes on":   {upstream, func(s scene) { s.ask(hello, stream{status: 500, text: ping}) }, "HTTP 500", "HTTP 500"},
 		"a stream that is cut off":             {upstream, func(s scene) { s.ask(hello, stream{text: ping, ends: true}) }, "before it was complete", "before it was complete"},
-		"a retry in an earlier turn":           {upstream, func(s scene) { s.ask(hello, failing); s.ask(hello, good); pass(11) }, "", ""},
+		"a retry in an earlier turn":           {upstream, func(s scene) { s.ask(hello, failing); s.ask(hello, good); pass(11); s.Expect("hello") }, "", ""},
 		"a retried decision":                   {upstream, func(s scene) { s.ask(safety, failing); s.ask(safety, good) }, "", "HTTP 503"},
 		"going on from half a reply is no retry": {upstream, func(s scene) {
 			s.ask(hello, stream{text: wholeCall, ends: true})
 			s.ask(strings.Replace(hello, "}]", `},{"role":"user","content":[{"type":"tool_result"}]}]`, 1), good)
 		}, "before it was complete", "before it was complete"},
+		"the same prompt in a later turn is no retry": {upstream, func(s scene) {
+			s.ask(hello, failing)
+			pass(11)
+			s.Expect("hello")
+			s.ask(hello, good)
+		}, "request 1: HTTP 503", ""},
 		"the next decision is no retry": {upstream, func(s scene) {
 			s.ask(safety, failing)
 			s.ask(strings.Replace(safety, "rm a", "rm b", 1), good)

@@ -30,6 +30,7 @@ type progress struct {
 
 // Expect says that this prompt is about to be submitted.
 func (m *Model) Expect(prompt string) {
+	m.account.beginTurn()
 	pieces := mention.Split(prompt, -1)
 	for i, piece := range pieces {
 		pieces[i] = normal(piece)
