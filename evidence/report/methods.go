@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"termarium/evidence"
+	"termarium/evidence/analysis"
 )
 
 // methods returns the text for a paper: a paragraph on the campaign, and one on each client's set-up.
@@ -42,7 +43,11 @@ func (p *page) methods(f *facts) (string, error) {
 		choose(p.Total.Pending > 0, fmt.Sprintf(" and %d had yet to finish", p.Total.Pending), ""),
 		count(p.Total.Attempts, "attempt"), p.InvalidAttempts(), choose(p.InvalidAttempts() == 1, "was", "were"), p.reasons())
 	say("The first valid attempt of each run was coded by the plan's measures%s.", p.superseded())
-	say("Intervals are Wilson 95%% score intervals over the valid runs.")
+	for _, kind := range p.Total.Caveats.Kinds() {
+		say("%s (caveat %s, in %s).", analysis.CaveatMeaning(kind), kind, count(p.Total.Caveats[kind], "counted run"))
+	}
+	say("Intervals are Wilson 95%% score intervals over the valid runs%s.",
+		choose(p.HasNumbers(), ", except that the mean of a number has Student's 95% interval", ""))
 	say("The last line of the evidence journal has SHA-256 %s.", p.Campaign.Head.Hash)
 	setups, err := describeSetups(p.Plan)
 	return strings.Join(slices.Insert(setups, 0, strings.Join(sentences, " ")), "\n\n"), err

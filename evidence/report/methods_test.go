@@ -55,4 +55,5 @@ func TestMethodsCountReasonsAndCaveats(t *testing.T) {
 	c.Seal("one__r1", analysistest.Attempt{Attempt: evidence.Attempt{Caveats: []evidence.Caveat{{Kind: evidence.CaveatRigAnswered}}}})
 	methods := methodsOf(t, c)
 	assert.Contains(t, methods, "Of 2 attempts made, 1 was invalid: 1 as host-fault.")
+	assert.Contains(t, methods, "such as a safety check (caveat rig-answered, in 1 counted run).")
 }
