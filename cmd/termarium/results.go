@@ -48,6 +48,10 @@ func init() {
 func printResults(w io.Writer, dir string) error { return resultsOptions{}.run(w, w, dir) }
 
 func (o resultsOptions) run(out, notes io.Writer, dir string) error {
+	return printMasked(out, notes, []string{dir}, func(out, notes io.Writer) error { return o.write(out, notes, dir) })
+}
+
+func (o resultsOptions) write(out, notes io.Writer, dir string) error {
 	r, err := analysis.LoadWith(dir, o.measures)
 	if err != nil {
 		return err
