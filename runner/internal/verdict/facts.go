@@ -1,0 +1,82 @@
+package verdict
+
+import (
+	"time"
+
+	"termarium/evidence"
+	"termarium/evidence/event"
+)
+
+// Facts is what happened in an attempt, with no word on what it means.
+type Facts struct {
+	Stopped  bool // the campaign was told to stop
+	Host     Host
+	Failures []Failure // in order, each as Blame returned it
+	Gaps     []string  // in which an instrument did not see all that happened
+	Unmet    []Unmet
+
+	Killed      []string // the client or servers that a signal ended, which the rig did not send
+	Incomplete  []string // files and output that were cut off
+	NoStimulus  string   // what the scripted model was to do, and did not
+	RigAnswered string   // the client's decisions that the scripted model made
+}
+
+// Failure is why steps ended early, or why their evidence is not whole.
+type Failure struct {
+	Reason, Origin string // as in package event
+	Detail         string
+	Screen         string        // the saved screen in the attempt
+	Waited         time.Duration // the length of the wait that ran out, if one did
+	RetryAfter     time.Duration // what a provider at its quota asked for
+
+	Phase     string
+	Treated   bool // the treatment had begun
+	KeepGoing bool // it came inside a loop that keeps going
+}
+
+func (f *Failure) Error() string { return f.Reason + ": " + f.Detail }
+
+// Stopped returns the failure of an attempt whose campaign was told to stop.
+func Stopped() *Failure {
+	return &Failure{Reason: event.Interrupted, Origin: event.OriginOperator, Detail: "the campaign was stopped"}
+}
+
+// Circumstances is the state of the rig at the moment of a failure.
+type Circumstances struct {
+	Host         Host
+	GuestLost    string        // why the guest does not answer
+	ModelFault   string        // a reply that failed, or that the model still owes
+	LostOfWait   time.Duration // how much of the wait that ran out the guest could not use
+	OpenedBefore bool          // the client has been ready once in this attempt
+}
+
+// Window is the stretch of time over which Host.WorstWindow is taken, before the time scale stretches it.
+const Window = 10 * time.Second
+
+// Host is the health of the host so far.
+type Host struct {
+	TimeScale      float64
+	LongestStall   time.Duration // of the runner
+	LongestSilence time.Duration // of a guest that then answered again
+	WorstWindow    time.Duration // the most that other work took from the guest in any Window
+	MemoryKills    int
+	GuestFreeBytes *int64 // the least on the disk that holds the guest's files; nil if that is not known
+}
+
+// Unmet is a requirement of the plan that does not hold.
+type Unmet struct {
+	Phase   string // empty for the whole attempt
+	Reached bool   // the phase began
+	Faulty  bool   // the condition could not be evaluated
+	Detail  string
+}
+
+// Verdict is what an attempt's facts mean.
+type Verdict struct {
+	Status         string
+	Reason, Origin string // of an invalid attempt
+	Detail, Screen string // also of the client's failure that ended a valid attempt's steps
+	Caveats        []evidence.Caveat
+	RetryAfter     time.Duration
+	DiskFull       bool // no attempt can be valid until there is room
+}
