@@ -59,7 +59,7 @@ func openBuilt(ctx context.Context, config LibvirtConfig) (source, Info, error) 
 	// A named guest is one campaign's at a time. Campaigns that only share an image each have their own copy, as
 	// do hosts that share a cache.
 	here, _ := os.Hostname()
-	if err := b.claim(host.Digest(here, cmp.Or(config.Domain, config.Owner), config.Worker), config.Owner); err != nil {
+	if err := b.claim(host.Digest(here, cmp.Or(config.Domain, config.Key, config.Owner), config.Worker), config.Owner); err != nil {
 		return nil, Info{}, refusal("the guest "+cmp.Or(config.Domain, b.name), err)
 	}
 	var info Info

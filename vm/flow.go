@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"net"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +24,7 @@ type flow struct {
 	written atomic.Int64
 	closed  atomic.Bool
 	exited  chan struct{} // of a relay
+	status  int           // of a relay, once it has exited
 
 	// Under guest.mu.
 	read         int64
@@ -107,6 +111,26 @@ func (r *Relay) Flush(ctx context.Context) error {
 // Done is closed when the relay has exited, or the guest is lost.
 func (r *Relay) Done() <-chan struct{} { return r.flow.exited }
 
+// Status returns how the relay ended, once it has: 128 + N if signal N ended it while its client still had it open, and
+// otherwise 0. A signal that the relay could not report counts as SIGKILL.
+func (r *Relay) Status(ctx context.Context) (int, error) {
+	select {
+	case <-r.flow.exited:
+		return r.flow.status, nil
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+}
+
+// Unreached returns the names of the relays that could not reach the agent, so that the host never saw their traffic.
+func (g *Guest) Unreached(ctx context.Context) (string, error) {
+	data, err := g.ReadFile(ctx, wire.UnreachedFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return clip(strings.Join(slices.Compact(slices.Sorted(strings.FieldsSeq(string(data)))), ", ")), err
+}
+
 // OnRelay sets the handler for relays. Each call runs in its own goroutine, and the relay is closed when it returns.
 func (g *Guest) OnRelay(handler func(*Relay)) { g.update(func() { g.onRelay = handler }) }
 
@@ -165,7 +189,7 @@ func (g *Guest) serve(f *flow, info wire.Flow) {
 	if info.Port == 0 {
 		f.exited = make(chan struct{})
 		go func() {
-			_ = g.call(context.Background(), wire.OpWait, f.id, nil)
+			_ = g.call(context.Background(), wire.OpWait, f.id, &f.status)
 			g.update(func() { close(f.exited) })
 		}()
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/hashicorp/yamux"
 
+	"termarium/vm/internal/virt"
 	"termarium/vm/internal/wire"
 )
 
@@ -26,8 +27,10 @@ import (
 type Guest struct {
 	mux       *yamux.Session
 	skew      time.Duration
-	orderly   atomic.Bool // closed before it was lost
-	labelFile string      // on the host, where the agent has no place that the subject cannot write
+	orderly   atomic.Bool  // closed before it was lost
+	labelFile string       // on the host, where the agent has no place that the subject cannot write
+	folder    string       // on the host, holds the guest's files; empty if that is not known
+	domain    *virt.Domain // nil for a sandbox
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced when a flow advances

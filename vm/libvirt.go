@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"path/filepath"
 	"time"
 
 	"termarium/vm/internal/virt"
@@ -27,7 +28,9 @@ type LibvirtConfig struct {
 	Worker int
 	// Owner names the campaign, the same way at each run of it: Recover finds a guest by it, and a second campaign that
 	// wants the domain is told it.
-	Owner    string
+	Owner string
+	// Key, if set, is what Recover finds a built guest by, in place of Owner.
+	Key      string
 	Progress func(line string) // may be nil
 }
 
@@ -154,6 +157,10 @@ func (m *libvirtMachine) revert(ctx context.Context) (*Guest, error) {
 	if err := g.reset(ctx); err != nil {
 		g.Close()
 		return nil, err
+	}
+	g.domain = new(m.domain)
+	if b, ok := m.source.(*built); ok {
+		g.folder = filepath.Dir(b.disk)
 	}
 	return g, nil
 }

@@ -224,6 +224,7 @@ func (s *sandbox) start(ctx context.Context) (*Guest, error) {
 		return nil, fmt.Errorf("the sandbox did not start: %w\n%s", err, &stderr)
 	}
 	g.labelFile = s.path("label")
+	g.folder = s.dir
 	return g, nil
 }
 

@@ -159,7 +159,8 @@ func (c *connection) settleSignal() {
 	c.server.lab.sink(event.MCPSignal{MCP: c.at(c.server.current()), Reason: reason})
 }
 
-func (c *connection) end() {
+// end records the exit. The signal, if any, is the one that ended the server.
+func (c *connection) end(signal string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ended {
@@ -176,5 +177,5 @@ func (c *connection) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open = slices.DeleteFunc(s.open, func(other *connection) bool { return other == c })
-	s.lab.sink(event.MCPExit{MCP: c.at(s.revision), Parent: c.parent, Running: len(s.open)})
+	s.lab.sink(event.MCPExit{MCP: c.at(s.revision), Parent: c.parent, Running: len(s.open), Signal: signal})
 }

@@ -68,7 +68,7 @@ func (s *server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	handler.ServeHTTP(x, r)
 	x.connection.abandon(x.number, "the HTTP exchange ended")
 	if x.opening && w.Header().Get(sessionHeader) == "" || r.Method == http.MethodDelete && !modern {
-		x.connection.end()
+		x.connection.end("")
 	}
 }
 

@@ -65,8 +65,9 @@ func (l *Lab) record(r traffic.Record) {
 type Conn struct {
 	Server      string
 	PID, Parent int
-	Stream      io.ReadWriteCloser          // closing it must end a read
-	Flush       func(context.Context) error // returns once all that was written is in the client's pipe
+	Stream      io.ReadWriteCloser                 // closing it must end a read
+	Flush       func(context.Context) error        // returns once all that was written is in the client's pipe
+	Status      func(context.Context) (int, error) // waits for the process's end, and returns 128 + N if signal N cut it off
 }
 
 // Serve handles a stream until it ends, and closes it.
@@ -128,7 +129,7 @@ func (l *Lab) Close() error {
 			_ = session.Close()
 		}
 		for _, c := range s.connections() {
-			c.end()
+			c.end("")
 		}
 	}
 	l.mu.Lock()

@@ -78,7 +78,7 @@ func flushed(context.Context) error { return nil }
 func (r *rig) relay(server string, flush func(context.Context) error) net.Conn {
 	client, host := net.Pipe()
 	r.pids++
-	go r.Serve(Conn{Server: server, PID: 100 + r.pids, Parent: 7, Stream: host, Flush: flush})
+	go r.Serve(Conn{Server: server, PID: 100 + r.pids, Parent: 7, Stream: host, Flush: flush, Status: func(context.Context) (int, error) { return 0, nil }})
 	return client
 }
 

@@ -3,6 +3,7 @@ package lab
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +17,7 @@ import (
 
 	"termarium/evidence/event"
 	"termarium/evidence/traffic"
+	"termarium/runner/internal/exits"
 )
 
 // maxRequest is the longest message that the lab's server takes.
@@ -23,7 +25,7 @@ const maxRequest = 4 << 20
 
 func (s *server) serveStdio(conn Conn) {
 	c := s.connect(conn.PID, conn.Parent)
-	defer c.end()
+	defer func() { c.end(s.lab.signalOf(conn)) }()
 	requests, feed := io.Pipe()
 	session, err := s.sdk.Connect(s.lab.ctx, &mcp.IOTransport{Reader: requests, Writer: stdout{c, conn}}, nil)
 	if err != nil {
@@ -103,8 +105,11 @@ func (o stdout) Close() error { return o.conn.Stream.Close() }
 // mirror takes the records of a tap in the guest. They are the subject's word, so the host says whose and when.
 func (s *server) mirror(conn Conn) {
 	c := s.connect(conn.PID, conn.Parent)
-	defer c.end()
+	signal := "" // of the server behind the tap
 	take := func(r traffic.Record) {
+		if r.Kind == traffic.Exit && r.Status != nil {
+			signal = exits.Signal(*r.Status)
+		}
 		r.Time, r.Server, r.Connection = time.Now().UTC(), s.name, c.id
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -114,4 +119,14 @@ func (s *server) mirror(conn Conn) {
 	if err := traffic.Scan(conn.Stream, take, damaged); err != nil && s.lab.ctx.Err() == nil {
 		c.lose(err.Error())
 	}
+	c.end(cmp.Or(signal, s.lab.signalOf(conn)))
+}
+
+// signalOf closes a stream, and returns the signal that had cut its process off, if one had.
+func (l *Lab) signalOf(conn Conn) string {
+	conn.Stream.Close()
+	ctx, cancel := context.WithTimeout(l.ctx, patience)
+	defer cancel()
+	status, _ := conn.Status(ctx) // a process that runs on was not killed
+	return exits.Signal(status)
 }

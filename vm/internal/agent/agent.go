@@ -23,6 +23,7 @@ type agent struct {
 	lab      *syscall.Credential // nil in a sandbox, where the agent is that user already
 	children *children
 	relays   *listener
+	waits    waits
 }
 
 // Run serves the host. In a sandbox it speaks on standard input, which is a socket, and ends with that one session. In

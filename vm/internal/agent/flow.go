@@ -25,9 +25,10 @@ type flow struct {
 	status   int
 	released atomic.Bool
 
-	reading sync.Mutex
-	taken   int64
-	eof     bool
+	reading       sync.Mutex
+	taken         int64
+	eof           bool
+	outlivedInput bool // the relay still ran when its client closed the pipe
 
 	writing *sync.Cond
 	written int64
@@ -113,6 +114,7 @@ func (f *flow) take(buf []byte, wait bool) (n int, err error) {
 		}
 		f.taken += int64(max(n, 0))
 		f.eof = n <= 0
+		f.outlivedInput = f.eof && f.control != nil && !hungUp(f.control)
 		return true
 	})
 	return n, err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/signal"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,9 +21,13 @@ import (
 // greetingTimeout bounds the wait for the message that a relay sends straight after it connects.
 const greetingTimeout = 5 * time.Second
 
+// endedInOrder is the byte that a relay sends last. In its place it may send the number of the signal that ends it.
+const endedInOrder = 0
+
 func register(name string, in, out int) (*net.UnixConn, error) {
 	control, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: wire.RelaySocket})
 	if err != nil {
+		noteUnreached(name)
 		return nil, fmt.Errorf("no termarium agent answers here; a relay works only inside a guest: %w", err)
 	}
 	greeting, err := json.Marshal(wire.Flow{Name: name, Parent: os.Getppid()})
@@ -30,32 +35,76 @@ func register(name string, in, out int) (*net.UnixConn, error) {
 		_, _, err = control.WriteMsgUnix(greeting, unix.UnixRights(in, out), nil)
 	}
 	if err != nil {
+		noteUnreached(name)
 		control.Close()
 		return nil, err
 	}
 	return control, nil
 }
 
+// noteUnreached leaves word for the host, which would otherwise take the silence for the client's.
+func noteUnreached(name string) {
+	if _, err := os.Stat(wire.Binary); err != nil {
+		return // this is no guest
+	}
+	if file, err := os.OpenFile(wire.UnreachedFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644); err == nil {
+		fmt.Fprintln(file, name)
+		file.Close()
+	}
+}
+
 // Relay joins standard input and output to the host, and returns when the host closes the relay.
 func Relay(name string) error {
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGTERM} {
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
 	control, err := register(name, unix.Stdin, unix.Stdout)
 	if err != nil {
 		return err
 	}
-	os.Stdin.Close()
 	os.Stdout.Close()
+	go reportSignal(control, signals)
 	_, err = io.Copy(io.Discard, control)
+	_, _ = control.Write([]byte{endedInOrder}) // an agent that has gone needs no word
 	return err
+}
+
+// reportSignal tells the agent of a signal, and then dies of it. One that follows the end of the input is how MCP has a
+// client shut a server down.
+func reportSignal(control io.Writer, signals <-chan os.Signal) {
+	received := (<-signals).(unix.Signal)
+	report := byte(received)
+	if hungUp(os.Stdin) {
+		report = endedInOrder
+	}
+	_, _ = control.Write([]byte{report})
+	signal.Reset(received)
+	_ = unix.Kill(os.Getpid(), received)
 }
 
 // Conn is the guest's end of a relay that a program opened for itself.
 type Conn struct {
 	*net.UnixConn
+	name    string
 	control *net.UnixConn
 }
 
+func (c *Conn) Write(p []byte) (int, error) {
+	n, err := c.UnixConn.Write(p)
+	if err != nil {
+		noteUnreached(c.name)
+	}
+	return n, err
+}
+
 // Close ends the relay.
-func (c *Conn) Close() error { return errors.Join(c.UnixConn.Close(), c.control.Close()) }
+func (c *Conn) Close() error {
+	_, _ = c.control.Write([]byte{endedInOrder}) // an agent that has gone needs no word
+	return errors.Join(c.UnixConn.Close(), c.control.Close())
+}
 
 // Dial opens a relay.
 func Dial(name string) (*Conn, error) {
@@ -75,7 +124,7 @@ func Dial(name string) (*Conn, error) {
 		control.Close()
 		return nil, err
 	}
-	return &Conn{conn.(*net.UnixConn), control}, nil
+	return &Conn{conn.(*net.UnixConn), name, control}, nil
 }
 
 func (s *session) admitRelay(fd int) {
@@ -89,13 +138,26 @@ func (s *session) admitRelay(fd int) {
 	f := newFlow(info, pollable(fds[0]), pollable(fds[1]))
 	f.control = pollable(fd)
 	go func() {
-		_, _ = io.Copy(io.Discard, f.control)
+		f.status = f.awaitRelay()
 		f.control.Close()
 		f.closeOut()
 		_ = f.in.SetReadDeadline(time.Now())
 		close(f.exited)
 	}()
 	s.offer(f)
+}
+
+// awaitRelay waits for the end of a relay's process, and returns 128 + N if signal N cut it off from its client.
+func (f *flow) awaitRelay() int {
+	report := []byte{byte(unix.SIGKILL)} // unless it lives to say otherwise
+	_, _ = io.ReadFull(f.control, report)
+	_, _ = io.Copy(io.Discard, f.control)
+	f.reading.Lock()
+	defer f.reading.Unlock()
+	if report[0] == endedInOrder || f.outlivedInput {
+		return 0
+	}
+	return 128 + int(report[0])
 }
 
 func readGreeting(fd int) (info wire.Flow, fds []int, err error) {

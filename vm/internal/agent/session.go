@@ -57,6 +57,7 @@ func (s *session) run() {
 	handlers := map[wire.Op]handler{
 		wire.OpReset:    query(s.reset),
 		wire.OpClock:    query(func(none) (time.Time, error) { return time.Now(), nil }),
+		wire.OpUsage:    query(s.usage),
 		wire.OpSetLabel: action(setLabel),
 		wire.OpLabel:    query(label),
 		wire.OpWrite:    streaming(s.writeFile),

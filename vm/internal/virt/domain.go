@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
@@ -100,6 +101,26 @@ func (d Domain) Stop(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+// ProcessorTime returns how long the domain's processors have run, and how long they have waited for one of the host's.
+// libvirt reports the second from 7.2 on, where the host's kernel keeps it.
+func (d Domain) ProcessorTime(ctx context.Context) (ran, waited time.Duration, known bool) {
+	err := d.do(ctx, "measuring", callTimeout, func(l *libvirt.Libvirt, dom libvirt.Domain) error {
+		records, err := l.ConnectGetAllDomainStats([]libvirt.Domain{dom}, uint32(libvirt.DomainStatsVCPU), uint32(libvirt.ConnectGetAllDomainsStatsNowait))
+		for _, record := range records {
+			for _, param := range record.Params {
+				nanoseconds, _ := param.Value.I.(uint64)
+				if strings.HasSuffix(param.Field, libvirt.DomainStatsVCPUSuffixTime) {
+					ran += time.Duration(nanoseconds)
+				} else if strings.HasSuffix(param.Field, libvirt.DomainStatsVCPUSuffixDelay) {
+					waited += time.Duration(nanoseconds)
+				}
+			}
+		}
+		return err
+	})
+	return ran, waited, err == nil && waited > 0
 }
 
 // ChannelSpec is the agent's channel. With an empty path, libvirt picks one.

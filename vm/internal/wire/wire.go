@@ -20,6 +20,8 @@ const (
 	Path     = Programs + "/bin:/usr/local/bin:/usr/bin:/bin"
 	// RelaySocket is abstract, so no command in the guest can delete it.
 	RelaySocket = "@termarium-relay"
+	// UnreachedFile takes the name of each relay that cannot reach the agent.
+	UnreachedFile = "/var/tmp/termarium-unreached"
 	// Channel names the virtio-serial port of a libvirt guest.
 	Channel = "org.termarium.agent"
 )
@@ -37,6 +39,7 @@ type Op string
 const (
 	OpReset    Op = "reset"     // Reset, time.Time before it
 	OpClock    Op = "clock"     // none, time.Time
+	OpUsage    Op = "usage"     // none, Usage
 	OpSetLabel Op = "set-label" // string
 	OpLabel    Op = "label"     // none, string
 	OpWrite    Op = "write"     // File, then a body
@@ -72,6 +75,12 @@ type Reply struct {
 type Reset struct {
 	Now  time.Time
 	Seed []byte
+}
+
+// Usage is what the guest's kernel has counted.
+type Usage struct {
+	MemoryKills int
+	Ran, Waited time.Duration // of all processes, and only in a sandbox
 }
 
 // File names a file to read or write.

@@ -1,0 +1,107 @@
+package health
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	beat  = 25 * time.Millisecond  // between two looks at the clock
+	grace = 100 * time.Millisecond // a longer time without a look is a stall
+)
+
+// Clock tells the time in which the rig was looking. It stands still while this process is stopped, suspended or
+// blocked in a write.
+type Clock struct {
+	source func() time.Duration
+	origin time.Time
+
+	mu      sync.Mutex
+	looked  time.Duration // by source
+	writers int
+	stalled time.Duration
+	longest time.Duration
+}
+
+func newClock(source func() time.Duration) *Clock {
+	return &Clock{source: source, origin: time.Now().Add(-source()), looked: source()}
+}
+
+// sinceBoot, unlike Go's monotonic clock, goes on while the host is suspended.
+func sinceBoot() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // Linux has had it since 2.6.39
+	return time.Duration(now.Nano())
+}
+
+// Now returns the time, less all stalls. Whoever calls it first after a stall notes that stall.
+func (c *Clock) Now() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.writers == 0 {
+		c.look()
+	}
+	return c.origin.Add(min(c.source(), c.looked+grace) - c.stalled)
+}
+
+func (c *Clock) look() {
+	now := c.source()
+	if gap := now - c.looked; gap > grace {
+		c.stalled += gap - grace
+		c.longest = max(c.longest, gap)
+	}
+	c.looked = now
+}
+
+// Writing runs a write, during which the instrument that makes it sees nothing.
+func (c *Clock) Writing(write func()) {
+	c.mu.Lock()
+	began := c.source()
+	c.writers++
+	c.mu.Unlock()
+	write()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.writers--
+	c.look()
+	if took := c.looked - began; took > grace { // other writes may have ended meanwhile
+		c.longest = max(c.longest, took)
+	}
+}
+
+// stalls returns the sum of the stalls so far and the longest, counting one that has not ended.
+func (c *Clock) stalls() (sum, longest time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if open := c.source() - c.looked; open > grace {
+		return c.stalled + open - grace, max(c.longest, open)
+	}
+	return c.stalled, c.longest
+}
+
+// Sleep lets that much of this clock's time pass.
+func (c *Clock) Sleep(ctx context.Context, d time.Duration) error {
+	end := c.Now().Add(d)
+	for left := d; left > 0; left = end.Sub(c.Now()) {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(left):
+		}
+	}
+	return nil
+}
+
+// WithTimeout is context.WithTimeoutCause on this clock.
+func (c *Clock) WithTimeout(ctx context.Context, d time.Duration, cause error) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		if c.Sleep(ctx, d) == nil {
+			cancel(cause)
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}

@@ -1,0 +1,249 @@
+// Package health watches the host during an attempt: stalls of the runner, time that the guest spends waiting for a
+// processor, memory kills and free space. It measures; package verdict says what is too much.
+package health
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"sort"
+	"sync"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"termarium/evidence"
+	"termarium/runner/internal/verdict"
+	"termarium/vm"
+)
+
+// The machine's time scale stretches both.
+const (
+	interval = 200 * time.Millisecond // between two samples
+	// slowAnswer is how long the agent may take to answer before the guest counts as frozen for that time.
+	slowAnswer = 500 * time.Millisecond
+)
+
+// Guest is the part of a guest that is watched.
+type Guest interface {
+	Usage(ctx context.Context) (vm.Usage, error)
+}
+
+// Config says what to watch.
+type Config struct {
+	Guest     Guest
+	TimeScale float64
+	Evidence  string        // the attempt's folder
+	Fault     func(f error) // is told when the host can no longer give a valid attempt
+}
+
+// Monitor watches the host from Watch until Stop.
+type Monitor struct {
+	*Clock
+	config  Config
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	sampling sync.Mutex // one sample at a time; guards previous
+	previous *sample
+
+	mu        sync.Mutex
+	host      verdict.Host
+	record    evidence.Health
+	losses    []loss
+	leastFree *int64
+}
+
+// sample is the counters at one moment.
+type sample struct {
+	vm.Usage
+	at        time.Time
+	runnerRan time.Duration
+}
+
+// loss is the time that the guest had lost in all by some moment of the Clock.
+type loss struct {
+	at    time.Time
+	total time.Duration
+}
+
+// Watch begins to watch the host.
+func Watch(config Config) *Monitor {
+	ctx, stop := context.WithCancel(context.Background())
+	m := &Monitor{Clock: newClock(sinceBoot), config: config, stop: stop, host: verdict.Host{TimeScale: config.TimeScale}}
+	m.record.Processors = runtime.GOMAXPROCS(0)
+	m.running.Go(func() { every(ctx, beat, func() { m.Now() }) })
+	m.running.Go(func() {
+		every(ctx, m.scaled(interval), func() {
+			if fault := verdict.HostFault(m.Check(ctx)); fault != nil {
+				config.Fault(fault)
+			}
+		})
+	})
+	return m
+}
+
+func every(ctx context.Context, pause time.Duration, do func()) {
+	for ctx.Err() == nil {
+		do()
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (m *Monitor) scaled(d time.Duration) time.Duration {
+	return time.Duration(float64(d) * m.config.TimeScale)
+}
+
+// Check takes a sample, and returns the host's health so far.
+func (m *Monitor) Check(ctx context.Context) verdict.Host {
+	m.sample(ctx)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	_, m.host.LongestStall = m.stalls()
+	return m.host
+}
+
+// Stop ends the watch with a last sample, and returns the host's health for the verdict and for the record.
+func (m *Monitor) Stop() (verdict.Host, *evidence.Health) {
+	m.sample(context.Background()) // before the heartbeat ends, since it may wait for the guest
+	m.stop()
+	m.running.Wait()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	stalled, longest := m.stalls()
+	m.host.LongestStall = longest
+	m.record.Stalled = evidence.Seconds(stalled)
+	m.record.LongestStall = evidence.Seconds(longest)
+	m.record.MemoryKills = m.host.MemoryKills
+	if m.leastFree != nil {
+		m.record.FreeBytes = *m.leastFree
+	}
+	return m.host, new(m.record)
+}
+
+// Lost returns how much of the last stretch of time the guest could not use, as of the latest sample.
+func (m *Monitor) Lost(stretch time.Duration) time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return min(stretch, m.lostBy(m.Now())-m.lostBy(m.Now().Add(-stretch)))
+}
+
+func (m *Monitor) lostBy(at time.Time) time.Duration {
+	if i := sort.Search(len(m.losses), func(i int) bool { return m.losses[i].at.After(at) }); i > 0 {
+		return m.losses[i-1].total
+	}
+	return 0
+}
+
+func (m *Monitor) sample(ctx context.Context) {
+	m.sampling.Lock()
+	defer m.sampling.Unlock()
+	m.sampleGuest(ctx)
+	m.sampleHost()
+}
+
+func (m *Monitor) sampleGuest(ctx context.Context) {
+	asked := m.Now()
+	usage, err := m.config.Guest.Usage(ctx)
+	if err != nil {
+		return // the steps find out for themselves that the guest is lost
+	}
+	now := &sample{Usage: usage, at: time.Now(), runnerRan: runnerTime()}
+	before := cmp.Or(m.previous, now)
+	m.previous = now
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.host.MemoryKills += now.MemoryKills - before.MemoryKills
+	lost := starved(*before, *now, m.record.Processors)
+	// The round trip also counts this process's own stalls, and the Clock also counts the time that libvirt took.
+	if silence := min(usage.RoundTrip, m.Now().Sub(asked)); silence > m.scaled(slowAnswer) {
+		m.host.LongestSilence = max(m.host.LongestSilence, silence)
+		lost = max(lost, silence)
+	}
+	m.noteLoss(lost, usage.Timed)
+}
+
+func (m *Monitor) sampleHost() {
+	load := loadAverage()
+	evidenceFree := freeBytes(m.config.Evidence)
+	var guestFree *int64
+	if m.previous != nil {
+		guestFree = freeBytes(m.previous.Folder)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.record.Load = max(m.record.Load, load)
+	m.host.GuestFreeBytes = least(m.host.GuestFreeBytes, guestFree)
+	m.leastFree = least(m.leastFree, least(evidenceFree, guestFree))
+}
+
+// least returns the smaller of two amounts, either of which may be unknown.
+func least(a, b *int64) *int64 {
+	if a == nil || b != nil && *b < *a {
+		return b
+	}
+	return a
+}
+
+func (m *Monitor) noteLoss(lost time.Duration, timed bool) {
+	now := m.Now()
+	total := m.lostBy(now) + lost
+	m.losses = append(m.losses, loss{now, total})
+	m.host.WorstWindow = max(m.host.WorstWindow, total-m.lostBy(now.Add(-m.scaled(verdict.Window))))
+	if timed {
+		m.record.Starved = new(evidence.Seconds(total))
+	}
+}
+
+// starved returns by how much other work slowed the guest down between two samples.
+func starved(before, now sample, processors int) time.Duration {
+	elapsed := now.at.Sub(before.at)
+	if !before.Timed || !now.Timed || elapsed <= 0 {
+		return 0
+	}
+	ran := max(0, now.Ran-before.Ran)
+	denied := now.Waited - before.Waited
+	if now.Shared {
+		// A subject that keeps every processor busy, or keeps the runner busy with its output, waits only for itself.
+		takenByOthers := time.Duration(processors)*elapsed - ran - (now.runnerRan - before.runnerRan)
+		denied = min(denied, takenByOthers)
+	}
+	wanted := max(1, float64(ran+denied)/float64(elapsed)) // processors
+	return max(0, time.Duration(float64(denied)/wanted))
+}
+
+func runnerTime() time.Duration {
+	var own unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &own) // it fails only on a wrong argument
+	return time.Duration(own.Utime.Nano() + own.Stime.Nano())
+}
+
+// loadAverage returns 0 on a host that hides it.
+func loadAverage() float64 {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0
+	}
+	load, err := proc.LoadAvg()
+	if err != nil {
+		return 0
+	}
+	return load.Load1
+}
+
+// freeBytes returns the room on a folder's disk, or nil if that is not known. A disk that is out of inodes has none.
+func freeBytes(folder string) *int64 {
+	var disk unix.Statfs_t
+	if unix.Statfs(folder, &disk) != nil || disk.Blocks == 0 {
+		return nil
+	}
+	if disk.Files > 0 && disk.Ffree == 0 {
+		return new(int64(0))
+	}
+	return new(int64(disk.Bavail) * disk.Bsize)
+}
