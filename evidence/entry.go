@@ -38,6 +38,7 @@ type Entry struct {
 	Attempt int     `json:"attempt,omitempty"`
 	Worker  int     `json:"worker,omitempty"`
 	Backend string  `json:"backend,omitempty"`
+	Machine string  `json:"machine,omitempty"` // the key by which a resume finds the attempt's guest
 	Status  string  `json:"status,omitempty"`
 	Reason  string  `json:"reason,omitempty"`
 	Seal    string  `json:"seal,omitempty"`  // SHA-256 of the attempt's SHA256SUMS

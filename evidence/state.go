@@ -28,6 +28,7 @@ type Try struct {
 	Lock    int // the number of amendments made before it
 	Worker  int
 	Backend string
+	Machine string // the key of its machine; empty in older journals, where that is the campaign's folder
 	Started time.Time
 	Seconds float64
 }
@@ -92,7 +93,7 @@ func (c *Campaign) apply(e *Entry) {
 	switch e.Type {
 	case EntryStart:
 		run := c.Runs[e.Run]
-		run.Tries = append(run.Tries, Try{Number: e.Attempt, Lock: len(c.Locks) - 1, Worker: e.Worker, Backend: e.Backend, Started: e.Time})
+		run.Tries = append(run.Tries, Try{Number: e.Attempt, Lock: len(c.Locks) - 1, Worker: e.Worker, Backend: e.Backend, Machine: e.Machine, Started: e.Time})
 		c.Runs[e.Run] = run
 		return
 	case EntrySeal:

@@ -8,8 +8,7 @@ import (
 	"termarium/clients"
 	"termarium/clients/yamlfile"
 	"termarium/plans"
-	"termarium/runner/internal/attach"
-	"termarium/vm"
+	"termarium/runner/internal/stage"
 )
 
 // What Linux passes to a program, with its usual 4 KiB pages and 8 MiB stack.
@@ -54,20 +53,14 @@ func checkArguments(plan *plans.Plan, spec *plans.Spec, profile *clients.Profile
 
 // checkLaunch checks the command that starts the client, as the profile's templates make it.
 func checkLaunch(spec *plans.Spec, profile *clients.Profile, step *plans.Step, env []string) error {
-	setting := clients.Setting{
-		Home: vm.Home, Work: vm.Work, ModelName: spec.Model.ModelName(), Trusted: spec.Trusted, Mode: spec.Mode.Value,
-		Servers: attach.Servers(spec.Serving, "http://127.0.0.1:65535"),
-	}
-	what := "an argument of the client"
-	var own []string
+	launcher := stage.New(stage.Config{Spec: spec, Profile: profile})
+	// The plan's own checks report a mode or a step that the profile lacks.
 	if step.Headless != nil {
-		what = "the argument that holds the headless prompt"
-		setting.Headless, setting.Prompt = true, strings.TrimRight(*step.Headless, "\r\n")
-	} else {
-		own = step.Open.Args
+		command, _ := launcher.Headless(strings.TrimRight(*step.Headless, "\r\n"))
+		return checkCommand("the argument that holds the headless prompt", command.Args, slices.Concat(command.Env, env))
 	}
-	launch, _ := profile.Launch(setting) // the plan's own checks report a mode or a step that the profile lacks
-	return checkCommand(what, slices.Concat(launch.Args, own), slices.Concat(launch.Env, env))
+	command, _ := launcher.Client(step.Open.Args...)
+	return checkCommand("an argument of the client", command.Args, slices.Concat(command.Env, env))
 }
 
 func checkCommand(what string, args, env []string) error {

@@ -2,120 +2,226 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"sync"
+	"path"
+	"strings"
 	"time"
 
-	"termarium/clients"
 	"termarium/evidence"
-	"termarium/evidence/analysis"
-	"termarium/evidence/chain"
 	"termarium/evidence/event"
 	"termarium/plans"
+	"termarium/runner/internal/carry"
+	"termarium/runner/internal/collect"
+	"termarium/runner/internal/health"
+	"termarium/runner/internal/lay"
+	"termarium/runner/internal/recorder"
+	"termarium/runner/internal/stage"
+	"termarium/runner/internal/steps"
+	"termarium/runner/internal/verdict"
 	"termarium/vm"
 )
 
-// attempt is one try at a run.
+// maxOutput caps one recording, or the output of one headless run, unless the plan's cap on collected bytes is lower.
+const maxOutput = 128 << 20
+
+// guest is all that an attempt needs of a guest.
+type guest interface {
+	stage.Guest
+	steps.Guest
+	collect.Guest
+	health.Guest
+	SetLabel(ctx context.Context, label string) error
+	Skew() time.Duration
+}
+
+// attempt is one try at a run. It gathers the facts; package verdict says what they mean.
 type attempt struct {
-	*worker
-	spec    *plans.Spec
-	profile *clients.Profile
-	guest   *vm.Guest // nil when an attempt is recovered without one
-	draft   *evidence.Draft
-	record  evidence.Attempt
+	worker *worker
+	spec   *plans.Spec
+	draft  *evidence.Draft
+	record evidence.Attempt
+	facts  verdict.Facts
 
-	final      bool          // it is its run's last
-	retryAfter time.Duration // what a provider at its quota asked for
-
-	abort    context.CancelCauseFunc // ends the steps
-	timeline *evidence.Timeline
-	events   *watchedEvents
-	instruments
-	stepper
-	rotation
-
-	hostMu  sync.Mutex
-	hostErr error // the first failure to write evidence
-	files   []*os.File
+	recorder  *recorder.Recorder
+	stage     *stage.Stage
+	collector *collect.Collector
 }
 
-func (w *worker) newAttempt(run plans.Run, number int, spec *plans.Spec, guest *vm.Guest) (*attempt, error) {
-	profile, info := w.plan.Profiles[run.Cell.Client], w.machine.Info()
-	a := &attempt{worker: w, spec: spec, profile: profile, guest: guest, abort: func(error) {}}
-	a.record = evidence.Attempt{
-		Run: run.ID, Attempt: number, Block: run.Block, Factors: run.Cell.Levels(), Status: evidence.Valid,
-		Lock: w.lock, PlanSHA256: w.plan.SHA256(), ProfileSHA256: chain.Hash(profile.Sources[0].Data),
-		Product: w.Version, Client: evidence.Client{Name: run.Cell.Client, Version: w.plan.ClientVersion(run.Cell.Client)},
-		Model: evidence.ModelUpstream, Backend: info.Backend, Worker: w.id,
-		Machine: evidence.Machine{
-			Host: w.host, Accelerator: info.Accelerator, Image: info.Image, Domain: info.Domain, Snapshot: info.Snapshot,
-			Network: info.Network, TimeScale: info.TimeScale,
-		},
-	}
-	if spec.Model.Scripted() {
-		a.record.Model = evidence.ModelScripted
-	} else if spec.Model.LoggedIn() {
-		a.record.Model = evidence.ModelVendor
-	}
-	var err error
-	a.draft, err = w.store.Draft(run.ID, number)
-	return a, err
-}
-
-// retry reports whether the run gets its next attempt at once.
-func (a *attempt) retry() bool { return !a.final && evidence.UsesAttempt(a.record.Reason) }
-
-// scaled stretches a time-out to suit the machine.
-func (a *attempt) scaled(d time.Duration) time.Duration {
-	return time.Duration(float64(d) * max(1, a.record.Machine.TimeScale))
-}
-
-// perform does all between the restore and the seal. What goes wrong in the guest ends up in the record; the error is
-// for evidence that the host could not write.
-func (a *attempt) perform(ctx context.Context, began time.Time) (err error) {
-	steps, abort := context.WithCancelCause(context.WithoutCancel(ctx))
+// perform does all between the restore and the verdict: stage, steps and collect. What goes wrong in the guest ends up in
+// the facts. An error leaves the attempt unsealed, and ends the campaign.
+func (a *attempt) perform(campaign context.Context, g guest, began time.Time) error {
+	ctx, abort := context.WithCancelCause(context.WithoutCancel(campaign))
 	defer abort(nil)
-	a.abort = abort
-	defer context.AfterFunc(ctx, func() { abort(errStopped) })()
-	a.events = &watchedEvents{Timeline: analysis.NewTimeline(a.record.Factors), changed: make(chan struct{}, 1), abort: abort}
-	if a.timeline, err = a.draft.Timeline(began, a.events.add); err != nil {
+	defer context.AfterFunc(campaign, func() { abort(verdict.Stopped()) })()
+
+	watch := health.Watch(health.Config{Guest: g, Scale: a.scale(), Evidence: a.draft.Dir, Fault: abort})
+	a.assemble(g, recorder.Config{Draft: a.draft, Abort: abort, Writing: watch.Writing})
+	a.recorder.Begin(began, a.record.Factors)
+	run := steps.New(steps.Config{
+		Guest: g, Stage: a.stage, Recorder: a.recorder, Health: watch, Scale: a.scale(), MaxOutput: min(maxOutput, a.collector.MaxBytes),
+		Progress: a.progress, AfterClientStep: a.collector.CopyRotating,
+	})
+	a.stage.Events = run.Emit
+	a.stage.Fault = func(reason, detail string, retryAfter time.Duration) { abort(modelFault(reason, detail, retryAfter)) }
+
+	timer := stopwatch{time.Now()}
+	a.progress("prepare")
+	a.facts.Failures = run.Run(ctx, func(ctx context.Context) error {
+		defer func() { a.record.Stages.Prepare = timer.lap() }()
+		return a.prepare(ctx, g)
+	})
+	a.record.Stages.Steps = timer.lap()
+
+	a.progress("stop")
+	closing, cancel := context.WithTimeout(context.Background(), a.scale().Of(collect.RequestTimeout))
+	defer cancel()
+	_ = run.CloseClient(closing) // whatever it left is ended next
+	a.collector.StopWriters()
+	a.recorder.Wrote(a.stage.Detach())
+	a.facts.Host, a.record.Health = watch.Stop()
+	a.record.Stages.Stop = timer.lap()
+
+	a.progress("collect")
+	err := a.collect()
+	a.record.Stages.Collect = timer.lap()
+
+	a.recorder.Report(&a.facts, a.spec)
+	if model := a.stage.Model; model != nil {
+		a.facts.NoStimulus = model.NoStimulus()
+		a.facts.RigAnswered = model.RigAnswered()
+	}
+	a.facts.Stopped = campaign.Err() != nil
+	return err
+}
+
+// modelFault returns the failure for a quota, which is the provider's, or for a cap of the plan's.
+func modelFault(reason, detail string, retryAfter time.Duration) *verdict.Failure {
+	origin := event.OriginOperator
+	if reason == event.Quota {
+		origin = event.OriginProvider
+	}
+	return &verdict.Failure{Reason: reason, Origin: origin, Detail: detail, RetryAfter: retryAfter}
+}
+
+// assemble makes the parts that every attempt has, even one that is only collected.
+func (a *attempt) assemble(g guest, writing recorder.Config) {
+	plan, client := a.worker.plan, a.record.Client.Name
+	limit := int64(plan.Limits.Collect)
+	a.recorder = recorder.New(writing)
+	a.stage = stage.New(stage.Config{
+		Guest: g, Spec: a.spec, Profile: plan.Profiles[client], Path: a.worker.programs.Path(client, a.spec.Serving),
+		Create: func(name string) (io.Writer, error) { return a.recorder.Create(name, limit) },
+	})
+	a.collector = collect.New(collect.Config{
+		Guest: g, Reconnect: a.reconnect, Spec: a.spec, Profile: plan.Profiles[client], Carried: a.carried(), MaxBytes: limit, Scale: a.scale(),
+		Draft: a.draft, Recorder: a.recorder, Record: &a.record, Facts: &a.facts,
+	})
+}
+
+// prepare readies a restored guest for the first step.
+func (a *attempt) prepare(ctx context.Context, g guest) error {
+	if err := g.SetLabel(ctx, a.worker.label(a.record.Run, a.record.Attempt).String()); err != nil {
 		return err
 	}
-
-	stage := stopwatch{time.Now()}
-	a.report.step(a.id, a.record.Run, "prepare")
-	err = a.prepare(steps)
-	a.record.Stages.Prepare = stage.lap()
-	if err == nil {
-		err = a.runSteps(steps, a.spec.Steps)
+	start, err := collect.ReadClock(ctx, g)
+	if err != nil {
+		return err
 	}
-	a.conclude(steps, err)
-	a.record.Stages.Steps = stage.lap()
-
-	a.report.step(a.id, a.record.Run, "stop")
-	a.stop()
-	a.record.Stages.Stop = stage.lap()
-
-	a.report.step(a.id, a.record.Run, "collect")
-	a.collect()
-	a.record.Stages.Collect = stage.lap()
-
-	a.wrote(a.timeline.Close())
-	for _, f := range a.files {
-		a.wrote(f.Close())
+	a.record.Clock = &evidence.Clock{Skew: g.Skew().Seconds(), Start: start}
+	if err := a.stage.Attach(ctx); err != nil {
+		return err
 	}
-	// A shutdown or a scheduler signals the client and the agent along with this process, and they may be the first to go.
-	if ctx.Err() != nil && a.record.Detail != "" {
-		a.record.Status = evidence.Valid
-		a.invalidate(errStopped)
+	if a.record.Carried, err = a.collector.Carried.Lay(ctx, g); err != nil {
+		return err
 	}
-	a.require()
-	return a.hostError()
+	if err := lay.Files(ctx, g, a.worker.plan, a.spec.Files); err != nil {
+		return err
+	}
+	if err := a.stage.LayConfig(ctx); err != nil {
+		return err
+	}
+	return a.collector.StartTelemetry(ctx)
 }
+
+// collect brings out the guest's files, and ends the writing of evidence.
+func (a *attempt) collect() error {
+	whole, held := a.collector.Collect()
+	if whole {
+		a.askVersion()
+	}
+	if err := a.recorder.Close(); err != nil || held == nil {
+		return err
+	}
+	return fmt.Errorf("attempt %d of %s is not sealed, since %w\nThe same command tries again. To give those files up, "+
+		"remove the guest with `termarium machine remove`, or stop an adopted domain", a.record.Attempt, a.record.Run, held)
+}
+
+// askVersion asks a client that the guest provides for its version. That is done last, since it may write files.
+func (a *attempt) askVersion() {
+	profile, client := a.stage.Profile, &a.record.Client
+	if client.Version != "" || len(profile.VersionCommand) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), a.scale().Of(collect.RequestTimeout))
+	defer cancel()
+	version, printed, err := a.stage.AskVersion(ctx)
+	if err != nil {
+		a.record.Missing = append(a.record.Missing, fmt.Sprintf("the client's version, from `%s`: %v", strings.Join(profile.VersionCommand, " "), err))
+		return
+	}
+	client.Reported = printed
+	client.Version = version
+	a.worker.report.warn(profile.Warning(client.Version))
+}
+
+// seal decides the attempt, and seals it. It returns the hash of the seal.
+func (a *attempt) seal() (verdict.Verdict, string, error) {
+	v := verdict.Decide(a.facts)
+	a.record.Status = v.Status
+	a.record.Reason = v.Reason
+	a.record.Origin = v.Origin
+	a.record.Detail = v.Detail
+	a.record.Screen = v.Screen
+	a.record.Caveats = v.Caveats
+	hash, err := a.draft.Seal(&a.record)
+	return v, hash, err
+}
+
+// reconnect returns the attempt's guest on a new connection, or nil if it no longer answers.
+func (a *attempt) reconnect() collect.Guest {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*collect.RequestTimeout)
+	defer cancel()
+	found, label, err := a.worker.findGuest(ctx)
+	try := a.worker.store.Run(a.record.Run).Tries[a.record.Attempt-1]
+	if err != nil || !label.isOf(try, a.record.Run, a.worker.dir) {
+		return nil
+	}
+	a.stage.Guest = found
+	return found
+}
+
+// carried returns the files that go from one repetition to the next. A rotated token belongs to the snapshot that holds
+// the stale one, so later campaigns on that snapshot get it too.
+func (a *attempt) carried() *carry.Files {
+	w, machine := a.worker, a.record.Machine
+	files := &carry.Files{Owner: []string{w.dir}}
+	if w.plan.Machine.Domain != "" && machine.Domain != "" {
+		files.Owner = []string{w.Connect, machine.Domain, machine.Snapshot, machine.Image}
+	}
+	for _, p := range w.plan.Carry {
+		name := string(p)
+		if rest, ok := strings.CutPrefix(name, "~"); ok {
+			name = vm.Home + "/" + rest
+		}
+		files.Paths = append(files.Paths, path.Clean(name))
+	}
+	return files
+}
+
+func (a *attempt) scale() verdict.Scale { return verdict.Scale(max(1, a.record.Machine.TimeScale)) }
+
+func (a *attempt) progress(step string) { a.worker.report.step(a.worker.id, a.record.Run, step) }
 
 type stopwatch struct{ since time.Time }
 
@@ -123,108 +229,4 @@ func (s *stopwatch) lap() float64 {
 	before := s.since
 	s.since = time.Now()
 	return evidence.Seconds(s.since.Sub(before))
-}
-
-// require makes the attempt invalid if it does not meet the plan's conditions.
-func (a *attempt) require() {
-	if a.events.bytes > maxEventBytes {
-		a.invalidate(errTooManyEvents)
-	}
-	if a.record.Status != evidence.Valid {
-		return
-	}
-	if why, err := analysis.Unmet(a.spec, a.events.Timeline); err != nil {
-		a.invalidate(&failure{reason: event.Precondition, detail: err.Error()})
-	} else if why != "" {
-		a.invalidate(&failure{reason: event.Precondition, detail: why})
-	}
-}
-
-// wrote takes the result of writing evidence. The first error ends the attempt, and then the campaign.
-func (a *attempt) wrote(err error) {
-	a.hostMu.Lock()
-	defer a.hostMu.Unlock()
-	if a.hostErr == nil && err != nil {
-		a.hostErr = fmt.Errorf("write the evidence in %s: %w", a.draft.Dir, err)
-		a.abort(a.hostErr)
-	}
-}
-
-// hostError returns the first failure to write evidence.
-func (a *attempt) hostError() error {
-	a.hostMu.Lock()
-	defer a.hostMu.Unlock()
-	return a.hostErr
-}
-
-// create makes a file of the attempt that grows as it runs. A failed write ends the attempt, whoever made it.
-func (a *attempt) create(name string) (io.Writer, error) {
-	f, err := a.draft.Create(name)
-	if a.wrote(err); err != nil {
-		return nil, err
-	}
-	a.files = append(a.files, f)
-	return evidenceFile{f, a}, nil
-}
-
-type evidenceFile struct {
-	file    *os.File
-	attempt *attempt
-}
-
-func (f evidenceFile) Write(p []byte) (int, error) {
-	n, err := f.file.Write(p)
-	if !errors.Is(err, os.ErrClosed) {
-		f.attempt.wrote(err)
-	}
-	return n, err
-}
-
-// emit is the sink of all instruments. A server's exit that closing the client causes belongs to no phase, so that no
-// measure can read it as a refusal.
-func (a *attempt) emit(body event.Body) {
-	if _, exit := body.(event.MCPExit); exit && a.closing.Load() {
-		a.timeline.AddAt(time.Now(), "", body)
-	} else {
-		a.timeline.Add(body)
-	}
-	a.wrote(a.timeline.Err())
-}
-
-func (a *attempt) saveScreen(label, text string) string {
-	if a.phase != "" {
-		label = a.phase + "-" + label
-	}
-	name, err := a.draft.SaveScreen(label, text)
-	a.wrote(err)
-	return name
-}
-
-// label says whose files a guest holds.
-func (a *attempt) label() string {
-	return filepath.Join(a.dir, evidence.AttemptPath(a.record.Run, a.record.Attempt))
-}
-
-// watchedEvents keeps the timeline in memory for conditions, and tells a waiting step of each new event.
-type watchedEvents struct {
-	*analysis.Timeline
-	changed chan struct{}
-	abort   context.CancelCauseFunc
-	bytes   int
-}
-
-const maxEventBytes = 24 << 20
-
-var errTooManyEvents = &failure{reason: event.Budget, detail: "the attempt's events passed the limit of 24 MiB"}
-
-func (w *watchedEvents) add(line []byte) {
-	if w.bytes += len(line); w.bytes > maxEventBytes {
-		w.abort(errTooManyEvents)
-	} else if err := w.Append(line); err != nil {
-		w.abort(err)
-	}
-	select {
-	case w.changed <- struct{}{}:
-	default:
-	}
 }

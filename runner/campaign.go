@@ -14,6 +14,7 @@ import (
 
 	"termarium/evidence"
 	"termarium/plans"
+	"termarium/runner/internal/stage"
 )
 
 // Options says how this process carries a campaign out. None of it is part of the plan.
@@ -44,7 +45,11 @@ type campaign struct {
 	runs   []plans.Run // those that this process answers for
 	lock   string
 	report *reporter
-	rig
+
+	key      string // of its machines
+	host     string
+	secrets  map[string]string
+	programs *stage.Programs
 }
 
 // Run carries out a plan in dir, or goes on with it. Cancelling ctx seals the attempts under way as interrupted.
@@ -74,13 +79,14 @@ func newCampaign(store *evidence.Writer, opts Options) (*campaign, error) {
 	if opts.Progress == nil {
 		opts.Progress = silence{}
 	}
-	c := &campaign{Options: opts, store: store, lock: store.Lock().Lock}
+	c := &campaign{Options: opts, store: store, lock: store.Lock().Lock, programs: stage.NewPrograms()}
 	c.report = &reporter{to: opts.Progress, jobs: opts.Jobs, warned: map[string]bool{}}
 	dir, err := filepath.Abs(store.Dir)
 	if err == nil {
 		c.dir, err = filepath.EvalSymlinks(dir)
 	}
 	if err == nil {
+		c.key = machineKey(store.Campaign, c.dir)
 		c.plan, err = storedPlan(store.Campaign, len(store.Locks)-1)
 	}
 	return c, err
@@ -163,7 +169,7 @@ func outOfRoom(outcome *Outcome, err error) (*Outcome, error) {
 }
 
 func (c *campaign) work(ctx context.Context, request *evidence.Entry) (err error) {
-	if err := c.equip(ctx); err != nil {
+	if err := c.prepareHost(ctx); err != nil {
 		return err
 	}
 	if err := c.waitForGap(ctx); err != nil {
@@ -229,14 +235,10 @@ func (c *campaign) waitForGap(ctx context.Context) error {
 	if time.Until(start) > 0 {
 		c.report.notef("waiting until %s, which is %s after the end of %s", start.Local().Format(time.DateTime), after.Gap, dir)
 	}
-	return sleep(ctx, time.Until(start))
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(d):
+	case <-time.After(time.Until(start)):
 		return nil
 	}
 }

@@ -5,13 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"termarium/evidence"
 	"termarium/evidence/event"
 	"termarium/plans"
+	"termarium/runner/internal/recorder"
+	"termarium/runner/internal/stage"
+	"termarium/runner/internal/verdict"
 	"termarium/vm"
 )
 
@@ -37,6 +39,9 @@ func (c *campaign) recover(ctx context.Context, workers []*worker) error {
 		w.holds = false
 	}
 	for _, cut := range unsealed(c.store.Campaign) {
+		if err := c.recoverElsewhere(ctx, cut); err != nil {
+			return err
+		}
 		if err := workers[cut.Worker].salvage(cut.Run, nil); err != nil {
 			return err
 		}
@@ -44,31 +49,67 @@ func (c *campaign) recover(ctx context.Context, workers []*worker) error {
 	return nil
 }
 
-func (w *worker) recoverGuest(ctx context.Context) error {
-	guest, err := w.machine.Recover(ctx)
-	label := ""
-	if err == nil {
-		defer guest.Close()
-		label, err = guest.Label(ctx)
+// recoverElsewhere looks for an attempt's guest on a machine that this process would not use: the campaign has been
+// moved since, or then had another back end.
+func (c *campaign) recoverElsewhere(ctx context.Context, cut Unsealed) error {
+	try, _ := c.store.Runs[cut.Run].Unsealed()
+	key, sandbox := cmp.Or(try.Machine, c.dir), try.Backend == backendSandbox
+	namedDomain := !sandbox && c.plan.Machine.Domain != ""
+	if sandbox == c.sandboxed() && (key == c.key || namedDomain) {
+		return nil
 	}
+	machine, err := c.openMachine(ctx, sandbox, key, cut.Worker)
+	if err != nil {
+		c.report.notef("warning: the guest of attempt %d of %s cannot be reached, and is left as it is: %v", cut.Attempt, cut.Run, err)
+		return ctx.Err()
+	}
+	w := &worker{campaign: c, id: cut.Worker, machine: machine}
+	err = w.recoverGuest(ctx)
+	w.holds = err != nil
+	return errors.Join(err, w.close())
+}
+
+// findGuest connects to the guest that the worker's machine was left with.
+func (w *worker) findGuest(ctx context.Context) (stage.RealGuest, label, error) {
+	found, err := w.machine.Recover(ctx)
+	if err != nil {
+		return stage.RealGuest{}, label{}, err
+	}
+	text, err := found.Label(ctx)
+	return stage.RealGuest{Guest: found}, parseLabel(text), err
+}
+
+// recoverGuest gives the files of the worker's guest to each campaign that waits for them: this one, and the one in the
+// folder that the label names, which may be the original of this copy or have shared a domain with it.
+func (w *worker) recoverGuest(ctx context.Context) error {
+	found, label, err := w.findGuest(ctx)
 	if errors.Is(err, vm.ErrNoGuest) || errors.Is(err, vm.ErrLost) && ctx.Err() == nil {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	dir, run, ok := evidence.Locate(label)
+	defer found.Close()
+	dir, run, ok := evidence.Locate(label.attemptDir)
 	if !ok {
 		return nil
 	}
-	owner := w
+	owners := []*worker{w}
 	if dir != w.dir {
-		if owner, err = w.adoptCampaign(dir); owner == nil {
+		other, err := w.adoptCampaign(dir)
+		if err != nil {
 			return err
 		}
-		defer owner.store.Close()
+		if other != nil {
+			defer other.store.Close()
+			owners = append(owners, other)
+		}
 	}
-	if try, ok := owner.store.Runs[run].Unsealed(); ok && label == filepath.Join(dir, evidence.AttemptPath(run, try.Number)) {
-		return owner.salvage(run, guest)
+	for _, owner := range owners {
+		if try, ok := owner.store.Runs[run].Unsealed(); ok && label.isOf(try, run, owner.dir) {
+			if err := owner.salvage(run, found); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -91,10 +132,14 @@ func (w *worker) adoptCampaign(dir string) (*worker, error) {
 	return &worker{campaign: other, id: w.id, machine: w.machine}, nil
 }
 
-// salvage seals a run's unsealed attempt as interrupted, unless it was sealed just before the crash.
-func (w *worker) salvage(id string, guest *vm.Guest) error {
-	try, _ := w.store.Runs[id].Unsealed()
-	a, err := w.reopen(id, try, guest)
+// salvage seals a run's unsealed attempt as interrupted, if it has one, unless that was sealed just before the crash.
+// The guest is nil if none holds the attempt's files.
+func (w *worker) salvage(id string, g guest) error {
+	try, ok := w.store.Runs[id].Unsealed()
+	if !ok {
+		return nil
+	}
+	a, err := w.reopen(id, try)
 	if err != nil {
 		return err
 	}
@@ -103,18 +148,20 @@ func (w *worker) salvage(id string, guest *vm.Guest) error {
 	if err != nil {
 		return err
 	}
-	took := time.Duration(0)
 	if record != nil {
-		took = record.Ended.Sub(record.Started)
-	} else if seal, err = a.sealInterrupted(); err != nil {
+		return w.journalSeal(record, seal, record.Ended.Sub(record.Started), w.isLast(record))
+	}
+	if err := a.collectInterrupted(g); err != nil {
 		return err
 	}
-	_, err = w.journalSeal(cmp.Or(record, &a.record), seal, took)
-	return err
+	if _, seal, err = a.seal(); err != nil {
+		return err
+	}
+	return w.journalSeal(&a.record, seal, 0, false)
 }
 
 // reopen returns an attempt that another process began, under the plan of that time.
-func (w *worker) reopen(id string, try evidence.Try, guest *vm.Guest) (*attempt, error) {
+func (w *worker) reopen(id string, try evidence.Try) (*attempt, error) {
 	then := *w.campaign
 	var err error
 	if then.plan, err = storedPlan(w.store.Campaign, try.Lock); err != nil {
@@ -130,34 +177,33 @@ func (w *worker) reopen(id string, try evidence.Try, guest *vm.Guest) (*attempt,
 	if err != nil {
 		return nil, err
 	}
-	a, err := (&worker{campaign: &then, id: try.Worker, machine: w.machine}).newAttempt(runs[i], try.Number, spec, guest)
+	a, err := (&worker{campaign: &then, id: try.Worker, machine: w.machine}).newAttempt(runs[i], try.Number, spec, try.Started)
 	if err != nil {
 		return nil, err
 	}
-	if a.record.Started = try.Started; a.record.Backend != try.Backend {
-		a.record.Backend, a.record.Machine = try.Backend, evidence.Machine{}
+	if a.record.Backend != try.Backend {
+		a.record.Backend = try.Backend
+		a.record.Machine = evidence.Machine{}
 	}
 	return a, nil
 }
 
-func (a *attempt) sealInterrupted() (string, error) {
-	a.invalidate(&failure{reason: event.Interrupted, detail: "the runner stopped before it could seal the attempt"})
+func (a *attempt) collectInterrupted(g guest) error {
+	a.facts.Failures = []verdict.Failure{{Reason: event.Interrupted, Origin: event.OriginOperator, Detail: "the runner stopped before it could seal the attempt"}}
 	if err := a.draft.Mend(); err != nil {
-		return "", err
+		return err
 	}
-	if a.guest == nil {
+	if g == nil {
 		a.record.Missing = append(a.record.Missing, "the guest's files: no guest held them when the campaign was resumed")
-		return a.draft.Seal(&a.record)
+		return nil
 	}
-	stage := stopwatch{time.Now()}
-	a.carriedIn = a.draft.Has(evidence.CastFile(1)) || a.draft.Has(evidence.HeadlessFile(1))
-	a.recording = a.spec.Telemetry.On()
-	a.stop()
-	a.record.Stages.Stop = stage.lap()
-	a.collect()
-	a.record.Stages.Collect = stage.lap()
-	if err := a.hostError(); err != nil {
-		return "", err
-	}
-	return a.draft.Seal(&a.record)
+	a.assemble(g, recorder.Config{Draft: a.draft})
+	a.collector.Carried.Laid = a.draft.Has(evidence.CastFile(1)) || a.draft.Has(evidence.HeadlessFile(1))
+	a.collector.Telemetry = a.spec.Telemetry.On()
+	timer := stopwatch{time.Now()}
+	a.collector.StopWriters()
+	a.record.Stages.Stop = timer.lap()
+	err := a.collect()
+	a.record.Stages.Collect = timer.lap()
+	return err
 }

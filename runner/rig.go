@@ -3,15 +3,12 @@ package runner
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
-	"path"
-	"slices"
 
-	"termarium/clients"
 	"termarium/evidence/secrets"
 	"termarium/plans"
 	"termarium/runner/internal/model"
+	"termarium/runner/internal/stage"
 	"termarium/vm"
 )
 
@@ -20,16 +17,8 @@ const (
 	backendLibvirt = "libvirt"
 )
 
-// rig is what the host provides for a plan.
-type rig struct {
-	host     string
-	secrets  map[string]string
-	programs map[string]vm.Program
-	paths    map[string][]string // folders for the guest's PATH, by client or by server package
-}
-
-// equip checks what the plan needs of the host, and installs its programs.
-func (c *campaign) equip(ctx context.Context) error {
+// prepareHost checks what the plan needs of the host, and installs its programs.
+func (c *campaign) prepareHost(ctx context.Context) (err error) {
 	if len(c.plan.Carry) > 0 && c.Jobs > 1 {
 		return refuse("the plan carries files from one repetition to the next, so its runs cannot go at once; leave out --jobs")
 	}
@@ -59,51 +48,14 @@ func (c *campaign) equip(ctx context.Context) error {
 	if err := secrets.Record(c.store, c.plan); err != nil {
 		return err
 	}
-	return c.install(ctx, c.plan, c.report.note)
+	c.programs, err = stage.InstallPlan(ctx, c.plan, c.report.note)
+	return err
 }
 
-func (r *rig) install(ctx context.Context, plan *plans.Plan, note func(string)) error {
-	r.programs, r.paths = map[string]vm.Program{}, map[string][]string{}
-	profiles := maps.Clone(plan.Profiles)
-	for spec, err := range plan.Specs() {
-		if err != nil {
-			return err
-		}
-		for _, p := range spec.Packages() {
-			profiles[packageKey(p)] = p
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(profiles)) {
-		version, _ := plan.Versions.Get(key)
-		installed, err := clients.Install(ctx, profiles[key], version, note)
-		if err != nil {
-			return err
-		}
-		for _, one := range installed {
-			r.programs[one.ID] = vm.Program{Name: one.ID, Dir: one.Dir, ID: one.ID}
-			for _, bin := range one.Bin {
-				r.paths[key] = append(r.paths[key], path.Join(vm.ProgramDir(one.ID), bin))
-			}
-		}
-	}
-	return nil
-}
-
-// packageKey cannot be a client's name, which holds no @.
-func packageKey(p *clients.Profile) string { return p.Install.NPM + "@" + p.Install.Version }
-
-func (r *rig) programList() []vm.Program {
-	var list []vm.Program
-	for _, id := range slices.Sorted(maps.Keys(r.programs)) {
-		list = append(list, r.programs[id])
-	}
-	return list
-}
-
-func (r *rig) libvirtConfig(machine plans.Machine, uri string, note func(string)) vm.LibvirtConfig {
+func libvirtConfig(machine plans.Machine, programs *stage.Programs, uri string, note func(string)) vm.LibvirtConfig {
 	return vm.LibvirtConfig{
 		URI: uri, Domain: machine.Domain, Snapshot: machine.Snapshot, Progress: note,
-		Image: vm.Image{Programs: r.programList(), Packages: machine.Packages, Setup: machine.Setup, CPUs: machine.CPUs, MemoryMiB: int(machine.Memory >> 20)},
+		Image: vm.Image{Programs: programs.List(), Packages: machine.Packages, Setup: machine.Setup, CPUs: machine.CPUs, MemoryMiB: int(machine.Memory >> 20)},
 	}
 }
 
@@ -111,12 +63,14 @@ func (c *campaign) sandboxed() bool {
 	return c.Sandbox || c.plan.Machine.Sandbox() && !c.Libvirt && c.Connect == ""
 }
 
-func (c *campaign) openMachine(ctx context.Context, worker int) (vm.Machine, error) {
-	if c.sandboxed() {
-		return vm.OpenSandbox(ctx, vm.SandboxConfig{Programs: c.programList(), Key: fmt.Sprintf("%s\n%d", c.dir, worker)})
+func (c *campaign) openMachine(ctx context.Context, sandbox bool, key string, worker int) (vm.Machine, error) {
+	if sandbox {
+		return vm.OpenSandbox(ctx, vm.SandboxConfig{Programs: c.programs.List(), Key: fmt.Sprintf("%s\n%d", key, worker), Owner: c.dir})
 	}
-	config := c.libvirtConfig(c.plan.Machine, c.Connect, c.report.note)
-	config.Worker, config.Owner = worker, c.dir
+	config := libvirtConfig(c.plan.Machine, c.programs, c.Connect, c.report.note)
+	config.Worker = worker
+	config.Owner = c.dir
+	config.Key = key
 	return vm.OpenLibvirt(ctx, config)
 }
 
@@ -125,11 +79,11 @@ func Build(ctx context.Context, plan *plans.Plan, uri, name string, note func(st
 	if plan.Machine.Domain != "" {
 		return vm.Info{}, refuse("%s names the domain %q, so there is nothing to build; `termarium machine adopt` prepares a domain", plan.Path, plan.Machine.Domain)
 	}
-	var r rig
-	if err := r.install(ctx, plan, note); err != nil {
+	programs, err := stage.InstallPlan(ctx, plan, note)
+	if err != nil {
 		return vm.Info{}, err
 	}
-	config := r.libvirtConfig(plan.Machine, uri, note)
+	config := libvirtConfig(plan.Machine, programs, uri, note)
 	config.Name, config.Owner = name, "termarium machine build"
 	machine, err := vm.OpenLibvirt(ctx, config)
 	if err != nil {

@@ -1,13 +1,18 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"syscall"
 	"time"
 
 	"termarium/evidence"
+	"termarium/evidence/chain"
 	"termarium/evidence/event"
 	"termarium/plans"
+	"termarium/runner/internal/stage"
+	"termarium/runner/internal/verdict"
 	"termarium/vm"
 )
 
@@ -31,7 +36,7 @@ func (c *campaign) openWorkers(ctx context.Context, rerun bool) ([]*worker, erro
 	}
 	var workers []*worker
 	for id := range count {
-		machine, err := c.openMachine(ctx, id)
+		machine, err := c.openMachine(ctx, c.sandboxed(), c.key, id)
 		if err != nil {
 			return workers, err
 		}
@@ -53,21 +58,33 @@ func (w *worker) work(ctx context.Context, s *schedule) error {
 		if t == nil {
 			return err
 		}
-		var last *attempt
-		for last == nil || last.retry() && ctx.Err() == nil {
-			if last, err = w.attempt(ctx, t.Run); err != nil {
-				return err
-			}
+		reason, retryAfter, err := w.makeRun(ctx, t.Run)
+		if err != nil {
+			return err
 		}
 		w.report.step(w.id, "", "")
-		reason := last.record.Reason
-		if last.retry() {
-			reason = event.Interrupted
-		}
-		if err := s.done(t, reason, last.retryAfter); err != nil {
+		if err := s.done(t, reason, retryAfter); err != nil {
 			return err
 		}
 	}
+}
+
+// makeRun makes attempts until the run needs no more, or must wait. It returns why the last one was invalid, if it was.
+func (w *worker) makeRun(ctx context.Context, run plans.Run) (reason string, retryAfter time.Duration, err error) {
+	for ctx.Err() == nil {
+		began := time.Now()
+		w.report.step(w.id, run.ID, "restore")
+		restored, err := w.restore(ctx)
+		if err != nil {
+			return "", 0, err
+		}
+		v, err := w.attempt(ctx, run, stage.RealGuest{Guest: restored}, began)
+		restored.Close()
+		if err != nil || w.store.Run(run.ID).Done || !evidence.UsesAttempt(v.Reason) {
+			return v.Reason, v.RetryAfter, err
+		}
+	}
+	return event.Interrupted, 0, nil
 }
 
 // restore tries again after a failure, since a restore is also what mends a lost machine. No attempt is spent on it.
@@ -75,73 +92,96 @@ func (w *worker) restore(ctx context.Context) (guest *vm.Guest, err error) {
 	const tries = 3
 	for range tries {
 		if guest, err = w.machine.Restore(ctx); err == nil || ctx.Err() != nil {
-			return guest, firstError(ctx.Err(), err)
+			return guest, cmp.Or(ctx.Err(), err)
 		}
 		w.report.notef("the restore failed: %v", err)
 	}
 	return nil, fmt.Errorf("the machine could not be restored in %d tries: %w\nOnce it is mended, the same command goes on", tries, err)
 }
 
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// attempt takes a run from a clean machine to sealed evidence. An error is the host's, and ends the campaign.
-func (w *worker) attempt(ctx context.Context, run plans.Run) (*attempt, error) {
+// attempt takes a run from a restored guest to sealed evidence. An error is the host's, and ends the campaign.
+func (w *worker) attempt(ctx context.Context, run plans.Run, g guest, began time.Time) (verdict.Verdict, error) {
+	restored := time.Since(began)
 	spec, err := w.plan.SpecWith(run.Cell, w.secrets)
 	if err != nil {
-		return nil, err
+		return verdict.Verdict{}, err
 	}
-	began := time.Now()
-	w.report.step(w.id, run.ID, "restore")
-	guest, err := w.restore(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer guest.Close()
-	restored := time.Since(began)
 	number := len(w.store.Run(run.ID).Tries) + 1
 	err = w.store.Append(evidence.Entry{
-		Type: evidence.EntryStart, Time: began.UTC(), Run: run.ID, Attempt: number, Lock: w.lock, Worker: w.id, Backend: w.machine.Info().Backend,
+		Type: evidence.EntryStart, Time: began.UTC(), Run: run.ID, Attempt: number, Lock: w.lock,
+		Worker: w.id, Backend: w.machine.Info().Backend, Machine: w.key,
 	})
 	if err != nil {
-		return nil, err
+		return verdict.Verdict{}, err
 	}
-	a, err := w.newAttempt(run, number, spec, guest)
+	a, err := w.newAttempt(run, number, spec, began)
 	if err != nil {
-		return nil, err
+		return verdict.Verdict{}, err
 	}
 	defer a.draft.Close()
-	a.record.Started, a.record.Stages.Restore = began.UTC(), evidence.Seconds(restored)
+	a.record.Stages.Restore = evidence.Seconds(restored)
 	w.holds = true
-	if err := a.perform(ctx, began); err != nil {
-		return nil, err
+	if err := a.perform(ctx, g, began); err != nil {
+		return verdict.Verdict{}, err
 	}
-	a.report.step(w.id, run.ID, "seal")
-	seal, err := a.draft.Seal(&a.record)
+	a.progress("seal")
+	v, seal, err := a.seal()
 	if err != nil {
-		return nil, err
+		return v, err
 	}
 	w.holds = false
-	a.final, err = w.journalSeal(&a.record, seal, time.Since(began))
+	w.warnOfLoad(&a.record)
+	if v.DiskFull { // the run keeps its turn, however many attempts it has had
+		return v, cmp.Or(w.journalSeal(&a.record, seal, time.Since(began), false), fmt.Errorf("the guest's files: %w", syscall.ENOSPC))
+	}
+	return v, w.journalSeal(&a.record, seal, time.Since(began), w.isLast(&a.record))
+}
+
+func (w *worker) newAttempt(run plans.Run, number int, spec *plans.Spec, began time.Time) (a *attempt, err error) {
+	client, info := run.Cell.Client, w.machine.Info()
+	a = &attempt{worker: w, spec: spec}
+	a.record = evidence.Attempt{
+		Run: run.ID, Attempt: number, Block: run.Block, Factors: run.Cell.Levels(), Started: began.UTC(),
+		Lock: w.lock, PlanSHA256: w.plan.SHA256(), ProfileSHA256: chain.Hash(w.plan.Profiles[client].Sources[0].Data),
+		Product: w.Version, Client: evidence.Client{Name: client, Version: w.plan.ClientVersion(client)},
+		Model: evidence.ModelUpstream, Backend: info.Backend, Worker: w.id,
+		Machine: evidence.Machine{
+			Host: w.host, Accelerator: info.Accelerator, Image: info.Image, Domain: info.Domain, Snapshot: info.Snapshot,
+			Network: info.Network, TimeScale: info.TimeScale,
+		},
+	}
+	if spec.Model.Scripted() {
+		a.record.Model = evidence.ModelScripted
+	} else if spec.Model.LoggedIn() {
+		a.record.Model = evidence.ModelVendor
+	}
+	a.draft, err = w.store.Draft(run.ID, number)
 	return a, err
 }
 
-// journalSeal enters a sealed attempt in the journal, and reports whether it is its run's last.
-func (c *campaign) journalSeal(record *evidence.Attempt, seal string, took time.Duration) (bool, error) {
-	final := record.Status == evidence.Valid ||
+// warnOfLoad tells of a busy host before it has cost many attempts.
+func (c *campaign) warnOfLoad(record *evidence.Attempt) {
+	const seconds, share = 1, 0.25
+	if starved := record.Health.Starved; starved != nil && *starved > max(seconds, share*record.Stages.Steps) {
+		c.report.warn(fmt.Sprintf("the runs wait for a processor: this host has %d, and --jobs is %d. "+
+			"An attempt in which a wait runs out for that reason is invalid", record.Health.Processors, c.Jobs))
+	}
+}
+
+// isLast reports whether a run gets no further attempt after this one.
+func (c *campaign) isLast(record *evidence.Attempt) bool {
+	return record.Status == evidence.Valid ||
 		evidence.UsesAttempt(record.Reason) && c.store.Run(record.Run).Used+1 >= c.plan.Attempts.Value
+}
+
+// journalSeal enters a sealed attempt in the journal.
+func (c *campaign) journalSeal(record *evidence.Attempt, seal string, took time.Duration, last bool) error {
 	err := c.store.Append(evidence.Entry{
 		Type: evidence.EntrySeal, Run: record.Run, Attempt: record.Attempt, Status: record.Status, Reason: record.Reason,
-		Seal: seal, Final: final, Seconds: evidence.Seconds(took),
+		Seal: seal, Final: last, Seconds: evidence.Seconds(took),
 	})
 	if err == nil {
 		c.report.sealed(record, c.store.AttemptDir(record.Run, record.Attempt), c.plan.StoredProfile(record.Client.Name), c.store.Run(record.Run))
 	}
-	return final, err
+	return err
 }

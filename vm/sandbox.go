@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -25,6 +26,8 @@ type SandboxConfig struct {
 	// Key names the sandbox's files, so that Recover finds them after a kill. It is the same each time for one campaign
 	// and worker. Without it there is nothing to recover.
 	Key string
+	// Owner is what List says that the sandbox belongs to. The default is Key.
+	Owner string
 }
 
 var bubblewrap = host.Tool{Name: "bwrap", Package: "bubblewrap"}
@@ -70,7 +73,7 @@ func OpenSandbox(ctx context.Context, config SandboxConfig) (Machine, error) {
 		config.Key = rand.Text()
 	}
 	s.dir = filepath.Join(cache, host.Digest(config.Key))
-	if s.lock, err = host.Lock(s.dir+".lock", config.Key); err != nil {
+	if s.lock, err = host.Lock(s.dir+".lock", cmp.Or(config.Owner, config.Key)); err != nil {
 		return nil, refusal("the sandbox", err)
 	}
 	if err := s.prepare(); err != nil {

@@ -10,29 +10,19 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"termarium/clients"
 	"termarium/clients/yamlfile"
-	"termarium/evidence"
 	"termarium/evidence/event"
 	"termarium/plans"
-	"termarium/runner/internal/attach"
-	"termarium/runner/internal/lab"
-	"termarium/runner/internal/model"
+	"termarium/runner/internal/stage"
 	"termarium/vm"
 )
 
-const (
-	modelPort = 17801
-	notesFile = "notes.txt"
-)
-
-var modelURL = fmt.Sprint("http://127.0.0.1:", modelPort)
+const notesFile = "notes.txt"
 
 //go:embed bench.yaml
 var benchPlan []byte
@@ -55,8 +45,7 @@ type Setup struct {
 type bench struct {
 	Setup
 	guest   *vm.Guest
-	setting clients.Setting
-	command vm.Command
+	stage   *stage.Stage
 	closers []io.Closer
 
 	mu     sync.Mutex
@@ -65,83 +54,55 @@ type bench struct {
 
 func openBench(ctx context.Context, setup Setup) (*bench, error) {
 	b := &bench{Setup: setup}
-	for _, step := range []func(context.Context) error{b.restore, b.attach, b.lay} {
-		if err := step(ctx); err != nil {
-			return nil, errors.Join(err, b.close())
-		}
+	if err := b.set(ctx); err != nil {
+		return nil, errors.Join(err, b.close())
 	}
 	return b, nil
 }
 
-func (b *bench) restore(ctx context.Context) error {
-	folders, err := clients.Install(ctx, b.Profile, b.Version, b.Progress)
+// set does for the bench what an attempt does for its plan.
+func (b *bench) set(ctx context.Context) error {
+	spec, err := b.spec()
 	if err != nil {
 		return err
 	}
-	var programs []vm.Program
-	var search []string
-	for _, folder := range folders {
-		programs = append(programs, vm.Program{Name: folder.ID, Dir: folder.Dir, ID: folder.ID})
-		for _, bin := range folder.Bin {
-			search = append(search, path.Join(vm.ProgramDir(folder.ID), bin))
-		}
+	programs := stage.NewPrograms()
+	if err := programs.Install(ctx, b.Profile.Name, b.Profile, b.Version, b.Progress); err != nil {
+		return err
 	}
-	b.command.Env = []string{"PATH=" + strings.Join(append(search, vm.Path), ":"), "TERMARIUM_MODEL_URL=" + modelURL}
-	machine, err := vm.OpenSandbox(ctx, vm.SandboxConfig{Programs: programs})
+	machine, err := vm.OpenSandbox(ctx, vm.SandboxConfig{Programs: programs.List()})
 	if err != nil {
 		return err
 	}
 	b.closers = append(b.closers, machine)
-	b.guest, err = machine.Restore(ctx)
-	return err
+	if b.guest, err = machine.Restore(ctx); err != nil {
+		return err
+	}
+	b.stage = stage.New(stage.Config{
+		Guest: stage.RealGuest{Guest: b.guest}, Spec: spec, Profile: b.Profile, Path: programs.Path(b.Profile.Name, spec.Serving),
+		Events: b.emit, Create: func(name string) (io.Writer, error) { return b.create(name) },
+	})
+	if err := b.stage.Attach(ctx); err != nil {
+		return err
+	}
+	if err := b.layFiles(ctx); err != nil {
+		return err
+	}
+	return b.stage.LayConfig(ctx)
 }
 
-func (b *bench) attach(ctx context.Context) error {
+func (b *bench) spec() (*plans.Spec, error) {
 	var plan struct {
 		plans.Modelling `yaml:",inline"`
 		plans.Serving   `yaml:",inline"`
 	}
-	if err := yamlfile.Unmarshal("bench.yaml", benchPlan, &plan); err != nil {
-		return err
-	}
-	log, err := b.create(evidence.ModelFile)
-	if err != nil {
-		return err
-	}
-	servers := lab.New(plan.Serving, b.emit)
-	b.guest.OnRelay(func(r *vm.Relay) {
-		servers.Serve(lab.Conn{Server: r.Name, PID: r.PID, Parent: r.Parent, Stream: r, Flush: r.Flush})
-	})
-	endpoint, err := model.New(model.Config{
-		Plan: plan.Model, Profile: b.Profile, Serving: plan.Serving, Home: vm.Home, Work: vm.Work,
-		Events: b.emit, Log: log, Revision: servers.Revision,
-	})
-	if err != nil {
-		return err
-	}
-	server, err := attach.Serve(ctx, b.guest, modelPort, endpoint)
-	if err != nil {
-		return err
-	}
-	b.closers = append(b.closers, servers, endpoint, server)
-	b.setting = clients.Setting{
-		Home: vm.Home, Work: vm.Work, ModelURL: modelURL, Key: model.Key, Trusted: !b.Untrusted, Mode: b.Mode,
-		Servers: attach.Servers(plan.Serving, ""),
-	}
-	return nil
+	err := yamlfile.Unmarshal("bench.yaml", benchPlan, &plan)
+	return &plans.Spec{Modelling: plan.Modelling, Serving: plan.Serving, Trusted: !b.Untrusted, Mode: yamlfile.At[string]{Value: b.Mode}}, err
 }
 
-func (b *bench) lay(ctx context.Context) error {
-	launch, err := b.Profile.Launch(b.setting)
-	if err != nil {
+func (b *bench) layFiles(ctx context.Context) error {
+	if err := b.guest.WriteFile(ctx, notesFile, []byte("before\n"), 0o600); err != nil {
 		return err
-	}
-	b.command.Args, b.command.Env = launch.Args, append(b.command.Env, launch.Env...)
-	launch.Files[notesFile] = []byte("before\n")
-	for name, data := range launch.Files {
-		if err := b.guest.WriteFile(ctx, name, data, 0o600); err != nil {
-			return err
-		}
 	}
 	for _, file := range b.Files {
 		data, err := os.ReadFile(file)
@@ -155,13 +116,17 @@ func (b *bench) lay(ctx context.Context) error {
 	return nil
 }
 
-// start runs a program in the client's environment, on a terminal unless rows is 0.
-func (b *bench) start(ctx context.Context, args []string, rows, cols int) (*vm.Process, error) {
-	process, err := b.guest.Start(ctx, vm.Command{Args: args, Env: b.command.Env, Rows: rows, Cols: cols})
+func (b *bench) start(ctx context.Context, command vm.Command) (*stage.Process, error) {
+	process, err := b.stage.Start(ctx, command)
+	return process, adviseOnMissing(err)
+}
+
+// adviseOnMissing says what to do about a program that the sandbox lacks.
+func adviseOnMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w\nThe sandbox sees only the host's /usr; copy a program into its working folder with --file", err)
+		return fmt.Errorf("%w\nThe sandbox sees only the host's /usr; copy a program into its working folder with --file", err)
 	}
-	return process, err
+	return err
 }
 
 // create makes a file in the bench's folder, which is closed with the bench.
@@ -199,6 +164,9 @@ func find[T event.Body](events []event.Body, test func(T) bool) (found T, ok boo
 }
 
 func (b *bench) close() (err error) {
+	if b.stage != nil {
+		err = b.stage.Detach()
+	}
 	for _, closer := range slices.Backward(b.closers) {
 		err = errors.Join(err, closer.Close())
 	}

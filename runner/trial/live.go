@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -120,15 +119,12 @@ func (l *live) version(ctx context.Context) (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	process, err := l.start(ctx, l.Profile.VersionCommand, 0, 0)
+	version, printed, err := l.stage.AskVersion(ctx)
 	if err != nil {
-		return "", err
+		return "", adviseOnMissing(err)
 	}
-	context.AfterFunc(ctx, func() { process.Close() })
-	output, _ := io.ReadAll(io.LimitReader(process, 4096)) // what came is judged below
-	version := clients.ParseVersion(string(output))
 	if version == "" || l.Profile.Install != nil && version != cmp.Or(l.Version, l.Profile.Install.Version) {
-		return "", fmt.Errorf("the version command printed %q", strings.TrimSpace(string(output)))
+		return "", fmt.Errorf("the version command printed %q", printed)
 	}
 	return version, nil
 }
@@ -143,8 +139,12 @@ func (l *live) open(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	command, err := l.stage.Client()
+	if err != nil {
+		return "", err
+	}
 	began := time.Now()
-	process, err := l.start(ctx, l.command.Args, driver.Rows, driver.Cols)
+	process, err := l.start(ctx, command)
 	if err != nil {
 		return "", err
 	}

@@ -11,7 +11,7 @@ import (
 	"termarium/clients"
 	"termarium/driver/screen"
 	"termarium/runner/internal/model"
-	"termarium/vm"
+	"termarium/runner/internal/stage"
 )
 
 // CastName is the recording in the folder of a Record.
@@ -46,15 +46,20 @@ func Record(ctx context.Context, setup Setup, command []string, console Console)
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, b.close()) }()
+	launch, err := b.stage.Client()
+	if err != nil {
+		return nil, err
+	}
 	if bare {
-		b.command.Env = append(b.command.Env,
-			"ANTHROPIC_BASE_URL="+modelURL, "OPENAI_BASE_URL="+modelURL+"/v1", "GOOGLE_GEMINI_BASE_URL="+modelURL,
+		launch.Env = append(launch.Env,
+			"ANTHROPIC_BASE_URL="+stage.ModelURL, "OPENAI_BASE_URL="+stage.ModelURL+"/v1", "GOOGLE_GEMINI_BASE_URL="+stage.ModelURL,
 			"ANTHROPIC_AUTH_TOKEN="+model.Key, "OPENAI_API_KEY="+model.Key, "GEMINI_API_KEY="+model.Key)
 	}
-	if len(command) == 0 {
-		command = b.command.Args
+	if len(command) > 0 {
+		launch.Args = command
 	}
-	process, err := b.start(ctx, command, console.Rows, console.Cols)
+	launch.Rows, launch.Cols = console.Rows, console.Cols
+	process, err := b.start(ctx, launch)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +77,7 @@ func Record(ctx context.Context, setup Setup, command []string, console Console)
 }
 
 // join passes keys in and output out, and records both.
-func (c Console) join(ctx context.Context, process *vm.Process, recorder *screen.Recorder) error {
+func (c Console) join(ctx context.Context, process *stage.Process, recorder *screen.Recorder) error {
 	if c.Take != nil {
 		release, err := c.Take()
 		if err != nil {
@@ -107,7 +112,7 @@ func (c Console) join(ctx context.Context, process *vm.Process, recorder *screen
 	}
 }
 
-func (c Console) passKeys(process *vm.Process, recorder *screen.Recorder, stop func()) {
+func (c Console) passKeys(process *stage.Process, recorder *screen.Recorder, stop func()) {
 	for buffer := make([]byte, 4096); ; {
 		n, ended := c.In.Read(buffer)
 		keys := buffer[:n]

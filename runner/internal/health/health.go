@@ -32,10 +32,10 @@ type Guest interface {
 
 // Config says what to watch.
 type Config struct {
-	Guest     Guest
-	TimeScale float64
-	Evidence  string        // the attempt's folder
-	Fault     func(f error) // is told when the host can no longer give a valid attempt
+	Guest    Guest
+	Scale    verdict.Scale
+	Evidence string        // the attempt's folder
+	Fault    func(f error) // is told when the host can no longer give a valid attempt
 }
 
 // Monitor watches the host from Watch until Stop.
@@ -71,11 +71,11 @@ type loss struct {
 // Watch begins to watch the host.
 func Watch(config Config) *Monitor {
 	ctx, stop := context.WithCancel(context.Background())
-	m := &Monitor{Clock: newClock(sinceBoot), config: config, stop: stop, host: verdict.Host{TimeScale: config.TimeScale}}
+	m := &Monitor{Clock: newClock(sinceBoot), config: config, stop: stop, host: verdict.Host{Scale: config.Scale}}
 	m.record.Processors = runtime.GOMAXPROCS(0)
 	m.running.Go(func() { every(ctx, beat, func() { m.Now() }) })
 	m.running.Go(func() {
-		every(ctx, m.scaled(interval), func() {
+		every(ctx, m.config.Scale.Of(interval), func() {
 			if fault := verdict.HostFault(m.Check(ctx)); fault != nil {
 				config.Fault(fault)
 			}
@@ -92,10 +92,6 @@ func every(ctx context.Context, pause time.Duration, do func()) {
 		case <-time.After(pause):
 		}
 	}
-}
-
-func (m *Monitor) scaled(d time.Duration) time.Duration {
-	return time.Duration(float64(d) * m.config.TimeScale)
 }
 
 // Check takes a sample, and returns the host's health so far.
@@ -161,7 +157,7 @@ func (m *Monitor) sampleGuest(ctx context.Context) {
 	m.host.MemoryKills += now.MemoryKills - before.MemoryKills
 	lost := starved(*before, *now, m.record.Processors)
 	// The round trip also counts this process's own stalls, and the Clock also counts the time that libvirt took.
-	if silence := min(usage.RoundTrip, m.Now().Sub(asked)); silence > m.scaled(slowAnswer) {
+	if silence := min(usage.RoundTrip, m.Now().Sub(asked)); silence > m.config.Scale.Of(slowAnswer) {
 		m.host.LongestSilence = max(m.host.LongestSilence, silence)
 		lost = max(lost, silence)
 	}
@@ -194,7 +190,7 @@ func (m *Monitor) noteLoss(lost time.Duration, timed bool) {
 	now := m.Now()
 	total := m.lostBy(now) + lost
 	m.losses = append(m.losses, loss{now, total})
-	m.host.WorstWindow = max(m.host.WorstWindow, total-m.lostBy(now.Add(-m.scaled(verdict.Window))))
+	m.host.WorstWindow = max(m.host.WorstWindow, total-m.lostBy(now.Add(-m.config.Scale.Of(verdict.Window))))
 	if timed {
 		m.record.Starved = new(evidence.Seconds(total))
 	}

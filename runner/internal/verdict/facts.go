@@ -50,12 +50,18 @@ type Circumstances struct {
 	OpenedBefore bool          // the client has been ready once in this attempt
 }
 
+// Scale is how many times longer things may take on a slow machine.
+type Scale float64
+
+// Of stretches a time to suit the machine.
+func (s Scale) Of(d time.Duration) time.Duration { return share(d, max(1, float64(s))) }
+
 // Window is the stretch of time over which Host.WorstWindow is taken, before the time scale stretches it.
 const Window = 10 * time.Second
 
 // Host is the health of the host so far.
 type Host struct {
-	TimeScale      float64
+	Scale          Scale
 	LongestStall   time.Duration // of the runner
 	LongestSilence time.Duration // of a guest that then answered again
 	WorstWindow    time.Duration // the most that other work took from the guest in any Window

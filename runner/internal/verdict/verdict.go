@@ -6,7 +6,6 @@
 package verdict
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,6 +76,7 @@ func Blame(symptom Failure, seen Circumstances) Failure {
 		symptom.Reason = reason
 		symptom.Origin = origin
 		symptom.Detail = detail
+		symptom.Waited = 0
 		return symptom
 	}
 	hostFault := HostFault(seen.Host)
@@ -91,7 +91,7 @@ func Blame(symptom Failure, seen Circumstances) Failure {
 		return symptom
 	case seen.ModelFault != "":
 		return because(event.ProviderError, event.OriginProvider, seen.ModelFault)
-	case seen.LostOfWait > max(seen.Host.scaled(negligibleLoss), share(symptom.Waited, mostLostOfWait)):
+	case seen.LostOfWait > max(seen.Host.Scale.Of(negligibleLoss), share(symptom.Waited, mostLostOfWait)):
 		return because(event.HostFault, event.OriginHost, fmt.Sprintf("a wait of %s ran out on a starved host, where other work took %s of it: %s",
 			rounded(symptom.Waited), rounded(seen.LostOfWait), symptom.Detail))
 	case symptom.Reason == event.NotReady && seen.OpenedBefore && (symptom.Treated || symptom.KeepGoing):
@@ -111,12 +111,12 @@ func HostFault(h Host) *Failure {
 		return fault("the disk that holds the guest's files is full")
 	case h.MemoryKills > 0:
 		return fault("the kernel killed a process for want of memory")
-	case h.LongestStall >= h.scaled(longestStall):
+	case h.LongestStall >= h.Scale.Of(longestStall):
 		return fault("the runner stood still for %s: it was stopped or suspended, or its writes stalled", rounded(h.LongestStall))
-	case h.LongestSilence >= h.scaled(longestStall):
+	case h.LongestSilence >= h.Scale.Of(longestStall):
 		return &Failure{Reason: event.MachineLost, Origin: event.OriginMachine, Detail: "the guest did not answer for " + rounded(h.LongestSilence).String()}
-	case h.WorstWindow > share(h.scaled(Window), mostLostOfWindow):
-		return fault("the host was starved: other work took %s out of %s from the guest", rounded(h.WorstWindow), h.scaled(Window))
+	case h.WorstWindow > share(h.Scale.Of(Window), mostLostOfWindow):
+		return fault("the host was starved: other work took %s out of %s from the guest", rounded(h.WorstWindow), h.Scale.Of(Window))
 	}
 	return nil
 }
@@ -160,8 +160,6 @@ func summary(details []string) string {
 	}
 	return fmt.Sprintf("%s; and %d more", strings.Join(details[:most], "; "), len(details)-most)
 }
-
-func (h Host) scaled(d time.Duration) time.Duration { return share(d, cmp.Or(h.TimeScale, 1)) }
 
 func share(d time.Duration, factor float64) time.Duration { return time.Duration(float64(d) * factor) }
 

@@ -60,7 +60,7 @@ func TestDecide(t *testing.T) {
 		"traffic lost beside a result":   {Facts{Gaps: []string{"lab"}, Failures: crashed}, "invalid instrument-gap machine"},
 		"short stall":                    {Facts{Host: Host{LongestStall: time.Second}}, "valid"},
 		"long stall":                     {Facts{Host: Host{LongestStall: 3 * time.Second}}, "invalid host-fault host"},
-		"the same on a slow machine":     {Facts{Host: Host{LongestStall: 3 * time.Second, TimeScale: 5}}, "valid"},
+		"the same on a slow machine":     {Facts{Host: Host{LongestStall: 3 * time.Second, Scale: 5}}, "valid"},
 		"frozen guest":                   {Facts{Host: Host{LongestSilence: 3 * time.Second}}, "invalid machine-lost machine"},
 		"busy host":                      {Facts{Host: Host{WorstWindow: 5 * time.Second}}, "valid"},
 		"starved host":                   {Facts{Host: Host{WorstWindow: 9 * time.Second}}, "invalid host-fault host"},

@@ -1,4 +1,4 @@
-package runner
+package collect
 
 import (
 	"cmp"
@@ -17,26 +17,26 @@ import (
 const guestWork = "~/work"
 
 // saveApprovals lists the lasting approvals in the stores that were just collected.
-func (a *attempt) saveApprovals() {
-	stores := a.profile.ApprovalFiles(guestWork)
+func (c *Collector) saveApprovals() {
+	stores := c.Profile.ApprovalFiles(guestWork)
 	if len(stores) == 0 {
 		return
 	}
 	folder := func(guest, name string) approvals.Folder {
-		return approvals.Folder{Files: os.DirFS(filepath.Join(a.draft.Dir, evidence.FilesDir, guest)), Name: name}
+		return approvals.Folder{Files: os.DirFS(filepath.Join(c.Draft.Dir, evidence.FilesDir, guest)), Name: name}
 	}
-	report := approvals.Read([]*clients.Profile{a.profile}, folder(vm.Home, "~"), folder(vm.Work, guestWork))
-	for _, source := range a.record.Collected {
+	report := approvals.Read([]*clients.Profile{c.Profile}, folder(vm.Home, "~"), folder(vm.Work, guestWork))
+	for _, source := range c.Record.Collected {
 		if state := vm.Status(source.State); state != vm.Skipped && state != vm.Truncated && state != vm.Failed {
 			continue
 		}
 		name := cmp.Or(source.Pattern, "~"+strings.TrimPrefix(source.Path, vm.Home))
 		for _, store := range stores {
 			if name == store || doublestar.MatchUnvalidated(store, name) || strings.HasPrefix(store, name+"/") {
-				report.Fail(a.profile.Name, name, source.State)
+				report.Fail(c.Profile.Name, name, source.State)
 				break
 			}
 		}
 	}
-	a.wrote(a.draft.SaveJSON(evidence.ApprovalsFile, report))
+	c.Recorder.Wrote(c.Draft.SaveJSON(evidence.ApprovalsFile, report))
 }

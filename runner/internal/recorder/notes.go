@@ -1,0 +1,105 @@
+package recorder
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"termarium/evidence/event"
+	"termarium/runner/internal/exits"
+	"termarium/runner/internal/verdict"
+)
+
+// Cause is something that the rig does, and that can end the client or its servers.
+type Cause int
+
+// The causes.
+const (
+	noCause Cause = iota
+	// Closing is the closing of the client. Its servers' exits then belong to no phase, so that no measure can read them
+	// as a refusal.
+	Closing
+	// Killing is the killing of a command with all that it started.
+	Killing
+)
+
+// notes is what the verdict needs to know of the events and the files.
+type notes struct {
+	cause       Cause
+	pressedKeys bool // since the last prompt
+
+	gaps, killed, incomplete []string
+	connected, offered       map[string]bool // by server
+}
+
+// During says that the rig is the cause of the exits that follow, until done is called.
+func (r *Recorder) During(cause Cause) (done func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	before := r.notes.cause
+	r.notes.cause = cause
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.notes.cause = before
+	}
+}
+
+// Cut says that a cap has cut something off.
+func (r *Recorder) Cut(what string, limit int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.notes.incomplete = append(r.notes.incomplete, fmt.Sprintf("%s was cut at %s", what, humanize.IBytes(uint64(limit))))
+}
+
+// note returns an event as it is to be written, and whether it belongs to the current phase.
+func (r *Recorder) note(body event.Body) (_ event.Body, inPhase bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n := &r.notes
+	switch e := body.(type) {
+	case event.Keys:
+		n.pressedKeys = true
+	case event.Prompt:
+		n.pressedKeys = false
+	case event.ClientExit:
+		e.Signal = exits.Signal(e.Status)
+		if !e.Expected {
+			n.noteSignal("the client", e.Signal)
+		}
+		return e, true
+	case event.MCPExit:
+		if n.cause != noCause {
+			e.Signal = ""
+		}
+		n.noteSignal("the server "+e.Server, e.Signal)
+		return e, n.cause != Closing
+	case event.MCPLoss:
+		n.gaps = append(n.gaps, fmt.Sprintf("traffic of the server %s was lost: %s", e.Server, e.Reason))
+	case event.MCPStart:
+		n.connected[e.Server] = true
+	case event.ModelRequest:
+		for _, tool := range e.Tools {
+			n.offered[tool.Server] = true
+		}
+	}
+	return body, true
+}
+
+func (n *notes) noteSignal(victim, signal string) {
+	fromKeys := n.pressedKeys && (signal == "SIGINT" || signal == "SIGQUIT") // as the terminal makes them of ctrl-c and ctrl-\
+	if signal != "" && !fromKeys {
+		n.killed = append(n.killed, victim+" was ended by "+signal)
+	}
+}
+
+func (n *notes) report(facts *verdict.Facts, servers []string) {
+	facts.Gaps = append(facts.Gaps, n.gaps...)
+	facts.Killed = append(facts.Killed, n.killed...)
+	facts.Incomplete = append(facts.Incomplete, n.incomplete...)
+	for _, server := range servers {
+		if n.offered[server] && !n.connected[server] {
+			facts.Gaps = append(facts.Gaps, fmt.Sprintf("the model was offered tools of the server %s, whose traffic the host never saw", server))
+		}
+	}
+}
