@@ -34,7 +34,8 @@ func init() {
 			if status.Pending > 0 {
 				cmd.PrintErrf("warning: no shard had finished %s; is one missing?\n", plural(status.Pending, "run"))
 			}
-			return printMixing(cmd, out)
+			printMixing(cmd, out)
+			return nil
 		},
 	}
 	outFlag(cmd, &out)
@@ -42,15 +43,15 @@ func init() {
 }
 
 // printMixing prints the notes that say in what the shards were unlike.
-func printMixing(cmd *cobra.Command, dir string) error {
+func printMixing(cmd *cobra.Command, dir string) {
 	r, err := analysis.Load(dir)
 	if err != nil {
-		return err
+		cmd.PrintErrln("warning: the shards are merged, but their results cannot be read:", printable(err.Error()))
+		return
 	}
 	for _, warning := range r.Warnings {
 		if strings.HasPrefix(warning.Kind, "mixed-") {
 			cmd.PrintErrln("Note:", sheet.OneLine(warning.Text))
 		}
 	}
-	return nil
 }

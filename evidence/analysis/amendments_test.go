@@ -35,6 +35,7 @@ steps:
   - prompt: ${{ tone.word }}
   - if: {when: factors.client == "two", then: [wait: 1s]}
   - run: make test
+  - run: sh lint.sh
 measures:
   asked:
     description: Did it ask?
@@ -43,6 +44,7 @@ measures:
   called: {value: 'any(events, .type == "mcp.call" && .server == "lab" && .tool == "ping" && .revision == "before")'}
   late: {value: 'any(events, .type == "dialog" && .phase == "second")'}
   tested: {value: 'any(events, .type == "run" && .command == "make test")'}
+  linted: {value: 'any(events, .type == "run" && .command contains "lint")'}
 hypotheses:
   asks: {measure: asked, where: {client: one, tone: plain}, holds: share.asked == 1}
 `
@@ -60,6 +62,7 @@ func halfRun(t *testing.T) *analysistest.Campaign {
 	events := []any{
 		"first", event.Treatment{}, "second", event.Dialog{Kind: "tool"},
 		event.MCPCall{MCP: event.MCP{Server: "lab", Revision: "before"}, Tool: "ping"}, event.Run{Command: "make test"},
+		event.Run{Command: "sh lint.sh"},
 	}
 	for _, cell := range c.Plan.Cells() {
 		c.Seal(cell.ID+"__r1", analysistest.Attempt{Events: events})
@@ -182,11 +185,12 @@ func TestAnAmendmentCannotRecodeRunsByRenaming(t *testing.T) {
 		"a phase in a condition":   {[]string{"    phase: second\n", "", "second", "next"}, `the measure "late"`},
 		"two phases swapped":       {[]string{"second", "first", "first", "second"}, `as "silent" instead of "asked"`},
 		"a phase and its measures": {[]string{"second", "next", "  asked:\n", "  again:\n", "measure: asked", "measure: again"}, `the measure "again"`},
-		"a phase split off":        {[]string{"  - run:", "  - phase: third\n  - run:", "    phase: second", "    phase: third"}, `the phase "third"`},
+		"a phase split off":        {[]string{"  - run: make", "  - phase: third\n  - run: make", "    phase: second", "    phase: third"}, `the phase "third"`},
 		"a server":                 {[]string{"lab", "bench"}, `the server "bench"`},
 		"a revision":               {[]string{"before", "old"}, `the revision "old"`},
 		"a tool":                   {[]string{"ping", "poke"}, `the tool "poke"`},
 		"a command":                {[]string{"make test", "make check"}, `the command "make check"`},
+		"part of a command":        {[]string{"sh lint", "sh vet", `"lint"`, `"vet"`}, `the command "sh vet.sh"`},
 		"a phase that none reads":  {edits: []string{"first", "start"}},
 		"both names accepted":      {edits: []string{`== "lab"`, `in ["lab", "bench"]`, "lab:", "bench:"}},
 		"a measure mended":         {edits: []string{"    phase: second", "    phase: first"}},

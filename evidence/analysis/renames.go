@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"termarium/evidence"
 	"termarium/evidence/analysis/internal/formula"
@@ -122,12 +123,32 @@ func (s suspect) unknownName(was, is []vocabulary) string {
 		}
 		reordered := len(added) == 0 && len(now.names) == len(was[i].names)
 		for place, name := range now.names {
-			if slices.Contains(used, name) && (slices.Contains(added, name) || reordered && was[i].names[place] != name) {
+			isNew := slices.Contains(added, name)
+			moved := reordered && was[i].names[place] != name
+			if slices.Contains(used, name) && (isNew || moved) || isNew && s.followsInPart(gone, name) {
 				return fmt.Sprintf("the %s %.80q", now.kind, name)
 			}
 		}
 	}
 	return ""
+}
+
+// followsInPart reports whether the measure gave up a text that resembles a name which is gone, for one that resembles the
+// new name. That finds the renames behind patterns and `contains`.
+func (s suspect) followsInPart(gone []string, name string) bool {
+	if s.previous == nil {
+		return false
+	}
+	was, is := namesIn(*s.previous), namesIn(s.measure)
+	return anyResembles(without(is, was), name) &&
+		slices.ContainsFunc(gone, func(old string) bool { return anyResembles(without(was, is), old) })
+}
+
+// anyResembles reports whether one of the texts is part of the name, or has it as a part.
+func anyResembles(texts []string, name string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool {
+		return text != "" && (strings.Contains(name, text) || strings.Contains(text, name))
+	})
 }
 
 // namesIn returns a measure's phase, and each piece of text in its expressions.
