@@ -81,20 +81,20 @@ type Session struct {
 
 // shared is what the goroutines of a session tell each other.
 type shared struct {
-	reader   reading.Reader
-	view     *reading.View
-	drawnAt  time.Time
-	notices  []notice
-	quota    reading.Tally
-	limit    *reading.View // showed a quota message that has not been reported
-	limitRow int
-	turn     *turn   // the prompt that is being worked on
-	answer   *answer // the last one, until its dialog has gone
-	drafting bool
-	closing  bool
-	exited   bool
-	status   int
-	fault    error // of the rig
+	reader      reading.Reader
+	view        *reading.View
+	askingSince time.Time // since when a dialog has been on the screen with no answer
+	notices     []notice
+	quota       reading.Tally
+	limit       *reading.View // showed a quota message that has not been reported
+	limitRow    int
+	turn        *turn   // the prompt that is being worked on
+	answer      *answer // the last one, until its dialog has gone
+	drafting    bool
+	closing     bool
+	exited      bool
+	status      int
+	fault       error // of the rig
 }
 
 // Start begins to read a terminal. The caller must Close the session.

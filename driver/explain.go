@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -22,8 +23,9 @@ type Explanation struct {
 	Rows     []int             `json:"rows"`
 	Reason   string            `json:"reason"`
 	Captures map[string]string `json:"captures,omitempty"`
-	Offered  []string          `json:"offered,omitempty"` // the dialog's meanings that are on the screen
-	Matches  map[string][]int  `json:"matches"`           // the rows of every rule that matched
+	Offered  []string          `json:"offered,omitempty"`  // the dialog's meanings that can be chosen
+	Withheld map[string]string `json:"withheld,omitempty"` // those on the screen that cannot, each with the reason
+	Matches  map[string][]int  `json:"matches"`            // the rows of every rule that matched
 	Lines    []string          `json:"-"`
 }
 
@@ -75,8 +77,19 @@ func explain(v *reading.View) Explanation {
 	}
 	if d := v.Dialog; d != nil {
 		e.Kind, e.Captures, e.Offered = d.Kind, d.Captures, d.Offered()
+		e.Withheld = withheld(d)
 	}
 	return e
+}
+
+func withheld(d *reading.Dialog) map[string]string {
+	obstacles := map[string]string{}
+	for _, meaning := range d.Options.Keys() {
+		if obstacle := d.Obstacle(meaning); obstacle != "" {
+			obstacles[meaning] = obstacle
+		}
+	}
+	return obstacles
 }
 
 // ScreenCheck is the result of reading one saved screen.
@@ -118,6 +131,10 @@ func (e Explanation) check(want string) error {
 	case reading.Ready, reading.Busy, reading.Asking, reading.Unknown:
 		if want != got && want != e.State {
 			return fmt.Errorf("it reads as %s: %s", got, e.Reason)
+		}
+		if len(e.Offered) == 0 && len(e.Withheld) > 0 {
+			meaning := slices.Min(slices.Collect(maps.Keys(e.Withheld)))
+			return fmt.Errorf("no option can be chosen; for %s, %s", meaning, e.Withheld[meaning])
 		}
 		if e.State == reading.Asking && len(e.Offered) == 0 {
 			return errors.New("no option's label matches")

@@ -41,18 +41,20 @@ func (s *Session) late(v *reading.View, limit time.Duration, origin, what string
 // overdue returns the failure for a client that did not become idle in time. That is the client's doing only if it is
 // seen at work, or frozen. If it seems to wait for input, the profile has failed to read it.
 func (s *Session) overdue(v *reading.View, limit time.Duration, what string) error {
-	if sign := s.signOfWaiting(v); sign != "" {
+	if sign := s.signOfWaiting(v, limit); sign != "" {
 		return s.late(v, limit, event.OriginProfile, what+", yet "+sign)
 	}
 	return s.late(v, limit, event.OriginClient, what)
 }
 
 // signOfWaiting returns what suggests that the client waits for input, or nothing.
-func (s *Session) signOfWaiting(v *reading.View) string {
+func (s *Session) signOfWaiting(v *reading.View, limit time.Duration) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case v.State == reading.Asking:
+	case v.State == reading.Asking && !s.askingSince.IsZero() && s.since(s.askingSince) > min(limit/2, s.scaled(unheeded)):
+		return "its dialog never came to rest for an answer"
+	case v.State == reading.Asking: // it has only just asked, or asks again and again
 		return ""
 	case v.HasUnreadQuestion():
 		return "the client seems to ask a question that the profile cannot read"

@@ -32,7 +32,7 @@ func (s *Session) Keys(ctx context.Context, keys []clients.Key) error {
 	}
 	s.emit(event.Keys{Keys: names})
 	if v.Dialog != nil {
-		s.markAnswered(v, v.Dialog.Selected)
+		s.markAnswered(v, choice{row: v.Dialog.Selected})
 	}
 	return s.pressAll(ctx, keys, s.typing.Gap)
 }

@@ -11,9 +11,10 @@ const (
 	keyEcho     = 250 * time.Millisecond // for the screen to change after one key of many
 	mismatch    = time.Second            // the composer has shown the same wrong text
 	askedAgain  = 3 * time.Second        // an answered dialog is drawn a little changed, with no other screen in between
-	askedAlike  = 7 * time.Second        // or it is drawn once more just as it was
+	askedAlike  = 7 * time.Second        // or it is back at once, just as it was
 	response    = 5 * time.Second        // for any sign that keys or a prompt have arrived
 	unsubmitted = 15 * time.Second       // the prompt has stayed in the composer or the queue of an idle client
+	unheeded    = 15 * time.Second       // an answered dialog has stayed, and the step is over
 	lastOutput  = 200 * time.Millisecond // after an exit, if a daemon keeps the terminal open
 	quitting    = 15 * time.Second       // to ask the client to quit, and again for it to write its logs and end
 	terminating = 2 * time.Second        // between SIGTERM and the kill

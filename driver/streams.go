@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"termarium/driver/internal/reading"
 	"termarium/driver/screen"
@@ -13,8 +14,9 @@ import (
 
 // write is input for the client. Its done channel, if it has one, is closed once it is written.
 type write struct {
-	data []byte
-	done chan struct{}
+	data  []byte
+	event event.Body // if there is one, it is emitted just before the data is written
+	done  chan struct{}
 }
 
 // readOutput records and draws all output, whatever the session's caller is doing.
@@ -66,7 +68,12 @@ func (s *Session) observe(frame *screen.Frame) {
 	if s.answer != nil {
 		s.observeAnswer(v, now)
 	}
-	s.view, s.drawnAt = v, now
+	s.view = v
+	if v.State == reading.Ready || v.State == reading.Busy {
+		s.askingSince = time.Time{}
+	} else if v.State == reading.Asking && s.askingSince.IsZero() {
+		s.askingSince = now
+	}
 	if s.turn != nil {
 		s.turn.Observe(v)
 	}
@@ -105,6 +112,9 @@ func (s *Session) writeInput() {
 	for {
 		select {
 		case w := <-s.writes:
+			if w.event != nil {
+				s.emit(w.event)
+			}
 			s.record(screen.Input, w.data)
 			if _, err := s.term.Write(w.data); err != nil {
 				// The client's end, or the machine's, says more than the failed write does.
@@ -122,8 +132,12 @@ func (s *Session) writeInput() {
 }
 
 // send writes input in one piece.
-func (s *Session) send(ctx context.Context, data string) error {
-	w, queued := write{[]byte(data), make(chan struct{})}, false
+func (s *Session) send(ctx context.Context, data string) error { return s.sendWith(ctx, data, nil) }
+
+// sendWith is send for input that has an event: either both happen, the event first, or neither does.
+func (s *Session) sendWith(ctx context.Context, data string, body event.Body) error {
+	w := write{data: []byte(data), event: body, done: make(chan struct{})}
+	queued := false
 	v, err := s.await(ctx, s.cfg.TurnTimeout, func(*reading.View) bool {
 		if !queued {
 			select {

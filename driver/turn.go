@@ -26,6 +26,15 @@ type turn struct {
 	timeout   time.Duration
 }
 
+// hasLeft is Submitted, but that only a command counts as submitted for opening a menu. After a prompt, that is a list of
+// completions.
+func (t *turn) hasLeft(v *reading.View) (left, acted bool) {
+	if _, isPrompt := t.record.(event.Prompt); isPrompt && t.OpenedMenu(v) {
+		return false, false
+	}
+	return t.Submitted(v)
+}
+
 // Prompt waits until the client is ready, submits text, and returns when the turn is over.
 func (s *Session) Prompt(ctx context.Context, text string, options PromptOptions) error {
 	t, err := s.submit(ctx, text, options.Meant, func(text, verified string) event.Body { return event.Prompt{Text: text, Verified: verified} })
@@ -113,7 +122,7 @@ func (s *Session) repeatEnter(ctx context.Context, t *turn) error {
 	_, _, err := s.within(ctx, unsubmitted, func(v *reading.View) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		left, _ := t.Submitted(v)
+		left, _ := t.hasLeft(v)
 		again = !t.submitted && ignored.lasted(s, t.Ignored(v, t.entered), askedAgain)
 		return again || t.submitted || left && v.State != reading.Unknown
 	})
@@ -135,7 +144,7 @@ func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) 
 		s.mu.Lock()
 		isStuck := t.Stuck(v)
 		if !t.submitted {
-			if left, acted := t.Submitted(v); gone.lasted(s, left, redraw) || acted {
+			if left, acted := t.hasLeft(v); gone.lasted(s, left, redraw) || acted {
 				s.markSubmitted(t)
 			}
 		}
@@ -145,7 +154,7 @@ func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) 
 		return over(v) && submitted || gaveUp
 	})
 	s.mu.Lock()
-	left, _ := t.Submitted(v)
+	left, _ := t.hasLeft(v)
 	waits := t.Stuck(v) || !t.submitted
 	s.mu.Unlock()
 	switch late := errors.Is(err, errLate); {
@@ -162,5 +171,5 @@ func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) 
 }
 
 func (s *Session) notSubmitted(v *reading.View, waited time.Duration) error {
-	return s.failAfter(v, waited, event.OriginProfile, event.NotSubmitted, "after Enter the prompt stayed in the composer, or in the client's queue")
+	return s.failAfter(v, waited, event.OriginProfile, event.NotSubmitted, "after Enter the prompt stayed in the composer or in the client's queue, or only opened a menu")
 }

@@ -224,7 +224,7 @@ func (t *typist) pressEnter(ctx context.Context, v *reading.View, showing readin
 	t.update(func() { t.turn = next })
 	if err := t.press(ctx, "enter"); err != nil && ctx.Err() == nil {
 		t.update(func() {
-			if left, _ := next.Submitted(t.view); left {
+			if left, _ := next.hasLeft(t.view); left {
 				t.markSubmitted(next)
 			}
 			t.turn = nil

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,8 +83,18 @@ func (s *Session) wakeIn(d time.Duration) {
 	}
 }
 
-// attend is await for a client that is left to itself: it answers dialogs, and dismisses notices when idle.
+// attend is await for a client that is left to itself. It fails if the client has ignored an answer.
 func (s *Session) attend(ctx context.Context, limit time.Duration, done func(*reading.View) bool) (*reading.View, error) {
+	v, err := s.respond(ctx, limit, done)
+	if err != nil && !errors.Is(err, errLate) {
+		return v, err
+	}
+	return v, cmp.Or(s.awaitEffect(ctx), err)
+}
+
+// respond is await that answers dialogs, and dismisses notices when the client is idle. Once it has begun to press keys
+// for either, it finishes even if ctx ends.
+func (s *Session) respond(ctx context.Context, limit time.Duration, done func(*reading.View) bool) (*reading.View, error) {
 	deadline := s.now().Add(limit)
 	for {
 		var dialog streak[string]
@@ -103,7 +114,7 @@ func (s *Session) attend(ctx context.Context, limit time.Duration, done func(*re
 			return act != nil
 		})
 		if err == nil && act != nil {
-			err = act(ctx, v)
+			err = act(context.WithoutCancel(ctx), v)
 		}
 		if err != nil || act == nil {
 			return v, err
@@ -151,12 +162,13 @@ func (s *Session) ready(ctx context.Context) (*reading.View, error) {
 	return v, err
 }
 
-// Watch attends to the client while the plan does something else. It returns nil when ctx ends.
+// Watch attends to the client while the plan does something else. When ctx ends, it finishes any answer that it has
+// begun, sees the client take it, and returns nil.
 func (s *Session) Watch(ctx context.Context) error {
 	for {
 		_, err := s.attend(ctx, forever, func(*reading.View) bool { return false })
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-			return nil
+			return s.awaitEffect(context.WithoutCancel(ctx))
 		}
 		if !errors.Is(err, errStopped) {
 			return err

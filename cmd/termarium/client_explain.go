@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -98,7 +99,10 @@ func describeScreen(e driver.Explanation) string {
 		fmt.Fprintf(&b, "  %s: %s\n", name, e.Captures[name])
 	}
 	if e.Offered != nil {
-		fmt.Fprintf(&b, "  offers: %s\n", strings.Join(e.Offered, ", "))
+		fmt.Fprintf(&b, "  offers: %s\n", cmp.Or(strings.Join(e.Offered, ", "), "nothing"))
+	}
+	for _, meaning := range slices.Sorted(maps.Keys(e.Withheld)) {
+		fmt.Fprintf(&b, "  cannot choose %s: %s\n", meaning, e.Withheld[meaning])
 	}
 	return b.String()
 }

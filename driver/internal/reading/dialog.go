@@ -21,6 +21,8 @@ type Dialog struct {
 	question, highlight Match
 	count               int // of the question on the screen
 	rows                []optionRow
+	hasMarker           bool // the highlight is more than blanks and borders
+	rivalled            bool // another option looks highlighted too
 }
 
 // answered is what the screen showed under a question when it was answered.
@@ -40,28 +42,8 @@ var keyHint = regexp.MustCompile(`(?i)\b(esc|enter|tab|ctrl)\b|[↑↓]`)
 
 func dialogRule(i int, key string) string { return fmt.Sprintf("dialogs[%d].%s", i, key) }
 
-// Row returns which option has a meaning. Exactly one must match its label.
-func (d *Dialog) Row(meaning string) (row int, ok bool) {
-	option, _ := d.Options.Get(meaning)
-	count := 0
-	for i, r := range d.rows {
-		if option.Label.Matches(r.label) || option.Label.Matches(r.label+"  ") {
-			row, count = i, count+1
-		}
-	}
-	return row, count == 1
-}
-
 // Question is the same for two views of a dialog, even if one has only some of its options drawn.
 func (d *Dialog) Question() string { return d.asked }
-
-// Offered returns the meanings that are on the screen, in the profile's order.
-func (d *Dialog) Offered() []string {
-	return slices.DeleteFunc(d.Options.Keys(), func(meaning string) bool {
-		_, ok := d.Row(meaning)
-		return !ok
-	})
-}
 
 // firstOption returns the first row that surely is an option.
 func (d *Dialog) firstOption() int { return d.rows[slices.Min(append(d.layout(), d.Selected))].y }
@@ -70,7 +52,7 @@ func (d *Dialog) lastRow() int { return d.rows[len(d.rows)-1].y }
 
 // looksLikeMenu tells options from a composer or an echo that has the same marker.
 func (d *Dialog) looksLikeMenu() bool {
-	return d.rows[d.Selected].numbered && len(d.rows) > 1 || len(d.Offered()) >= min(2, len(d.Options))
+	return d.rows[d.Selected].numbered && len(d.rows) > 1 || len(d.labelled()) >= min(2, len(d.Options))
 }
 
 // Answered tells the reader that the view's dialog got its answer, after which it may stay in the transcript.
@@ -145,12 +127,13 @@ func (v *View) dialog(i int) *Dialog {
 		d := v.menu(rule, highlight, top)
 		if (!onRow(v.starts, highlight.Last) || d.looksLikeMenu()) && !v.asksOtherwise(top, d.firstOption()) {
 			d.count = len(questions)
+			d.rivalled = v.hasRival(d, below(highlights, top))
 			d.question, d.Captures = question, rule.Match.Match.Captures(v.text, question.groups)
 			for _, name := range rule.Titled {
 				d.Captures[name] = strings.ToLower(strings.Join(strings.Fields(d.Captures[name]), "_"))
 			}
 			d.asked = fmt.Sprint(i, v.questionText(d))
-			d.Key = fmt.Sprint(d.asked, d.Offered(), d.layout())
+			d.Key = fmt.Sprint(d.asked, d.labelled(), d.layout())
 			return d
 		}
 	}
@@ -196,22 +179,24 @@ func (v *View) isHistory(d *Dialog) bool {
 	return false
 }
 
-// Preamble returns the words above the dialog, which tell it from an earlier one with the same question.
-func (v *View) Preamble() string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) {
-			return r
-		}
-		return -1
-	}, v.text[:v.Dialog.question.start])
-}
+// Preamble returns the letters and digits above the dialog's options, which tell it from an earlier one with the same
+// question. It leaves out the busy cue's rows, which change by themselves.
+func (v *View) Preamble() string { return v.preamble(isWordy) }
 
-// layout returns which option has each of the offered meanings.
-func (d *Dialog) layout() []int {
-	var rows []int
-	for _, meaning := range d.Offered() {
-		row, _ := d.Row(meaning)
-		rows = append(rows, row)
+// PreambleWords is Preamble without the digits.
+func (v *View) PreambleWords() string { return v.preamble(unicode.IsLetter) }
+
+func (v *View) preamble(keep func(rune) bool) string {
+	var kept strings.Builder
+	for y := range v.Dialog.firstOption() {
+		if onRow(v.busy, y) {
+			continue
+		}
+		for _, r := range v.Rows[y].Text {
+			if keep(r) {
+				kept.WriteRune(r)
+			}
+		}
 	}
-	return rows
+	return kept.String()
 }

@@ -43,10 +43,7 @@ func (v *View) strangeMenu() (Match, bool) {
 // menu reads the options around a highlight, below the row top.
 func (v *View) menu(rule *clients.Dialog, highlight Match, top int) *Dialog {
 	y := highlight.Last
-	chosen := v.optionRow(y, highlight.end-v.offsets[y])
-	if chosen.label == "" { // the pattern takes in the label too
-		chosen = v.optionRow(y, strings.IndexFunc(v.Rows[y].Text+"x", isWordy))
-	}
+	chosen := v.highlightedRow(highlight)
 	near := func(step int) (rows []optionRow) {
 		gap := 0
 		for at := y + step; at > top && at < len(v.Rows) && gap < 2; at += step {
@@ -68,7 +65,18 @@ func (v *View) menu(rule *clients.Dialog, highlight Match, top int) *Dialog {
 	}
 	rows = append(rows, chosen)
 	slices.SortFunc(rows, func(a, b optionRow) int { return a.y - b.y })
-	return &Dialog{Dialog: rule, highlight: highlight, rows: rows, Selected: slices.Index(rows, chosen)}
+	marker := strings.TrimFunc(v.text[max(highlight.start, v.offsets[y]):highlight.end], func(r rune) bool { return isFrame(r) || r == '|' })
+	hasMarker := marker != "" && !strings.HasSuffix(marker, chosen.label)
+	return &Dialog{Dialog: rule, highlight: highlight, rows: rows, Selected: slices.Index(rows, chosen), hasMarker: hasMarker}
+}
+
+// highlightedRow reads the option after a highlight's marker.
+func (v *View) highlightedRow(highlight Match) optionRow {
+	y := highlight.Last
+	if row := v.optionRow(y, highlight.end-v.offsets[y]); row.label != "" {
+		return row
+	}
+	return v.optionRow(y, strings.IndexFunc(v.Rows[y].Text+"x", isWordy)) // the pattern takes in the label too
 }
 
 func (v *View) optionRow(y, from int) optionRow {

@@ -93,14 +93,56 @@ func (t *Turn) Remains(v *View) bool {
 		return false
 	}
 	held := v.Shows(t.draft) >= Tail
-	if v.profile.Screen.Composer.End == nil {
+	working := v.State == Asking || v.State == Busy
+	switch {
+	case held && v.profile.Screen.Composer.End == nil:
 		// A client that prints line by line leaves the text where it was, and goes on below it.
-		return held && (v.State != Asking && v.State != Busy || v.Cursor.Visible && v.Cursor == t.entered.Cursor)
+		return !working || v.Cursor.Visible && v.Cursor == t.entered.Cursor
+	case held:
+		return true
 	}
-	if held || t.worked || v.State == Asking || v.State == Busy || v.Composer < 0 {
-		return held
+	return !working && !t.worked && t.isAltered(v) && !t.hasNewEnd(v)
+}
+
+// isAltered reports whether Enter seems to have edited the prompt in place, as when it completes the last word.
+func (t *Turn) isAltered(v *View) bool {
+	if v.profile.Screen.Composer.End == nil && t.wentOnBelow(v) {
+		return false
 	}
-	return !v.IsEmpty() && v.Input() != t.draft.before.Input() && t.begins(v, v.Input()) && !t.hasNewEnd(v)
+	if v.Composer < 0 { // its first row has scrolled away, or something else has taken its place
+		return t.entered.Composer < 0 && v.keepsMostRows(t.entered)
+	}
+	if v.IsEmpty() || v.Input() == t.draft.before.Input() {
+		return false
+	}
+	if t.begins(v, v.Input()) {
+		return true
+	}
+	// A short prompt can change from its first letter on. But other text may also be a menu's option, or a new hint.
+	isHint := v.Cursor.Visible && v.Cursor.Row == v.Composer && v.Cursor.Col == t.draft.before.Cursor.Col
+	return !v.Asks() && !isHint && !t.hasNewEcho(v) && (v.State == Ready || v.Composer == t.entered.Composer)
+}
+
+// wentOnBelow reports whether a client that prints line by line has left the rows of the prompt.
+func (t *Turn) wentOnBelow(v *View) bool {
+	atLineStart := v.Cursor.Col == 0 && v.Cursor != t.entered.Cursor
+	return atLineStart || strings.HasPrefix(v.Input(), t.entered.Input()+"\n")
+}
+
+func (t *Turn) hasNewEcho(v *View) bool {
+	return t.echo(v) >= 0 && (t.echo(t.entered) < 0 || len(v.starts) > len(t.entered.starts))
+}
+
+// keepsMostRows reports whether more than half of an earlier view's rows are still on the screen.
+func (v *View) keepsMostRows(earlier *View) bool {
+	lines := v.Lines()
+	kept := slices.DeleteFunc(earlier.Lines(), func(line string) bool { return line == "" || !slices.Contains(lines, line) })
+	return 2*len(kept) > len(earlier.Rows)
+}
+
+// OpenedMenu reports whether all that Enter is seen to have done is to open a menu that the profile does not know.
+func (t *Turn) OpenedMenu(v *View) bool {
+	return v.Asks() && v.Dialog == nil && !t.worked && t.echo(v) <= lastRow(v.turnEnds)
 }
 
 // Stuck reports whether nothing on the screen suggests that the client will still take the prompt.

@@ -171,6 +171,11 @@ func (v *View) Find(rule string, cues ...clients.Cue) []Match {
 // Has reports whether a pattern matches anywhere.
 func (v *View) Has(p clients.Pattern) bool { return p.Find(v.text) != nil }
 
+// LooksLike reports whether two views show the same text in the same colours.
+func (v *View) LooksLike(other *View) bool {
+	return slices.EqualFunc(v.Rows, other.Rows, func(a, b screen.Row) bool { return slices.Equal(a.Runs, b.Runs) })
+}
+
 // Line returns a row's text without the blanks and borders around it.
 func (v *View) Line(y int) string { return strings.TrimFunc(v.Rows[y].Text, isFrame) }
 
