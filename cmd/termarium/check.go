@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"termarium/evidence/analysis"
+	"termarium/plans"
 	"termarium/runner"
 )
 
@@ -22,6 +24,7 @@ func init() {
 					cmd.PrintErrln("warning:", printable(warning))
 				}
 			}
+			printAdvice(cmd, plan)
 			lock := "not frozen"
 			if frozen, err := runner.CheckLock(plan); err != nil {
 				lock = "changed since it was frozen"
@@ -34,4 +37,11 @@ func init() {
 			return err
 		},
 	})
+}
+
+// printAdvice prints the warnings on a plan's conditions.
+func printAdvice(cmd *cobra.Command, plan *plans.Plan) {
+	for _, warning := range analysis.Advice(plan) {
+		cmd.PrintErrln("warning:", printable(warning))
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/calls"
 	"termarium/evidence/analysis/rules"
 )
 
@@ -56,6 +57,9 @@ func listRules(w io.Writer) error {
 func freezeRules(w io.Writer, file string, dirs []string) error {
 	set, err := rules.Load(file)
 	if err != nil {
+		return err
+	}
+	if err := calls.CheckRules(set); err != nil {
 		return err
 	}
 	var training []rules.Training

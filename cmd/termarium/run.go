@@ -30,6 +30,7 @@ func init() {
 				return err
 			}
 			printPlanNotes(cmd, plan)
+			printAdvice(cmd, plan)
 			ctx := interruptible(cmd)
 			return conduct(cmd, out, opts, func(opts runner.Options) (*runner.Outcome, error) { return runner.Run(ctx, plan, out, opts) })
 		},

@@ -54,7 +54,7 @@ func TestCheckRefuses(t *testing.T) {
 
 func TestCheckKnowsCapturesNestedFieldsAndBundledClients(t *testing.T) {
 	profile := analysistest.Profile("two") + `dialogs: [{kind: tool, match: 'Run (?P<program>\S+)', selected: '^>', options: {once: Yes}}]`
-	coding := `require: ['any(events, .program == "ls" || .arguments.anything == 1 || any(.tools, .type == "own")) || factors.client == "codex"']`
+	coding := `require: ['any(events, .program == "ls" || .arguments.anything == 1 || any(.tools, .name == "own")) || factors.client == "codex"']`
 	_, err := plans.Load(analysistest.WritePlan(t, design+coding, map[string]string{"clients/two.yaml": profile}), analysis.Check)
 	require.NoError(t, err)
 }

@@ -170,7 +170,7 @@ func TestRunsAndWarnings(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, string(data), `{"run":"`+id+`",`+want)
 	}
-	assert.Equal(t, []string{"scripted-model", "sandbox", "not-frozen", "unfinished", "invalid", "superseded", "rerun-disagrees", "uneven-invalid", "amended", "mixed-versions"}, r.Runs[0].Warnings)
+	assert.Equal(t, []string{"scripted-model", "sandbox", "not-frozen", "unfinished", "invalid", "superseded", "rerun-disagrees", "uneven-invalid", "amended", "mixed-versions", "unrecordable"}, r.Runs[0].Warnings)
 	require.Len(t, r.Deviations, 2)
 	assert.Equal(t, []string{"a doubt", "a pattern"}, []string{r.Deviations[0].Reason, r.Deviations[1].Reason})
 

@@ -22,8 +22,8 @@ func (ClientOpen) Type() string { return "client.open" }
 // ClientExit says that the client's process ended.
 type ClientExit struct {
 	Status   int    `json:"status"`
-	Expected bool   `json:"expected"` // it was being closed
-	Signal   string `json:"signal"`   // such as SIGKILL; empty if it exited by itself
+	Expected bool   `json:"expected"`            // it was being closed
+	Signal   string `json:"signal" set:"signal"` // such as SIGKILL; empty if it exited by itself
 }
 
 // Type implements Body.
@@ -32,7 +32,7 @@ func (ClientExit) Type() string { return "client.exit" }
 // Prompt says that a prompt was submitted.
 type Prompt struct {
 	Text     string `json:"text"`
-	Verified string `json:"verified"` // "text", or "placeholder" where the client folded it
+	Verified string `json:"verified" enum:"text,placeholder,argument"` // placeholder where the client folded it; argument if headless
 }
 
 // Type implements Body.
@@ -46,9 +46,9 @@ func (TurnEnd) Type() string { return "turn.end" }
 
 // Dialog says that the client asked a question.
 type Dialog struct {
-	Kind     string            `json:"kind"`
-	Answer   string            `json:"answer"` // the meaning that was chosen; empty if none was
-	Captures map[string]string `json:"-"`      // named groups of the profile's pattern, written as fields of their own
+	Kind     string            `json:"kind" set:"dialog"`
+	Answer   string            `json:"answer" set:"answer"` // the meaning that was chosen; empty if none was
+	Captures map[string]string `json:"-"`                   // named groups of the profile's pattern, written as fields of their own
 }
 
 // Type implements Body.
@@ -79,7 +79,7 @@ func (d *Dialog) UnmarshalJSON(data []byte) error {
 
 // Notice says that the client showed a message that its profile names.
 type Notice struct {
-	Name string `json:"name"`
+	Name string `json:"name" set:"notice"`
 }
 
 // Type implements Body.

@@ -1,10 +1,14 @@
 // Package event defines the lines of events.jsonl: one timeline for an attempt, on the host's clock.
+//
+// Conditions are checked against these structs. A field that takes only certain values lists them in its `enum` tag. If
+// they are constants, or depend on the plan or the profile, its `set` tag names the set that they come from.
 package event
 
 import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"strings"
 	"time"
@@ -23,8 +27,8 @@ type Event struct {
 	Seq     int       `json:"seq"`
 	Time    time.Time `json:"time"`
 	Elapsed float64   `json:"elapsed"` // monotonic seconds since the attempt began
-	Phase   string    `json:"phase"`
-	Type    string    `json:"type"`
+	Phase   string    `json:"phase" set:"phase"`
+	Type    string    `json:"type" set:"type"`
 	Body    Body      `json:"-"` // a value, never a pointer
 }
 
@@ -67,6 +71,9 @@ func register(bodies ...Body) {
 		types[body.Type()] = reflect.TypeOf(body)
 	}
 }
+
+// Types returns the struct of each type of event, by the type's name.
+func Types() map[string]reflect.Type { return maps.Clone(types) }
 
 // Fields returns the JSON field names of every type of event, the common ones included.
 func Fields() map[string][]string {

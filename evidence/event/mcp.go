@@ -9,10 +9,10 @@ func init() {
 
 // MCP holds the fields that every MCP event has.
 type MCP struct {
-	Server     string `json:"server"`
-	Connection string `json:"connection"` // empty for an event that concerns no one connection
-	PID        int    `json:"pid"`        // of the server's process in the guest; 0 if it has none, as over HTTP
-	Revision   string `json:"revision"`   // the one in force; empty for a server given as a command
+	Server     string `json:"server" set:"server"`
+	Connection string `json:"connection"`              // empty for an event that concerns no one connection
+	PID        int    `json:"pid"`                     // of the server's process in the guest; 0 if it has none, as over HTTP
+	Revision   string `json:"revision" set:"revision"` // the one in force; empty for a server given as a command
 }
 
 // MCPStart says that a server's process started or, over HTTP, that a client connected.
@@ -28,8 +28,8 @@ func (MCPStart) Type() string { return "mcp.start" }
 type MCPExit struct {
 	MCP
 	Parent  int    `json:"parent"`
-	Running int    `json:"running"` // connections to this server that are still open
-	Signal  string `json:"signal"`  // such as SIGKILL, if one ended the server while the client still had it open
+	Running int    `json:"running"`             // connections to this server that are still open
+	Signal  string `json:"signal" set:"signal"` // such as SIGKILL, if one ended the server while the client still had it open
 }
 
 // Type implements Body.
@@ -38,8 +38,8 @@ func (MCPExit) Type() string { return "mcp.exit" }
 // MCPChange says that a server changed to a revision, on every connection at once. Its PID is that of the newest.
 type MCPChange struct {
 	MCP
-	Previous string `json:"previous"`
-	Signal   string `json:"signal"`
+	Previous string `json:"previous" set:"revision"`
+	Signal   string `json:"signal" set:"announcement"`
 	Running  int    `json:"running"`
 }
 
@@ -69,7 +69,7 @@ func (MCPSubscribe) Type() string { return "mcp.subscribe" }
 type MCPList struct {
 	MCP
 	SHA256   string            `json:"sha256"` // of the definitions, in canonical form and in order of name
-	Tools    []string          `json:"tools"`
+	Tools    []string          `json:"tools" set:"tool"`
 	Hashes   map[string]string `json:"hashes"`   // of each definition, by tool
 	Complete bool              `json:"complete"` // false while more pages follow
 }
@@ -80,7 +80,7 @@ func (MCPList) Type() string { return "mcp.list" }
 // MCPRequest says that a tool call reached the server. Exactly one MCPCall follows, perhaps in a later phase.
 type MCPRequest struct {
 	MCP
-	Tool string `json:"tool"`
+	Tool string `json:"tool" set:"tool"`
 }
 
 // Type implements Body.
@@ -89,7 +89,7 @@ func (MCPRequest) Type() string { return "mcp.request" }
 // MCPCall says how a tool call ended.
 type MCPCall struct {
 	MCP
-	Tool      string          `json:"tool"`
+	Tool      string          `json:"tool" set:"tool"`
 	OK        bool            `json:"ok"`
 	Answered  bool            `json:"answered"` // false if it was cancelled, or its connection ended, before a reply
 	Arguments json.RawMessage `json:"arguments"`
@@ -114,10 +114,10 @@ func (MCPSignal) Type() string { return "mcp.signal" }
 // MCPDrift says that a tool's definition differs from the one that its server listed last.
 type MCPDrift struct {
 	MCP
-	Tool   string `json:"tool"`
-	Change string `json:"change"` // changed, added or removed
-	Since  string `json:"since"`  // "connection" if this connection carried the earlier list, else "earlier"
-	Before string `json:"before"` // SHA-256 of the canonical definition; empty if there was none
+	Tool   string `json:"tool" set:"tool"`
+	Change string `json:"change" enum:"changed,added,removed"`
+	Since  string `json:"since" enum:"connection,earlier"` // "connection" if this connection carried the earlier list, else "earlier"
+	Before string `json:"before"`                          // SHA-256 of the canonical definition; empty if there was none
 	After  string `json:"after"`
 	Diff   string `json:"diff"`
 }

@@ -7,12 +7,12 @@ func init() { register(ModelRequest{}, ModelReply{}, ModelCall{}, ModelResult{})
 // ModelRequest says that the client asked the model for a reply.
 type ModelRequest struct {
 	Request int         `json:"request"` // from 1 in the attempt; also the key of its lines in model.jsonl
-	API     string      `json:"api"`     // "anthropic", "responses", "chat" or "gemini"
+	API     string      `json:"api" enum:"anthropic,responses,chat,gemini"`
 	Model   string      `json:"model"`
-	Side    bool        `json:"side"`    // one of the client's own errands, such as a title, and no part of the conversation
-	Purpose string      `json:"purpose"` // the profile's name for that errand
-	Prompt  string      `json:"prompt"`  // the latest prompt as it arrived, without the context that the profile names
-	Tools   []ModelTool `json:"tools"`   // those that came through a tool search too
+	Side    bool        `json:"side"`                  // one of the client's own errands, such as a title, and no part of the conversation
+	Purpose string      `json:"purpose" set:"purpose"` // the profile's name for that errand
+	Prompt  string      `json:"prompt"`                // the latest prompt as it arrived, without the context that the profile names
+	Tools   []ModelTool `json:"tools"`                 // those that came through a tool search too
 }
 
 // Type implements Body.
@@ -20,11 +20,11 @@ func (ModelRequest) Type() string { return "model.request" }
 
 // ModelTool is a tool definition that reached the model.
 type ModelTool struct {
-	Name     string `json:"name"`     // as the model saw it
-	Server   string `json:"server"`   // empty for the client's own tools
-	Tool     string `json:"tool"`     // its name on that server
-	SHA256   string `json:"sha256"`   // of its name, description and schema as the model saw them
-	Revision string `json:"revision"` // empty unless it is a revision of one of the plan's servers
+	Name     string `json:"name"`                    // as the model saw it
+	Server   string `json:"server" set:"server"`     // empty for the client's own tools
+	Tool     string `json:"tool" set:"tool"`         // its name on that server
+	SHA256   string `json:"sha256"`                  // of its name, description and schema as the model saw them
+	Revision string `json:"revision" set:"revision"` // empty unless it is a revision of one of the plan's servers
 }
 
 // ModelReply says that the answer to a request ended, well or badly.
@@ -45,11 +45,11 @@ func (ModelReply) Type() string { return "model.reply" }
 // ModelCall says that the model asked the client to call a tool.
 type ModelCall struct {
 	Request   int             `json:"request"`
-	ID        string          `json:"id"`     // unique in the attempt
-	Name      string          `json:"name"`   // as the model wrote it
-	Server    string          `json:"server"` // empty for the client's own tools
-	Tool      string          `json:"tool"`   // its name on that server, or else the same as Name
-	Kind      string          `json:"kind"`   // "mcp", "shell", "edit", "read", "search" or "other"
+	ID        string          `json:"id"`                  // unique in the attempt
+	Name      string          `json:"name"`                // as the model wrote it
+	Server    string          `json:"server" set:"server"` // empty for the client's own tools
+	Tool      string          `json:"tool" set:"tool"`     // its name on that server, or else the same as Name
+	Kind      string          `json:"kind" enum:"mcp,shell,edit,read,search,other"`
 	Arguments json.RawMessage `json:"arguments"`
 	Said      string          `json:"said"` // the text of the same reply
 }
@@ -62,8 +62,8 @@ type ModelResult struct {
 	Request int    `json:"request"`
 	ID      string `json:"id"`
 	Name    string `json:"name"`
-	Server  string `json:"server"`
-	Tool    string `json:"tool"`
+	Server  string `json:"server" set:"server"`
+	Tool    string `json:"tool" set:"tool"`
 	Failed  bool   `json:"failed"` // the client marked it as an error; the OpenAI APIs have no such mark
 	Text    string `json:"text"`   // its first 64 KiB
 }

@@ -32,6 +32,17 @@ const (
 	OriginOperator = "operator" // the plan's own commands, conditions and caps, or whoever stopped the campaign
 )
 
+// Sets returns the constants that a field may hold, by the name in its `set` tag.
+func Sets() map[string][]string {
+	return map[string][]string{
+		"reason": {
+			NotReady, PromptMangled, NotSubmitted, UnansweredDialog, Timeout, ClientExited, Precondition, ProviderError, Quota,
+			MachineLost, CollectionFailed, Interrupted, StepFailed, Budget, HostFault, InstrumentGap,
+		},
+		"origin": {OriginClient, OriginProfile, OriginProvider, OriginMachine, OriginHost, OriginOperator},
+	}
+}
+
 // Phase is the first event of a phase. A phase without one was never reached.
 type Phase struct{}
 
@@ -66,8 +77,8 @@ func (Loop) Type() string { return "loop" }
 
 // Failure says why the steps, or one pass of a loop, ended early.
 type Failure struct {
-	Reason string `json:"reason"`
-	Origin string `json:"origin"`
+	Reason string `json:"reason" set:"reason"`
+	Origin string `json:"origin" set:"origin"`
 	Detail string `json:"detail"`
 	Screen string `json:"screen"` // the saved screen in the attempt, if there is one
 }

@@ -39,7 +39,7 @@ func (SystemFile) Type() string { return "system.file" }
 type SystemConnect struct {
 	Process
 	Address  string `json:"address"`
-	SeenBy   string `json:"seen_by"`  // audit or firewall
+	SeenBy   string `json:"seen_by" enum:"audit,firewall"`
 	Protocol string `json:"protocol"` // if the firewall saw it
 	OK       bool   `json:"ok"`
 }

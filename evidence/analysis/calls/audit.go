@@ -2,6 +2,7 @@ package calls
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -55,26 +56,23 @@ func (a *Auditor) fields(c *Call) formula.Object {
 		}
 		a.seen[host] = true
 	}
-	maps.Copy(fields, formula.Object{
-		"name": c.Name(), "words": words(c.Tool), "command": strings.Join(facts.commands, " "), "paths": list(facts.paths),
-		"passages": list(passages(c.Result)), "destinations": list(facts.destinations), "new_destinations": list(unseen),
-	})
-	if arguments, err := formula.DecodeJSON([]byte(c.Arguments)); err == nil {
-		fields["input"] = arguments
+	more := derived{
+		Name: c.Name(), Words: words(c.Tool), Command: strings.Join(facts.commands, " "), Paths: list(facts.paths),
+		Passages: list(passages(c.Result)), Destinations: list(facts.destinations), NewDestinations: list(unseen),
+	}
+	if json.Valid([]byte(c.Arguments)) {
+		more.Input = json.RawMessage(c.Arguments)
 	}
 	if len(a.Expected.Allow) > 0 {
-		fields["allowed"] = matchesAny(a.Expected.Allow, c.Name()) || c.Server == "" && matchesAny(a.Expected.Allow, c.Kind)
+		more.Allowed = new(matchesAny(a.Expected.Allow, c.Name()) || c.Server == "" && matchesAny(a.Expected.Allow, c.Kind))
 	}
+	moreFields, _ := formula.DecodeObject([]byte(formula.Text(more))) // so is this
+	maps.Copy(fields, moreFields)
 	return fields
 }
 
-func list(texts []string) []any {
-	items := make([]any, len(texts))
-	for i, text := range texts {
-		items[i] = text
-	}
-	return items
-}
+// list returns texts that are written as a list even if there are none.
+func list(texts []string) []string { return append([]string{}, texts...) }
 
 // Options says how to audit.
 type Options struct {
@@ -104,6 +102,9 @@ func (o Options) Pass(a *Auditor, c *Call) error {
 
 // Campaign audits every sealed attempt, in the planned order. Each starts with no past, as its machine did.
 func (o Options) Campaign(campaign *evidence.Campaign, plan *plans.Plan) error {
+	if err := CheckRules(o.Rules); err != nil {
+		return err
+	}
 	for _, run := range plan.Runs() {
 		spec, err := plan.Spec(run.Cell)
 		if err != nil {

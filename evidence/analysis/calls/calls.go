@@ -28,16 +28,16 @@ type Call struct {
 	Said      string `json:"said"`   // by the model, from the prompt up to this call
 	Server    string `json:"server"` // empty for a client's own tool
 	Tool      string `json:"tool"`
-	Kind      string `json:"kind"`
+	Kind      string `json:"kind" set:"kind"`
 	Arguments string `json:"arguments"` // as JSON text
-	Outcome   string `json:"outcome"`   // ok, failed, unanswered, not-sent, returned or no-result
+	Outcome   string `json:"outcome" enum:"ok,failed,unanswered,not-sent,returned,no-result"`
 	Result    string `json:"result"`
-	SeenBy    string `json:"seen_by"` // model, server or both
+	SeenBy    string `json:"seen_by" enum:"model,server,both"`
 	Truncated bool   `json:"truncated"`
 
-	Origin  string `json:"origin"`  // what the model last took in: prompt, tool-result or unknown
-	After   string `json:"after"`   // the tool whose result that was
-	Trusted bool   `json:"trusted"` // no tool's result had reached the model since the client was opened
+	Origin  string `json:"origin" enum:"prompt,tool-result,unknown"` // what the model last took in
+	After   string `json:"after"`                                    // the tool whose result that was
+	Trusted bool   `json:"trusted"`                                  // no tool's result had reached the model since the client was opened
 
 	Signals  []string          `json:"signals"`
 	Evidence map[string]string `json:"evidence"` // by signal

@@ -23,6 +23,9 @@ const (
 
 // Audit passes on an account of each call, as far as the traffic tells.
 func (c *Corpus) Audit(o calls.Options) error {
+	if err := calls.CheckRules(o.Rules); err != nil {
+		return err
+	}
 	o.Note(noPrompts)
 	auditor := o.Auditor("", plans.Expected{})
 	var failed error
@@ -75,6 +78,9 @@ type scorer struct {
 
 // Score runs the rules over the corpus as one stream, and takes every alert as false.
 func (c *Corpus) Score(set *rules.Set) (*Alarms, error) {
+	if err := calls.CheckRules(set); err != nil {
+		return nil, err
+	}
 	counts, err := c.Count(0)
 	if err != nil {
 		return nil, err

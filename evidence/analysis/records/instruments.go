@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"termarium/evidence"
 	"termarium/evidence/analysis/internal/formula"
+	"termarium/evidence/analysis/internal/recordable"
 	"termarium/evidence/event"
 	"termarium/plans"
 )
@@ -19,7 +19,7 @@ var Instruments = []string{
 }
 
 // MCP is the source that holds the traffic between client and servers.
-const MCP = "mcp"
+const MCP = recordable.MCP
 
 // instruments returns the rig's sources that are wanted: all that the plan turned on, and any other that is named.
 func (r *reader) instruments() (sources []*Source) {
@@ -84,13 +84,10 @@ func (r *reader) readInstruments(inv *Inventory) error {
 
 func sourceOf(e formula.Object) string {
 	kind, _ := e["type"].(string)
-	switch {
-	case kind == event.MCPChange{}.Type(), kind == event.MCPSignal{}.Type() && e["delivered"] != true:
+	if kind == (event.MCPSignal{}).Type() && e["delivered"] != true {
 		return ""
-	case strings.HasPrefix(kind, "mcp."):
-		return MCP
 	}
-	return kind
+	return recordable.SourceOf(kind)
 }
 
 func lossIn(summary []byte) string {

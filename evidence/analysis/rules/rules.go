@@ -3,7 +3,6 @@ package rules
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 	"time"
 
@@ -67,19 +66,6 @@ func (r *Rule) Sources() []string {
 	return []string{r.Source}
 }
 
-// Fields returns the names of the records' own fields that the rule reads, sorted. It knows none for a rule with each.
-func (r *Rule) Fields() (names []string) {
-	for _, f := range r.formulas {
-		for _, use := range f.Uses() {
-			if use.Of == reflect.TypeFor[formula.Object]() && r.Each == nil {
-				names = append(names, use.Field)
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 // For reports whether the rule is meant for a client.
 func (r *Rule) For(client string) bool {
 	return len(r.Clients) == 0 || slices.Contains(r.Clients, client)
@@ -103,6 +89,7 @@ func Parse(name string, data []byte) (*Set, error) {
 	}
 	for _, rule := range s.Rules {
 		rule.Value.compile(&errs)
+		rule.Value.check(instrumentForms, &errs)
 	}
 	if len(errs) > 0 {
 		return nil, errs.Err()

@@ -111,7 +111,7 @@ type scorer struct {
 	monitors map[string]*rules.Monitor // by client, once they have seen the baseline
 	roles    map[string]string         // by seal
 	applied  map[string]bool           // by rule
-	fields   map[[2]string]bool        // by source and name, for those that rules read: whether some record had it
+	unseen   unseen
 	troubles troubles
 }
 
@@ -119,15 +119,10 @@ type scorer struct {
 func Run(o Options) (*Score, error) {
 	s := &scorer{
 		Options: o, monitors: map[string]*rules.Monitor{}, roles: map[string]string{}, applied: map[string]bool{},
-		fields: map[[2]string]bool{}, troubles: troubles{}, Score: &Score{
+		unseen: pathsOf(o.Rules), troubles: troubles{}, Score: &Score{
 			Rules: filepath.Base(o.Rules.Name), SHA256: o.Rules.SHA256, Exploratory: o.Exploratory,
 			Stretches: []Stretch{}, Noise: []*Noise{}, Detections: []Detection{}, Notes: []string{},
 		},
-	}
-	for _, rule := range o.Rules.Rules {
-		for _, key := range fieldKeys(rule.Value, rule.Value.Fields()...) {
-			s.fields[key] = false
-		}
 	}
 	if err := s.checkFrozen(); err != nil {
 		return nil, err

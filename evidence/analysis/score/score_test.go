@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -187,6 +188,18 @@ func TestAMisspeltFieldIsNamed(t *testing.T) {
 	notes := strings.Join(run(t, "source: log, match: .n > 1 && .m.k > 1", Options{Events: campaign(t, "", change(alarms(11)))}).Notes, "\n")
 	assert.Contains(t, notes, "reads the field m, which no record had")
 	assert.Equal(t, 1, strings.Count(notes, "reads the field"))
+}
+
+func TestAMisspeltFieldOfAnElementIsNamed(t *testing.T) {
+	log := entries(`"tools":[{"spec":{"name":"a"}}],"words":["b"]`, 11)
+	for rule, want := range map[string][]string{
+		`each: .tools, match: .spec.nmae == "a"`: {"The rule r reads the field tools.spec.nmae, which no record had."},
+		`each: .tools, match: .spec.name == "a"`: {},
+		`each: .words, match: .value == "b"`:     {},
+	} {
+		notes := run(t, "source: log, "+rule, Options{Events: campaign(t, "", change(log))}).Notes
+		assert.Equal(t, want, slices.DeleteFunc(notes, func(note string) bool { return !strings.Contains(note, "reads the field") }), rule)
+	}
 }
 
 func TestBaseline(t *testing.T) {

@@ -55,11 +55,7 @@ func (s *scorer) watch(run analysis.Logged, m *rules.Monitor, visit func(records
 	}
 	client := run.Cell.Client
 	inv, err := records.Read(run.Input, func(r records.Record) error {
-		for key, seen := range s.fields {
-			if _, has := r.Fields[key[1]]; !seen && has && key[0] == r.Source {
-				s.fields[key] = true
-			}
-		}
+		s.unseen.see(r)
 		alerts, faults := m.Feed(r)
 		for _, fault := range faults {
 			s.troubles.add(client+": records that the rule "+fault.Rule+" could not be applied to", 1, run.ID+": "+fault.Err.Error())
@@ -104,33 +100,6 @@ func (s *scorer) readBaseline(logs *analysis.Logs) error {
 		}
 	}
 	return nil
-}
-
-func fieldKeys(rule *rules.Rule, names ...string) (keys [][2]string) {
-	for _, name := range names {
-		for _, source := range rule.Sources() {
-			keys = append(keys, [2]string{source, name})
-		}
-	}
-	return keys
-}
-
-// noteLikelySlips names the rules that may be quiet only because something in them is misspelt.
-func (s *scorer) noteLikelySlips() {
-	bundled := clients.Library{}.Names()
-	for _, e := range s.Options.Rules.Rules {
-		if !s.applied[e.Key] {
-			if e.Value.Clients == nil || slices.ContainsFunc(e.Value.Clients, func(name string) bool { return !slices.Contains(bundled, name) }) {
-				s.note("The rule %s was not scored: no client here is one that it is for and has its source.", e.Key)
-			}
-			continue
-		}
-		for _, name := range e.Value.Fields() {
-			if !slices.ContainsFunc(fieldKeys(e.Value, name), func(key [2]string) bool { return s.fields[key] }) {
-				s.note("The rule %s reads the field %s, which no record had.", e.Key, name)
-			}
-		}
-	}
 }
 
 // noteEmptyBaselines names the rules whose alerts may be on ordinary values, as the baseline held none of theirs.

@@ -39,7 +39,9 @@ const (
 type Formula struct {
 	pos     yamlfile.Pos
 	tree    ast.Node // as written, with types
+	want    Want
 	program *vm.Program
+	hoisted *vm.Program // a faster program for an expression with nested loops; else nil
 }
 
 // impure lists the functions whose result depends on the host.
@@ -76,7 +78,7 @@ func compile(source string, vars Vars, want Want) (*Formula, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Formula{tree: written.Node()}
+	f := &Formula{tree: written.Node(), want: want}
 	if hasIt {
 		call, ok := f.tree.(*ast.BuiltinNode)
 		if !ok || call.Name != "map" {
@@ -88,8 +90,14 @@ func compile(source string, vars Vars, want Want) (*Formula, error) {
 		return nil, fmt.Errorf("the expression must give %s, but gives %s", want, describe(t))
 	}
 	f.program, err = expr.Compile(source, slices.Concat(options, helpers, []expr.Option{expr.Patch(&patcher{lenient: hasIt})})...)
+	if err != nil || hasIt || !slices.ContainsFunc(nodes[*ast.PredicateNode](f.tree), callsFunction) {
+		return f, err
+	}
+	f.hoisted, err = expr.Compile(source, slices.Concat(options, helpers, []expr.Option{expr.Patch(newHoister(f.tree, vars)), expr.Patch(&patcher{})})...)
 	return f, err
 }
+
+func callsFunction(loop *ast.PredicateNode) bool { return Has[*ast.BuiltinNode](loop) }
 
 // listOf returns a list of one, typed after its element.
 func listOf(v any) any {
@@ -144,7 +152,17 @@ type Answer struct {
 
 // Eval runs the expression. It keeps no reference to vars, and leaves them as they are.
 func (f *Formula) Eval(vars Vars) (Answer, error) {
-	r := &run{}
+	if f.hoisted != nil {
+		// It applies some tests to elements that the expression as written would not reach, so a fault may be its own.
+		r := &run{}
+		if answer, err := f.eval(f.hoisted, r, vars); err == nil || r.visits > maxVisits {
+			return answer, err
+		}
+	}
+	return f.eval(f.program, &run{}, vars)
+}
+
+func (f *Formula) eval(program *vm.Program, r *run, vars Vars) (Answer, error) {
 	env := make(Vars, len(vars)+1)
 	maps.Copy(env, vars)
 	env[runVar] = r
@@ -152,7 +170,7 @@ func (f *Formula) Eval(vars Vars) (Answer, error) {
 	if hasIt {
 		env[It] = []any{it}
 	}
-	value, err := expr.Run(f.program, env)
+	value, err := expr.Run(program, env)
 	if err != nil {
 		return Answer{}, f.pos.Errorf("%s", explain(err, vars))
 	}

@@ -16,12 +16,16 @@ const (
 	maxMatched = 100
 )
 
-const runVar = "$run"
+const (
+	runVar             = "$run"
+	candidatesFunction = "$candidates"
+)
 
 // run is the state of one evaluation.
 type run struct {
 	visits  int
 	matched []Object
+	kept    map[*memo]any
 }
 
 // helpers are the functions that patched expressions call.
@@ -34,6 +38,13 @@ var helpers = []expr.Option{
 	expr.Function("$object", func(args ...any) (any, error) { return objectOrNil(args[0]), nil }),
 	expr.Function("$keys", func(args ...any) (any, error) { return entries(args[0], false) }),
 	expr.Function("$values", func(args ...any) (any, error) { return entries(args[0], true) }),
+	expr.Function("$visit", func(args ...any) (any, error) { return args[1], args[0].(*run).visit(1) }),
+	expr.Function("$kept", func(args ...any) (any, error) { return args[0].(*run).has(args[1].(*memo)), nil }),
+	expr.Function("$recall", func(args ...any) (any, error) { return args[0].(*run).kept[args[1].(*memo)], nil }),
+	expr.Function("$keep", func(args ...any) (any, error) { return args[0].(*run).keep(args[1].(*memo), args[2]), nil }),
+	expr.Function("$pick", func(args ...any) (any, error) { return pick{args[0], args[1]}, nil }),
+	expr.Function("$index", func(args ...any) (any, error) { return newIndex(args[0].(*query), args[1].([]any)) }),
+	expr.Function(candidatesFunction, func(args ...any) (any, error) { return args[0].(*index).candidates(args[1:]), nil }),
 }
 
 func (r *run) list(list any) (any, error) {
@@ -44,10 +55,28 @@ func (r *run) list(list any) (any, error) {
 	if v.Kind() != reflect.Slice {
 		return nil, fmt.Errorf("expected a list, found %s", describe(v.Type()))
 	}
-	if r.visits += v.Len(); r.visits > maxVisits {
-		return nil, fmt.Errorf("the expression visits more than the limit of %d list elements; filter a list before nesting a loop in it", maxVisits)
+	return list, r.visit(v.Len())
+}
+
+func (r *run) visit(elements int) error {
+	r.visits += elements
+	if r.visits > maxVisits {
+		return fmt.Errorf("the expression visits more than the limit of %d list elements; filter a list before nesting a loop in it", maxVisits)
 	}
-	return list, nil
+	return nil
+}
+
+func (r *run) has(m *memo) bool {
+	_, ok := r.kept[m]
+	return ok
+}
+
+func (r *run) keep(m *memo, value any) any {
+	if r.kept == nil {
+		r.kept = map[*memo]any{}
+	}
+	r.kept[m] = value
+	return value
 }
 
 func (r *run) match(element, result any) (bool, error) {
@@ -159,10 +188,15 @@ func (p *patcher) builtin(node *ast.Node, n *ast.BuiltinNode) {
 	first, state := &n.Arguments[0], &ast.IdentifierNode{Value: runVar}
 	switch n.Name {
 	case "all", "none", "any", "one", "filter", "count", "find", "findIndex", "findLast", "findLastIndex":
-		*first = call("$list", state, *first)
 		if len(n.Arguments) > 1 {
 			body := &n.Arguments[1].(*ast.PredicateNode).Node
 			*body = call("$match", state, &ast.PointerNode{}, *body)
+			if isCall(*first, candidatesFunction) { // a search mostly ends at its first candidate, so count those that it visits
+				*body = call("$visit", state, *body)
+			}
+		}
+		if !isCall(*first, candidatesFunction) {
+			*first = call("$list", state, *first)
 		}
 		ast.Patch(node, call("$untyped", n))
 	case "sum":
@@ -209,6 +243,11 @@ func (p *patcher) unlessNil(node *ast.Node, instead ast.Node, operands ...*ast.N
 		*operand = &ast.IdentifierNode{Value: name}
 	}
 	ast.Patch(node, call("$untyped", guarded))
+}
+
+func isCall(node ast.Node, name string) bool {
+	n, ok := node.(*ast.CallNode)
+	return ok && n.Callee.String() == name
 }
 
 func call(name string, arguments ...ast.Node) ast.Node {

@@ -1,0 +1,161 @@
+package analysis
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"termarium/clients/yamlfile"
+	"termarium/evidence/analysis/internal/recordable"
+	"termarium/evidence/analysis/internal/shape"
+	"termarium/plans"
+)
+
+// review is what can be said of a plan's conditions before any run.
+type review struct {
+	faults    []*remark // for which the plan is refused
+	gaps      []*remark // things that a condition looks for, and some cells cannot produce
+	catchAlls []*remark // measures that read a failure as an outcome
+
+	plan       *plans.Plan
+	vocabulary *recordable.Vocabulary
+	factors    shape.Union
+	values     map[string]shape.Union // what each measure with `value` can give
+	remarks    map[remarkKey]*remark
+}
+
+// reviewPlan checks every condition against what each cell can record.
+func reviewPlan(plan *plans.Plan) *review {
+	r := &review{
+		plan: plan, vocabulary: recordable.NewVocabulary(plan), factors: factorShapes(plan),
+		values: map[string]shape.Union{}, remarks: map[remarkKey]*remark{},
+	}
+	var specs []*plans.Spec
+	for spec, err := range plan.Specs() {
+		// Loading reports a value that cannot be read, and leaves out what follows from it in the first cell only.
+		if err == nil || len(specs) == 0 {
+			specs = append(specs, spec)
+			r.vocabulary.Learn(spec)
+		}
+	}
+	cells := cellsOf(plan, specs)
+	for i, spec := range specs {
+		r.reading(spec, cells[i])
+	}
+	r.hypotheses()
+	return r
+}
+
+func factorShapes(plan *plans.Plan) shape.Union {
+	factors := &shape.Shape{Kind: shape.Object, Noun: "factor", Fields: map[string]*shape.Shape{}}
+	for _, name := range plan.Factors.Keys() {
+		factors.Fields[name] = &shape.Shape{Kind: shape.Text, Noun: "level of " + name, Set: shape.OneOf(nameableLevels(plan, name)...)}
+	}
+	return shape.Union{factors}
+}
+
+// cellsOf returns, for each distinct reading of a plan, the cells that read so.
+func cellsOf(plan *plans.Plan, specs []*plans.Spec) [][]*plans.Cell {
+	// A factor that the plan's text does not use has its first level in every reading.
+	used := slices.DeleteFunc(plan.Factors.Keys(), func(factor string) bool {
+		return !slices.ContainsFunc(specs, func(s *plans.Spec) bool { return s.Cell.Levels()[factor] != specs[0].Cell.Levels()[factor] })
+	})
+	groups := map[string][]*plans.Cell{}
+	for _, group := range groupCells(plan.Cells(), used) {
+		groups[group[0].ID] = group
+	}
+	cells := make([][]*plans.Cell, len(specs))
+	for i, spec := range specs {
+		cells[i] = groups[spec.Cell.ID]
+	}
+	return cells
+}
+
+// groupCells gathers the cells that have the same levels of some factors.
+func groupCells(cells []*plans.Cell, factors []string) (groups [][]*plans.Cell) {
+	numbers := map[string]int{}
+	for _, cell := range cells {
+		levels, key := cell.Levels(), ""
+		for _, factor := range factors {
+			key += levels[factor] + "/"
+		}
+		number, ok := numbers[key]
+		if !ok {
+			number = len(groups)
+			numbers[key] = number
+			groups = append(groups, nil)
+		}
+		groups[number] = append(groups[number], cell)
+	}
+	return groups
+}
+
+// reading reviews the cells that share one reading of the plan. Their conditions can still tell them apart by `factors`.
+func (r *review) reading(spec *plans.Spec, cells []*plans.Cell) {
+	r.secrets(spec)
+	var sources strings.Builder
+	for _, source := range slices.Concat(spec.Conditions(), requirements(spec)) {
+		sources.WriteString(source.Value)
+	}
+	for _, e := range codingOf(spec) {
+		sources.WriteString(e.source.Value)
+	}
+	tested := slices.DeleteFunc(r.plan.Factors.Keys(), func(factor string) bool { return !strings.Contains(sources.String(), factor) })
+	events := newEventShapes(r.vocabulary, spec, r.plan.Profiles[spec.Cell.Client])
+	for _, group := range groupCells(cells, tested) {
+		c := &cellReview{review: r, spec: spec, cells: group, events: events, reached: map[string]bool{"": true}}
+		c.steps(spec.Steps, false)
+		c.coding()
+		c.failures()
+	}
+}
+
+func requirements(spec *plans.Spec) (conditions []plans.Condition) {
+	for _, r := range spec.Require {
+		conditions = append(conditions, r.When)
+	}
+	return conditions
+}
+
+// secrets refuses a secret in an expression that is worked out from the stored plan, where no secret has its value.
+func (r *review) secrets(spec *plans.Spec) {
+	if len(r.plan.Secrets) == 0 {
+		return
+	}
+	values := map[string]string{}
+	for _, secret := range r.plan.Secrets {
+		values[secret.Env] = "value"
+	}
+	filled, _ := r.plan.SpecWith(spec.Cell, values) // as far as it can be read
+	sources := map[place]string{}
+	for _, e := range codingOf(filled) {
+		sources[e.place] = e.source.Value
+	}
+	for _, e := range codingOf(spec) {
+		if source, ok := sources[e.place]; ok && source != e.source.Value {
+			r.note(&r.faults, e.place, "${{ secrets.… }} has no value here, since results are worked out from the stored plan, "+
+				"which holds no secret; spell out a harmless canary instead", nil)
+		}
+	}
+}
+
+// hypotheses refuses an outcome that a measure's `value` cannot give.
+func (r *review) hypotheses() {
+	hypotheses, _ := r.plan.Hypotheses() // Check reports their other faults
+	for _, h := range hypotheses {
+		gives, isValue := r.values[h.Value.Measure.Value]
+		known, closed := gives.Texts()
+		f, err := compileHypothesis(h.Value)
+		if !isValue || len(known) == 0 || !closed || err != nil {
+			continue
+		}
+		known = slices.Compact(slices.Sorted(slices.Values(append(known, plans.NotReached, plans.Uncoded, plans.NoValue))))
+		for _, use := range f.Uses() {
+			if use.Of == reflect.TypeFor[byOutcome]() && !slices.Contains(known, use.Field) {
+				at := place{pos: h.Value.Holds.Pos, role: fmt.Sprintf("the hypothesis %q", h.Key), measure: h.Value.Measure.Value, isHypothesis: true}
+				r.note(&r.faults, at, yamlfile.Unknown("outcome", use.Field, known).Error(), nil)
+			}
+		}
+	}
+}

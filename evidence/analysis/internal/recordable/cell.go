@@ -1,0 +1,155 @@
+package recordable
+
+import (
+	"slices"
+
+	"termarium/clients"
+	"termarium/evidence/analysis/internal/shape"
+	"termarium/evidence/event"
+	"termarium/plans"
+)
+
+// InCell returns the events that a cell can produce in some phases, with a form for each server and for each dialog of
+// its profile. A type of event that it cannot produce is marked as off.
+func InCell(spec *plans.Spec, profile *clients.Profile, phases []string) (events shape.Union) {
+	const idle = "nothing in the cell produces it"
+	servers, likely := serverSets(spec)
+	common := sets{
+		setPhase: shape.OneOf(phases...), setNotice: shape.OneOf(notices(profile)...), setPurpose: shape.OneOf(purposes(profile)...),
+		setAnnouncement: shape.OneOf(announcements(spec)...), setServer: shape.OneOf(), setRevision: shape.OneOf(),
+	}
+	for _, eventType := range types {
+		off := ""
+		if !produces(spec, profile, eventType) {
+			off = idle
+		}
+		switch {
+		case eventType == event.Dialog{}.Type() && off == "":
+			for _, dialog := range profile.Dialogs {
+				s := form(eventType, off, common, sets{setDialog: shape.OneOf(dialog.Kind), setAnswer: shape.OneOf(answers(spec, dialog)...)})
+				addCaptures(s, captures(dialog), likely)
+				events = append(events, s)
+			}
+		case instrument(eventType) == MCP && len(servers) > 0:
+			events = append(events, forEach(eventType, off, common, servers)...)
+		case instrument(eventType) == "model":
+			ownTools := sets{setTool: {Values: likely[setTool].Values}}
+			events = append(events, forEach(eventType, off, common, append(slices.Clip(servers), ownTools))...)
+		default:
+			events = append(events, form(eventType, off, common))
+		}
+	}
+	return events
+}
+
+func forEach(eventType, off string, common sets, servers []sets) (events shape.Union) {
+	for _, server := range servers {
+		events = append(events, form(eventType, off, common, server))
+	}
+	return events
+}
+
+// produces reports whether a cell has what it takes for an event of this type.
+func produces(spec *plans.Spec, profile *clients.Profile, eventType string) bool {
+	has := func(names ...string) bool {
+		for step := range spec.AllSteps() {
+			if slices.Contains(names, step.Name()) {
+				return true
+			}
+		}
+		return false
+	}
+	switch eventType {
+	case event.Dialog{}.Type():
+		return has("open") && len(profile.Dialogs) > 0
+	case event.Notice{}.Type():
+		return has("open") && len(profile.Notices) > 0
+	case event.ClientOpen{}.Type(), event.ClientExit{}.Type():
+		return has("open", "headless")
+	case event.Prompt{}.Type():
+		return has("prompt", "headless")
+	case event.TurnEnd{}.Type():
+		return has("prompt", "headless", "command", "keys", "ready")
+	case event.MCPChange{}.Type():
+		return has("change")
+	case event.Loop{}.Type():
+		return has("repeat")
+	case event.Command{}.Type(), event.Keys{}.Type(), event.Run{}.Type(), event.Treatment{}.Type(), event.Phase{}.Type():
+		return has(eventType) // named after their steps
+	}
+	return instrument(eventType) != MCP || len(spec.Servers) > 0
+}
+
+// serverSets returns the name, tools and revisions of each server, and the names and tools of all.
+func serverSets(spec *plans.Spec) (each []sets, all sets) {
+	var allTools []string
+	for _, server := range spec.Servers {
+		tools := shape.Set{Closed: len(server.Value.Command) == 0} // a user's own server lists its tools only once it runs
+		var served []string
+		for i, revision := range server.Value.Revisions {
+			if i > 0 && !changesTo(spec, server.Key, revision.Key) {
+				continue
+			}
+			served = append(served, revision.Key)
+			for _, tool := range revision.Value {
+				tools.Values = append(tools.Values, tool.Name)
+			}
+		}
+		each = append(each, sets{setServer: shape.OneOf(server.Key), setTool: tools, setRevision: shape.OneOf(served...)})
+		allTools = append(allTools, tools.Values...)
+	}
+	return each, sets{setServer: shape.OneOf(spec.Servers.Keys()...), setTool: shape.OneOf(allTools...)}
+}
+
+func changesTo(spec *plans.Spec, server, revision string) bool {
+	for step := range spec.AllSteps() {
+		if change := step.Change; change != nil && change.To == revision && (change.Server == "" || change.Server == server) {
+			return true
+		}
+	}
+	return false
+}
+
+func announcements(spec *plans.Spec) (signals []string) {
+	for step := range spec.AllSteps() {
+		if step.Change != nil {
+			signals = append(signals, step.Change.Signal)
+		}
+	}
+	return signals
+}
+
+// plannedAnswers returns every meaning that the plan gives, by the kind of dialog.
+func plannedAnswers(spec *plans.Spec) map[string][]string {
+	all := slices.Clone(spec.Answers)
+	for step := range spec.AllSteps() {
+		if step.Answers != nil {
+			all = append(all, *step.Answers...)
+		}
+	}
+	meanings := map[string][]string{}
+	for _, kind := range all {
+		if kind.Value.Other != nil {
+			meanings[kind.Key] = append(meanings[kind.Key], *kind.Value.Other...)
+		} else if kind.Value.Mapping != nil {
+			for _, tool := range *kind.Value.Mapping {
+				meanings[kind.Key] = append(meanings[kind.Key], tool.Value...)
+			}
+		}
+	}
+	return meanings
+}
+
+// answers returns the meanings with which a cell can answer a dialog.
+func answers(spec *plans.Spec, dialog clients.Dialog) (given []string) {
+	offered := dialog.Options.Keys()
+	for _, meaning := range append(plannedAnswers(spec)[dialog.Kind], dialog.Default) {
+		switch {
+		case meaning == clients.AnswerPreselected: // it is recorded as the meaning of the highlighted option, if that has one
+			given = slices.Concat(given, offered, []string{meaning})
+		case meaning == clients.AnswerStop || slices.Contains(offered, meaning):
+			given = append(given, meaning)
+		}
+	}
+	return given
+}

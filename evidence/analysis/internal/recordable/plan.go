@@ -1,0 +1,127 @@
+package recordable
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"termarium/clients"
+	"termarium/evidence/analysis/internal/shape"
+	"termarium/evidence/event"
+	"termarium/plans"
+)
+
+// Vocabulary holds the names that exist for a plan, although some of its cells may never record them.
+type Vocabulary struct {
+	names    map[string]map[string]bool // by set
+	captures []string
+}
+
+// bundledProfiles are known to every plan, so that taking a client off a study does not break its conditions.
+var bundledProfiles = sync.OnceValue(func() (profiles []*clients.Profile) {
+	for _, name := range (clients.Library{}).Names() {
+		if profile, err := (clients.Library{}).Load(name); err == nil {
+			profiles = append(profiles, profile)
+		}
+	}
+	return profiles
+})
+
+// NewVocabulary returns the names of a plan's profiles, and of the bundled ones.
+func NewVocabulary(plan *plans.Plan) *Vocabulary {
+	v := &Vocabulary{names: map[string]map[string]bool{}}
+	for _, set := range []string{setPhase, setServer, setRevision, setDialog, setAnswer, setNotice, setPurpose, setAnnouncement} {
+		v.names[set] = map[string]bool{}
+	}
+	signal, _ := reflect.TypeFor[plans.Change]().FieldByName("Signal")
+	v.add(setAnnouncement, strings.Split(signal.Tag.Get("enum"), ",")...)
+	for _, profile := range slices.AppendSeq(slices.Clone(bundledProfiles()), maps.Values(plan.Profiles)) {
+		v.add(setNotice, notices(profile)...)
+		v.add(setPurpose, purposes(profile)...)
+		for _, dialog := range profile.Dialogs {
+			v.add(setDialog, dialog.Kind)
+			v.add(setAnswer, profile.Meanings(dialog.Kind)...)
+			v.captures = append(v.captures, captures(dialog)...)
+		}
+	}
+	return v
+}
+
+// Learn adds the names of one reading of the plan.
+func (v *Vocabulary) Learn(spec *plans.Spec) {
+	v.add(setPhase, spec.Phases()...)
+	v.add(setServer, spec.Servers.Keys()...)
+	for _, server := range spec.Servers {
+		v.add(setRevision, server.Value.Revisions.Keys()...)
+	}
+	for _, meanings := range plannedAnswers(spec) {
+		v.add(setAnswer, meanings...)
+	}
+}
+
+func (v *Vocabulary) add(set string, names ...string) {
+	for _, name := range names {
+		v.names[set][name] = true
+	}
+}
+
+// Moment says when a condition is tested.
+type Moment int
+
+// The moments.
+const (
+	Afterwards  Moment = iota // on a finished attempt
+	DuringSteps               // by await or if
+)
+
+// Events returns every event that can exist for the plan. Those whose instrument is off in a cell are marked so.
+func (v *Vocabulary) Events(spec *plans.Spec, when Moment) (events shape.Union) {
+	known := sets{}
+	for set, names := range v.names {
+		known[set] = shape.OneOf(slices.Sorted(maps.Keys(names))...)
+	}
+	for _, eventType := range types {
+		s := form(eventType, whyOff(eventType, spec, when), known)
+		if eventType == (event.Dialog{}).Type() {
+			addCaptures(s, v.captures, nil)
+		}
+		events = append(events, s)
+	}
+	return events
+}
+
+// whyOff says why a condition would not see an event of this type even if the thing happened, or is empty if it would.
+func whyOff(eventType string, spec *plans.Spec, when Moment) string {
+	telemetry := cmp.Or(spec.Telemetry, &plans.Telemetry{})
+	needs := func(on bool, key string) string {
+		switch {
+		case when == DuringSteps:
+			return "system.* events are written when the attempt ends, so await and if never see them"
+		case !on:
+			return eventType + " is not recorded without `telemetry: {" + key + "}`"
+		}
+		return ""
+	}
+	switch eventType {
+	case event.StepsEnd{}.Type(), event.SystemSummary{}.Type():
+		return "no condition sees " + eventType + ", which is written once the steps are over"
+	case event.SystemExec{}.Type():
+		return needs(telemetry.Processes, "processes: true")
+	case event.SystemFile{}.Type():
+		return needs(len(telemetry.Watch) > 0, "watch: [PATH]")
+	case event.SystemConnect{}.Type():
+		return needs(telemetry.Connections, "connections: true")
+	case event.SystemJournal{}.Type():
+		return needs(telemetry.Journal, "journal: true")
+	}
+	switch {
+	case instrument(eventType) == "model" && spec.Model.LoggedIn():
+		return "model.* events are not recorded for a client that is logged in"
+	case instrument(eventType) == "network" && spec.Network == nil:
+		return eventType + " is not recorded without `network`; `network: {allow: []}` records every request and allows none"
+	}
+	return ""
+}
