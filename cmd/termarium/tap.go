@@ -59,6 +59,7 @@ func runTap(o tapOptions, command []string) error {
 	var err error
 	if o.mirror != "" {
 		options.Stall = time.Minute // the records are evidence, and an emulated guest is slow
+		options.LogFirst = true
 		log, err = vm.DialRelay(o.mirror)
 	} else {
 		if err := readEarlier(o.against, &options); err != nil {

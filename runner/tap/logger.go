@@ -51,18 +51,22 @@ func newLogger(o Options, pid int) *logger {
 	return l
 }
 
-func (l *logger) add(frame traffic.Frame) {
+// add queues a frame. It returns a channel that is closed once the frame is logged, or nil if it is lost.
+func (l *logger) add(frame traffic.Frame) <-chan struct{} {
 	cost := int64(max(frameCost, len(frame.Data)+len(frame.Tail)))
 	if !l.reserve(cost) {
 		l.lose("it is not taking records")
-		return
+		return nil
 	}
+	logged := make(chan struct{})
 	l.queue <- func() {
 		l.reader.Read(frame)
 		l.noteLosses()
 		l.taken.Add(1)
 		l.room.Release(cost)
+		close(logged)
 	}
+	return logged
 }
 
 // reserve waits for room in the queue for as long as the logger makes headway.

@@ -21,12 +21,14 @@ import (
 // Options says what to run and where its records go.
 type Options struct {
 	Command []string
-	Name    string           // of the server in the log; if empty, the one that it gives itself
-	Limit   int              // the most bytes of a message that are logged
-	Log     io.Writer        // takes one whole record in each write
-	Stall   time.Duration    // how long traffic waits for a log that takes nothing, before it goes on unlogged
-	Earlier *traffic.Catalog // definitions to compare with; nil to leave drift to whoever reads the log
-	Warn    func(string)     // told of drift, and of records that are lost
+	Name    string        // of the server in the log; if empty, the one that it gives itself
+	Limit   int           // the most bytes of a message that are logged
+	Log     io.Writer     // takes one whole record in each write
+	Stall   time.Duration // how long traffic waits for a log that takes nothing, before it goes on unlogged
+	// LogFirst holds each message back until Log has its record, so that nothing can act on a message that the log lacks.
+	LogFirst bool
+	Earlier  *traffic.Catalog // definitions to compare with; nil to leave drift to whoever reads the log
+	Warn     func(string)     // told of drift, and of records that are lost
 
 	Stdin, Stdout, Stderr *os.File
 }
@@ -155,11 +157,15 @@ func (p *pump) forward(dst io.Writer, data []byte) error {
 		return err
 	})
 	p.mu.Lock()
+	var logged <-chan struct{}
 	for _, frame := range p.framer.Cut(data) {
 		frame.Written = write
-		p.log.add(frame)
+		logged = p.log.add(frame)
 	}
 	p.mu.Unlock()
+	if p.log.LogFirst && logged != nil {
+		p.log.await(logged)
+	}
 	return write()
 }
 
