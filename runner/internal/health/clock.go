@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -13,29 +11,16 @@ const (
 	grace = 100 * time.Millisecond // a longer time without a look is a stall
 )
 
-// Clock tells the time in which the rig was looking. It stands still while this process is stopped, suspended or
-// blocked in a write.
+// Clock tells the time in which the rig was looking. It stands still while this process is stopped, or blocked in a write.
 type Clock struct {
-	source func() time.Duration
-	origin time.Time
-
 	mu      sync.Mutex
-	looked  time.Duration // by source
+	looked  time.Time
 	writers int
 	stalled time.Duration
 	longest time.Duration
 }
 
-func newClock(source func() time.Duration) *Clock {
-	return &Clock{source: source, origin: time.Now().Add(-source()), looked: source()}
-}
-
-// sinceBoot, unlike Go's monotonic clock, goes on while the host is suspended.
-func sinceBoot() time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // Linux has had it since 2.6.39
-	return time.Duration(now.Nano())
-}
+func newClock() *Clock { return &Clock{looked: time.Now()} }
 
 // Now returns the time, less all stalls. Whoever calls it first after a stall notes that stall.
 func (c *Clock) Now() time.Time {
@@ -44,12 +29,12 @@ func (c *Clock) Now() time.Time {
 	if c.writers == 0 {
 		c.look()
 	}
-	return c.origin.Add(min(c.source(), c.looked+grace) - c.stalled)
+	return c.looked.Add(min(time.Since(c.looked), grace) - c.stalled)
 }
 
 func (c *Clock) look() {
-	now := c.source()
-	if gap := now - c.looked; gap > grace {
+	now := time.Now()
+	if gap := now.Sub(c.looked); gap > grace {
 		c.stalled += gap - grace
 		c.longest = max(c.longest, gap)
 	}
@@ -58,8 +43,8 @@ func (c *Clock) look() {
 
 // Writing runs a write, during which the instrument that makes it sees nothing.
 func (c *Clock) Writing(write func()) {
+	began := time.Now()
 	c.mu.Lock()
-	began := c.source()
 	c.writers++
 	c.mu.Unlock()
 	write()
@@ -67,7 +52,7 @@ func (c *Clock) Writing(write func()) {
 	defer c.mu.Unlock()
 	c.writers--
 	c.look()
-	if took := c.looked - began; took > grace { // other writes may have ended meanwhile
+	if took := c.looked.Sub(began); took > grace { // other writes may have ended meanwhile
 		c.longest = max(c.longest, took)
 	}
 }
@@ -76,7 +61,7 @@ func (c *Clock) Writing(write func()) {
 func (c *Clock) stalls() (sum, longest time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if open := c.source() - c.looked; open > grace {
+	if open := time.Since(c.looked); open > grace {
 		return c.stalled + open - grace, max(c.longest, open)
 	}
 	return c.stalled, c.longest

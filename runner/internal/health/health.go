@@ -10,9 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
-
 	"termarium/evidence"
 	"termarium/runner/internal/verdict"
 	"termarium/vm"
@@ -41,9 +38,10 @@ type Config struct {
 // Monitor watches the host from Watch until Stop.
 type Monitor struct {
 	*Clock
-	config  Config
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	config    Config
+	stop      context.CancelFunc
+	running   sync.WaitGroup
+	suspended time.Duration // before the watch began
 
 	sampling sync.Mutex // one sample at a time; guards previous
 	previous *sample
@@ -71,7 +69,7 @@ type loss struct {
 // Watch begins to watch the host.
 func Watch(config Config) *Monitor {
 	ctx, stop := context.WithCancel(context.Background())
-	m := &Monitor{Clock: newClock(sinceBoot), config: config, stop: stop, host: verdict.Host{Scale: config.Scale}}
+	m := &Monitor{Clock: newClock(), config: config, suspended: suspendedTime(), stop: stop, host: verdict.Host{Scale: config.Scale}}
 	m.record.Processors = runtime.GOMAXPROCS(0)
 	m.running.Go(func() { every(ctx, beat, func() { m.Now() }) })
 	m.running.Go(func() {
@@ -96,24 +94,18 @@ func every(ctx context.Context, pause time.Duration, do func()) {
 
 // Check takes a sample, and returns the host's health so far.
 func (m *Monitor) Check(ctx context.Context) verdict.Host {
-	m.sample(ctx)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	_, m.host.LongestStall = m.stalls()
-	return m.host
+	m.sampling.Lock()
+	defer m.sampling.Unlock()
+	m.sampleGuest(ctx)
+	return m.sampleHost()
 }
 
 // Stop ends the watch with a last sample, and returns the host's health for the verdict and for the record.
 func (m *Monitor) Stop() (verdict.Host, *evidence.Health) {
-	m.sample(context.Background()) // before the heartbeat ends, since it may wait for the guest
+	m.Check(context.Background()) // before the heartbeat ends, since it may wait for the guest
 	m.stop()
 	m.running.Wait()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	stalled, longest := m.stalls()
-	m.host.LongestStall = longest
-	m.record.Stalled = evidence.Seconds(stalled)
-	m.record.LongestStall = evidence.Seconds(longest)
+	m.record.LongestStall = evidence.Seconds(m.host.LongestStall)
 	m.record.MemoryKills = m.host.MemoryKills
 	if m.leastFree != nil {
 		m.record.FreeBytes = *m.leastFree
@@ -133,13 +125,6 @@ func (m *Monitor) lostBy(at time.Time) time.Duration {
 		return m.losses[i-1].total
 	}
 	return 0
-}
-
-func (m *Monitor) sample(ctx context.Context) {
-	m.sampling.Lock()
-	defer m.sampling.Unlock()
-	m.sampleGuest(ctx)
-	m.sampleHost()
 }
 
 func (m *Monitor) sampleGuest(ctx context.Context) {
@@ -164,7 +149,9 @@ func (m *Monitor) sampleGuest(ctx context.Context) {
 	m.noteLoss(lost, usage.Timed)
 }
 
-func (m *Monitor) sampleHost() {
+func (m *Monitor) sampleHost() verdict.Host {
+	stalled, longest := m.stalls()
+	suspended := max(0, suspendedTime()-m.suspended)
 	load := loadAverage()
 	evidenceFree := freeBytes(m.config.Evidence)
 	var guestFree *int64
@@ -176,6 +163,9 @@ func (m *Monitor) sampleHost() {
 	m.record.Load = max(m.record.Load, load)
 	m.host.GuestFreeBytes = least(m.host.GuestFreeBytes, guestFree)
 	m.leastFree = least(m.leastFree, least(evidenceFree, guestFree))
+	m.host.LongestStall = max(longest, suspended)
+	m.record.Stalled = evidence.Seconds(stalled + suspended)
+	return m.host
 }
 
 // least returns the smaller of two amounts, either of which may be unknown.
@@ -211,35 +201,4 @@ func starved(before, now sample, processors int) time.Duration {
 	}
 	wanted := max(1, float64(ran+denied)/float64(elapsed)) // processors
 	return max(0, time.Duration(float64(denied)/wanted))
-}
-
-func runnerTime() time.Duration {
-	var own unix.Rusage
-	_ = unix.Getrusage(unix.RUSAGE_SELF, &own) // it fails only on a wrong argument
-	return time.Duration(own.Utime.Nano() + own.Stime.Nano())
-}
-
-// loadAverage returns 0 on a host that hides it.
-func loadAverage() float64 {
-	proc, err := procfs.NewDefaultFS()
-	if err != nil {
-		return 0
-	}
-	load, err := proc.LoadAvg()
-	if err != nil {
-		return 0
-	}
-	return load.Load1
-}
-
-// freeBytes returns the room on a folder's disk, or nil if that is not known. A disk that is out of inodes has none.
-func freeBytes(folder string) *int64 {
-	var disk unix.Statfs_t
-	if unix.Statfs(folder, &disk) != nil || disk.Blocks == 0 {
-		return nil
-	}
-	if disk.Files > 0 && disk.Ffree == 0 {
-		return new(int64(0))
-	}
-	return new(int64(disk.Bavail) * disk.Bsize)
 }
