@@ -51,6 +51,12 @@ tasks:
       - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}} libvirt-clients openssh-server openssh-client
       - go test -tags long -timeout 4h -p 1 ./... {{.CLI_ARGS}}
 
+  test:faults:
+    desc: Put one fault of the rig into each run of a fake client; `-- -runs 1000` is the long form
+    cmds:
+      - .ci/need {{.SANDBOX}} python3
+      - go test -tags faults -count 1 -timeout 2h -v ./runner/internal/faults {{.CLI_ARGS}}
+
   test:compat:
     desc: Hold the exported Go names, the flags and a half-run campaign to each release in .ci/releases
     cmds:
