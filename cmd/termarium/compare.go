@@ -27,7 +27,7 @@ func init() {
 		Example:           "  termarium compare before after",
 		ValidArgsFunction: completeFolder,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return o.run(cmd.OutOrStdout(), args[0], args[1])
+			return printMasked(cmd.OutOrStdout(), cmd.ErrOrStderr(), args, func(out, _ io.Writer) error { return o.run(out, args[0], args[1]) })
 		},
 	}
 	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON")

@@ -55,7 +55,9 @@ func rerun(cmd *cobra.Command, dir string, request runner.Request, opts runner.O
 	if !ran {
 		return err
 	}
-	return cmp.Or(err, printReruns(cmd.OutOrStdout(), before))
+	// The results above have given the warnings on secrets already.
+	printErr := printMasked(cmd.OutOrStdout(), io.Discard, []string{dir}, func(out, _ io.Writer) error { return printReruns(out, before) })
+	return cmp.Or(err, printErr)
 }
 
 // printReruns sets the outcomes of the attempts made since a reading of the campaign beside those that it had then.

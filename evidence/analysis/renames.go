@@ -126,7 +126,7 @@ func (s suspect) unknownName(was, is []vocabulary) string {
 			isNew := slices.Contains(added, name)
 			moved := reordered && was[i].names[place] != name
 			if slices.Contains(used, name) && (isNew || moved) || isNew && s.followsInPart(gone, name) {
-				return fmt.Sprintf("the %s %.80q", now.kind, name)
+				return fmt.Sprintf("the %s %s", now.kind, quoted(name))
 			}
 		}
 	}
@@ -194,13 +194,13 @@ func checkRecoding(campaign *evidence.Campaign, runID string, suspects []suspect
 	}
 	for _, s := range suspects {
 		after := outcome(s.measure)
-		effect := fmt.Sprintf("would code %s as %.80q", runID, after)
+		effect := fmt.Sprintf("would code %s as %s", runID, quoted(after))
 		if s.previous != nil {
 			before := outcome(*s.previous)
 			if before == after {
 				continue
 			}
-			effect += fmt.Sprintf(" instead of %.80q", before)
+			effect += " instead of " + quoted(before)
 		}
 		return inputError{fmt.Errorf("%s: the measure %q %s: it looks for %s, which the plan of that run did not have, or had in another place.\n"+
 			"Keep the old name, let the measure's conditions accept both names, or begin a new campaign",

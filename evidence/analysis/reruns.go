@@ -51,8 +51,8 @@ func (r *Results) disagreements() []string {
 		for _, other := range run.valid {
 			for _, m := range r.Measures {
 				if counted, its := run.Measures[m.Name], other.Measures[m.Name]; m.Disagrees(counted, its) {
-					found = append(found, fmt.Sprintf("in %s, %s is %.80q in attempt %d, which counts, and %.80q in attempt %d",
-						run.ID, m.Name, counted, run.Attempt, its, other.Number))
+					found = append(found, fmt.Sprintf("in %s, %s is %s in attempt %d, which counts, and %s in attempt %d",
+						run.ID, m.Name, quoted(counted), run.Attempt, quoted(its), other.Number))
 				}
 			}
 		}

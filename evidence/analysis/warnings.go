@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -148,6 +149,15 @@ func (r *Results) mixed(property func(Attempt) string) string {
 		parts = append(parts, fmt.Sprintf("%s (%s)", value, english.Plural(runs[value], "run", "")))
 	}
 	return strings.Join(parts, ", ")
+}
+
+// quoted writes a value for a message. A long one is left out rather than cut, since half a secret would escape masking.
+func quoted(value string) string {
+	const longest = 200
+	if len(value) > longest {
+		return fmt.Sprintf("(a text of %d bytes)", len(value))
+	}
+	return strconv.Quote(value)
 }
 
 // firstFew joins the first items of a list, and counts the rest.
