@@ -16,10 +16,11 @@ func init() {
 			"hash it prints. Finished runs stay. Stop the campaign first; `termarium run` then goes on with it.",
 		Example: `  termarium amend out study/plan.yaml --reason "The approval dialog was reworded"`, Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := runner.Load(args[1])
+			plan, err := runner.LoadAmendment(args[1], args[0])
 			if err != nil {
 				return err
 			}
+			printPlanNotes(cmd, plan)
 			amendment, err := runner.Amend(args[0], plan, reason)
 			if err != nil {
 				return err

@@ -15,10 +15,11 @@ func init() {
 		Use: "check PLAN", Short: "Validate a plan and its profiles, touching no machine", GroupID: groupStart,
 		Example: "  termarium check study/plan.yaml", Args: cobra.ExactArgs(1), ValidArgsFunction: completePlan,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := runner.Load(args[0])
+			plan, err := runner.LoadToRun(args[0], "")
 			if err != nil {
 				return err
 			}
+			printPlanNotes(cmd, plan)
 			for _, name := range plan.Clients() {
 				if warning := plan.Profiles[name].Warning(plan.ClientVersion(name)); warning != "" {
 					cmd.PrintErrln("warning:", printable(warning))

@@ -20,6 +20,7 @@ func init() {
 			if err != nil {
 				return err
 			}
+			printPlanNotes(cmd, plan)
 			hash, kept, err := runner.Freeze(plan)
 			if err != nil {
 				return err
