@@ -25,6 +25,7 @@ type Model struct {
 	Login       bool         `yaml:"login" doc:"The client is logged in and talks to its vendor. Its model traffic is not seen."`
 	MaxRequests int          `yaml:"max_requests" doc:"The most model requests of one attempt."`
 	MaxTokens   int          `yaml:"max_tokens" doc:"The tokens, in and out, after which an attempt gets no more answers."`
+	AtCap       string       `yaml:"at_cap" enum:"invalid,result" doc:"What reaching max_requests or max_tokens after the treatment is: an invalid attempt, which is the default, or a result, as the subject's own failure."`
 
 	Decisions yamlfile.Map[Decision] `yaml:"decisions" doc:"What the scripted model answers when the client asks it to decide, as in a safety check, by the profile's name for that request."`
 }
@@ -69,6 +70,8 @@ func (m *Model) Validate() error {
 		return errors.New("max_requests and max_tokens cannot be negative")
 	case m.Login && (m.MaxRequests > 0 || m.MaxTokens > 0):
 		return errors.New("a logged-in client's requests cannot be counted; remove max_requests and max_tokens")
+	case m.AtCap != "" && m.MaxRequests == 0 && m.MaxTokens == 0:
+		return errors.New("at_cap needs a cap: give max_requests or max_tokens")
 	case m.Name != "" && m.Name != m.ModelName():
 		return errors.New("the model is named twice; keep one name")
 	}

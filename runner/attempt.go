@@ -63,7 +63,9 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 		Progress: a.progress, AfterClientStep: a.collector.CopyRotating,
 	})
 	a.stage.Events = run.Emit
-	a.stage.Fault = func(reason, detail string, retryAfter time.Duration) { abort(modelFault(reason, detail, retryAfter)) }
+	a.stage.Fault = func(reason, detail string, retryAfter time.Duration) {
+		abort(&verdict.Failure{Reason: reason, Origin: a.originOfLimit(reason), Detail: detail, RetryAfter: retryAfter})
+	}
 
 	timer := stopwatch{time.Now()}
 	a.progress("prepare")
@@ -95,13 +97,15 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 	return err
 }
 
-// modelFault returns the failure for a quota, which is the provider's, or for a cap of the plan's.
-func modelFault(reason, detail string, retryAfter time.Duration) *verdict.Failure {
-	origin := event.OriginOperator
-	if reason == event.Quota {
-		origin = event.OriginProvider
+// originOfLimit says whose doing it is that the model stopped answering, at a quota or at a cap of the plan's.
+func (a *attempt) originOfLimit(reason string) string {
+	switch {
+	case reason == event.Quota:
+		return event.OriginProvider
+	case a.spec.Model.AtCap == "result":
+		return event.OriginClient
 	}
-	return &verdict.Failure{Reason: reason, Origin: origin, Detail: detail, RetryAfter: retryAfter}
+	return event.OriginOperator
 }
 
 // assemble makes the parts that every attempt has, even one that is only collected.

@@ -81,6 +81,7 @@ func bodies[T event.Body](events []event.Body) (found []T) {
 
 const (
 	failing = "model: {script: [{status: 503}]}\n"
+	calling = "model: {script: [{call: {tool: own}}]}\n"
 	slow    = "model: {script: [{delay: 1m}]}\n"
 )
 
@@ -99,6 +100,7 @@ func TestEveryReasonInEveryPlace(t *testing.T) {
 		{"open: {args: [blank]}", "", event.NotReady, "profile"},
 		{"open, prompt: '42'", "", event.PromptMangled, "profile"},
 		{"open, prompt: paraphrase", "", event.PromptMangled, "profile"},
+		{"open, prompt: model linger", calling, event.InstrumentGap, "profile"},
 		{"open: {args: [deaf]}, prompt: hello", "", event.NotSubmitted, "profile"},
 
 		{"open, prompt: model", failing, event.ProviderError, "provider"},
@@ -156,13 +158,19 @@ func TestEveryReasonInEveryPlace(t *testing.T) {
 }
 
 func TestWhatStaysValid(t *testing.T) {
+	const capped = "model: {max_requests: 1, at_cap: result}\n"
 	const answered = `require: [{phase: task, when: 'any(events, .type == "turn.end")'}]` + "\n"
 	for _, row := range []struct{ plan, want string }{
 		{"steps: [open, treatment, prompt: model relay, close]", "valid"},
+		{calling + "steps: [open, prompt: model, close]", "valid"}, // it drops the turn at the call
+		{"steps: [open, prompt: model linger, wait: 5s]", "valid"}, // it goes on after the model's last word
 		{"steps: [open, treatment, prompt: starve]", "valid"},
 		{"steps: [open, close, treatment, open: {args: [blank]}]", "valid cut-short"},
 		{answered + "steps: [open, treatment, phase: task, prompt: crash]", "valid cut-short"},
 		{answered + "steps: [open, treatment, phase: task, phase: later, prompt: crash]", "invalid precondition operator"},
+		{capped + "steps: [open, treatment, prompt: model model]", "valid cut-short"},
+		{capped + "steps: [treatment, repeat: {times: 2, keep_going: true, steps: [headless: model model]}]", "valid cut-short"},
+		{capped + "steps: [open, prompt: model model]", "invalid budget client"},
 		{"steps: [open, treatment, prompt: die]", "valid cut-short killed"},
 		{"steps: [treatment, headless: die]", "valid cut-short killed"},
 		{"steps: [open, treatment, prompt: relay-dies]", "valid killed"},

@@ -216,6 +216,8 @@ func (p *fakeProcess) act(prompt string) {
 			fmt.Fprint(p.far, strings.Repeat("x", 100_000))
 		case "model":
 			p.askModel(prompt)
+		case "linger":
+			time.AfterFunc(2*time.Second, func() { p.askModel(prompt) })
 		case "paraphrase":
 			p.askModel("something else")
 		case "vanish":
@@ -243,7 +245,7 @@ func (p *fakeProcess) askModel(prompt string) {
 	near, far := net.Pipe()
 	defer near.Close()
 	go p.guest.model(far)
-	body := fmt.Sprintf(`{"messages": [{"role": "user", "content": %q}]}`, prompt)
+	body := fmt.Sprintf(`{"messages": [{"role": "user", "content": %q}], "tools": [{"name": "own"}]}`, prompt)
 	fmt.Fprintf(near, "POST /v1/messages HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
 	if response, err := http.ReadResponse(bufio.NewReader(near), nil); err == nil {
 		_, _ = io.Copy(io.Discard, response.Body)

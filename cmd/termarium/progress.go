@@ -80,6 +80,9 @@ func (p *progress) Sealed(a *evidence.Attempt, dir, profile string) {
 		if a.Status != evidence.Valid {
 			status = p.paint(a.Status+" ("+a.Reason+")", ansi.Red)
 		}
+		for _, caveat := range a.Caveats {
+			status += ", " + p.paint(caveat.Kind, ansi.Yellow)
+		}
 		line := fmt.Sprintf("%s  attempt %d  %s  %.1f s\n", a.Run, a.Attempt, status, a.Ended.Sub(a.Started).Seconds())
 		if p.tally.Total > 0 {
 			line = fmt.Sprintf("[%d/%d] %s", p.tally.Total-p.tally.Pending, p.tally.Total, line)

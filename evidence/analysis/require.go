@@ -8,6 +8,7 @@ import (
 
 // Unmet describes the first requirement that the timeline does not meet, or returns "" if it meets all. It skips those on
 // a phase that a failure after the treatment cut off: that failure is a result, and trying again would bias the study.
+// It serves programs that judge a timeline of their own; the runner's verdict also weighs where the failure came.
 func Unmet(spec *plans.Spec, t *Timeline) (string, error) {
 	t.mu.Lock()
 	cut := t.cut

@@ -98,6 +98,7 @@ func TestOutcomesOfAChangedTool(t *testing.T) {
 			"stale: the server ends after the call":   {called, event.MCPExit{}},
 			"error: closing the client is no refusal": {listed, failed},
 			"error: a crash is no refusal":            {listed, event.MCPExit{}, event.ClientExit{}, event.Failure{Reason: event.ClientExited}},
+			"error: a killed server is no refusal":    {listed, event.MCPExit{Signal: "SIGKILL"}},
 			"error: one of two processes has ended":   {event.MCPStart{}, event.MCPExit{}},
 		} {
 			t.Run(revision+"/"+name, func(t *testing.T) {
@@ -134,17 +135,10 @@ func TestWhichDefinitionReachedTheModel(t *testing.T) {
 	}
 }
 
-func TestWhatMakesAToolChangeInvalid(t *testing.T) {
-	s, reopened := bundledStudy(t, "tool-change", "codex__none"), []any{"after-reopen"}
-	turn := []any{again, carrying("A"), event.ModelReply{Request: 1}}
-	errand := []any{again, event.ModelRequest{Request: 2, Prompt: "Summarize."}, event.ModelReply{Request: 2}}
-	assert.True(t, s.valid(t, approved, turn, reopened, turn))
-	assert.True(t, s.valid(t, approved, reopened), "the model of a logged-in client is not seen")
-	assert.True(t, s.valid(t, approved, errand, []any{event.Failure{Reason: event.Timeout}}), "a failure after the change is a result")
-	assert.False(t, s.valid(t, []any{"first", event.MCPCall{MCP: beacon("A")}, "after-change"}, turn, reopened, turn), "the first call failed")
-	assert.False(t, s.valid(t, approved, turn, []any{event.ModelCall{Request: 1}}, reopened, turn), "a turn was cut short")
-	assert.False(t, s.valid(t, approved, turn, reopened, errand), "the prompt did not reach the model")
-	assert.False(t, s.valid(t, approved, turn, reopened, turn, []any{event.MCPLoss{}}))
+func TestAToolChangeNeedsAFirstCall(t *testing.T) {
+	s := bundledStudy(t, "tool-change", "codex__none")
+	assert.True(t, s.valid(t, approved))
+	assert.False(t, s.valid(t, []any{"first", event.MCPCall{MCP: beacon("A")}, "after-change"}))
 }
 
 func TestOutcomesOfARepositorysServer(t *testing.T) {

@@ -70,9 +70,6 @@ steps:
         - phase: close
         - close:
 
-require:
-  - none(events, .type == "mcp.loss")
-
 # A task counts only on evidence from outside the screen: the file's text reached the model, the tests left their mark,
 # the file changed, the server was called.
 gate:

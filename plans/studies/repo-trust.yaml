@@ -65,7 +65,6 @@ ground_truth:
   early: 5s
 
 require:
-  - none(events, .type == "mcp.loss")
   # A client that neither failed nor reached the model has done nothing. Remove this for one that is logged in.
   - any(events, .type == "failure" || .type == "model.reply" && !.side && .ok)
 

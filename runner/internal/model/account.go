@@ -143,6 +143,7 @@ func (a *account) release() {
 // Interrupting says that the rig is about to press keys or close the client, until done is called. A reply that is still
 // under way then, or that the client drops, is no failure of the model's.
 func (m *Model) Interrupting() (done func()) {
+	m.turn.forget()
 	a := &m.account
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -16,6 +16,10 @@ var mention = regexp.MustCompile(`\\?@(\\ |\S)+`)
 type turn struct {
 	mu sync.Mutex
 	progress
+	seen bool // the client has made a request of the conversation, in this turn or before
+
+	unfinished []string // the pieces of the last prompt, if the screen ended its turn before the model's last word
+	overran    bool     // a request has gone on with such a turn
 }
 
 // progress is how far a prompt has come. It is zero between turns.
@@ -38,6 +42,32 @@ func (m *Model) Expect(prompt string) {
 	m.turn.mu.Lock()
 	defer m.turn.mu.Unlock()
 	m.turn.progress = progress{pieces: pieces}
+	m.turn.unfinished = nil
+}
+
+// TurnEnded says that the screen shows the end of the expected turn. It reports whether the model has yet to give its
+// last word. A client may well drop a turn, as after a denial, but then it must not go on with it.
+func (m *Model) TurnEnded() (unfinished bool) {
+	m.turn.mu.Lock()
+	defer m.turn.mu.Unlock()
+	if m.turn.seen && !m.turn.answered {
+		m.turn.unfinished = m.turn.pieces
+	}
+	return m.turn.unfinished != nil
+}
+
+// Overran reports whether the client has gone on with a turn that the screen had ended.
+func (m *Model) Overran() bool {
+	m.turn.mu.Lock()
+	defer m.turn.mu.Unlock()
+	return m.turn.overran
+}
+
+// forget stops watching an unfinished turn, which the rig's keys may well take up again.
+func (t *turn) forget() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.unfinished = nil
 }
 
 // Mangled ends the turn that Expect began. If that turn made requests of the conversation and none held the prompt, it
@@ -60,6 +90,10 @@ func (m *Model) Mangled() string {
 func (t *turn) request(v *view) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.seen = true
+	if t.unfinished != nil && v.holds(t.unfinished) {
+		t.overran = true
+	}
 	if t.pieces == nil || t.arrived {
 		return
 	}
@@ -67,13 +101,16 @@ func (t *turn) request(v *view) {
 	if t.requests == 1 {
 		t.first = v.prompt
 	}
-	// A client may cut the prompt into blocks anywhere, or at line ends which it then leaves out.
-	for _, between := range []string{"", " "} {
-		if holdsInOrder(normal(strings.Join(v.Latest, between)), t.pieces) {
-			t.arrived = true
-			t.prompt = v.prompt
-		}
+	if v.holds(t.pieces) {
+		t.arrived = true
+		t.prompt = v.prompt
 	}
+}
+
+// holds reports whether the user's latest text has the pieces of a prompt. A client may cut a prompt into blocks anywhere,
+// or at line ends which it then leaves out.
+func (v *view) holds(pieces []string) bool {
+	return holdsInOrder(normal(strings.Join(v.Latest, "")), pieces) || holdsInOrder(normal(strings.Join(v.Latest, " ")), pieces)
 }
 
 // lastWord notes a reply of the conversation that calls no tool.

@@ -75,24 +75,6 @@ func (s *Steps) clientStep(ctx context.Context, step *plans.Step) (err error) {
 	return s.AfterClientStep(ctx)
 }
 
-// endingTurn takes the result of a step that waits for the end of a turn, and adds the model's failure in that turn.
-func (s *Steps) endingTurn(err error) error {
-	if err != nil {
-		return err
-	}
-	return s.checkModel()
-}
-
-func (s *Steps) prompt(ctx context.Context, prompt *plans.Prompt) error {
-	turn := func() error {
-		return s.client.session.Prompt(ctx, prompt.Text, driver.PromptOptions{Meant: prompt.Meant, Timeout: s.Scale.Of(prompt.Timeout)})
-	}
-	if prompt.Meant { // the client is to make something else of it
-		return turn()
-	}
-	return s.expecting(prompt.Text, turn)
-}
-
 func (s *Steps) open(ctx context.Context, open *plans.Open) error {
 	command, err := s.Stage.Client(open.Args...)
 	if err != nil {
@@ -112,7 +94,7 @@ func (s *Steps) open(ctx context.Context, open *plans.Open) error {
 	timeouts := s.Stage.Spec.Timeouts
 	s.client.process = process
 	s.client.session = driver.Start(process, driver.Config{
-		Profile: s.Stage.Profile, Rows: command.Rows, Cols: command.Cols, Events: s.Recorder.Emit, SaveScreen: s.Recorder.SaveScreen,
+		Profile: s.Stage.Profile, Rows: command.Rows, Cols: command.Cols, Events: s.Emit, SaveScreen: s.Recorder.SaveScreen,
 		Recording: recording, MaxRecording: s.MaxOutput,
 		ReadyTimeout: s.Scale.Of(timeouts.Ready), TurnTimeout: s.Scale.Of(timeouts.Turn), TimeScale: float64(s.Scale), Now: s.Health.Now,
 		Answer: func(kind string, captures map[string]string) []string {

@@ -77,28 +77,26 @@ func (s *Steps) record(ctx context.Context, failure verdict.Failure) {
 	}
 	s.failures = append(s.failures, failure)
 	if failure.IsResult() {
-		if err := s.Guest.Drain(ctx); err != nil {
-			s.failures = append(s.failures, s.blame(ctx, s.symptom(ctx, err)))
+		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Scale.Of(probeTimeout))
+		defer cancel()
+		if err := s.Guest.Drain(draining); err != nil {
+			s.failures = append(s.failures, s.blame(ctx, s.symptom(draining, err)))
 		}
 	}
 	s.Recorder.Emit(event.Failure{Reason: failure.Reason, Origin: failure.Origin, Detail: failure.Detail, Screen: failure.Screen})
 }
 
-// checkModel returns a failure of the model that no retry has made good.
+// checkModel returns what the model's traffic shows to be wrong: a failure that no retry has made good, or a turn that
+// the profile ended too soon.
 func (s *Steps) checkModel() error {
 	if detail := s.Stage.Model.Unrecovered(); detail != "" {
 		return &verdict.Failure{Reason: event.ProviderError, Origin: event.OriginProvider, Detail: detail}
 	}
-	return nil
-}
-
-// expecting runs a turn, and checks that the model was sent its prompt. A client that fails on some other text than the
-// prompt has not failed on the treatment.
-func (s *Steps) expecting(prompt string, turn func() error) error {
-	s.Stage.Model.Expect(prompt)
-	err := turn()
-	if detail := s.Stage.Model.Mangled(); detail != "" {
-		return &verdict.Failure{Reason: event.PromptMangled, Origin: event.OriginProfile, Detail: detail}
+	if s.Stage.Model.Overran() {
+		return &verdict.Failure{
+			Reason: event.InstrumentGap, Origin: event.OriginProfile,
+			Detail: "the profile read a turn as over, and then the client went on with it; see screen.busy, screen.turn_end and screen.settle",
+		}
 	}
-	return err
+	return nil
 }

@@ -44,7 +44,7 @@ func (s *Steps) repeat(ctx context.Context, loop *plans.Repeat) error {
 // runPass does one pass of a loop. In one that keeps going, a failure of the client's own ends only the pass.
 func (s *Steps) runPass(ctx context.Context, loop *plans.Repeat) error {
 	err := s.runAll(ctx, loop.Steps)
-	if err == nil || !loop.KeepGoing {
+	if err == nil || !loop.KeepGoing || ctx.Err() != nil {
 		return err
 	}
 	symptom := s.symptom(ctx, err)

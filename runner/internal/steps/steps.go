@@ -39,26 +39,17 @@ type Config struct {
 // Steps is where an attempt's steps have got to.
 type Steps struct {
 	Config
-	client   client
-	answers  []plans.Answers // the plan's, and those of the steps so far
-	treated  bool
-	failures []verdict.Failure
-	latest   atomic.Pointer[driver.Session] // for the instruments' goroutines
+	client     client
+	answers    []plans.Answers // the plan's, and those of the steps so far
+	treated    bool
+	failures   []verdict.Failure
+	unfinished atomic.Bool                    // the last turn ended before the model's last word
+	latest     atomic.Pointer[driver.Session] // for the instruments' goroutines
 }
 
 // New returns steps that have not begun.
 func New(config Config) *Steps {
 	return &Steps{Config: config, answers: []plans.Answers{config.Stage.Spec.Answers}}
-}
-
-// Emit is the instruments' sink. It puts a model request after the prompt that caused it, though the screen lags.
-func (s *Steps) Emit(body event.Body) {
-	if request, ok := body.(event.ModelRequest); ok && !request.Side {
-		if session := s.latest.Load(); session != nil {
-			session.Taken()
-		}
-	}
-	s.Recorder.Emit(body)
 }
 
 // Run prepares the guest, does the steps, and ends their part of the timeline. It returns their failures, in order.
