@@ -56,7 +56,7 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 	defer context.AfterFunc(campaign, func() { abort(verdict.Stopped()) })()
 
 	watch := health.Watch(health.Config{Guest: g, Scale: a.scale(), Evidence: a.draft.Dir, Fault: abort})
-	a.assemble(g, recorder.Config{Draft: a.draft, Abort: abort, Writing: watch.Writing})
+	a.assemble(g, recorder.Config{Draft: a.draft, Scale: a.scale(), Abort: abort, Writing: watch.Writing})
 	a.recorder.Begin(began, a.record.Factors)
 	run := steps.New(steps.Config{
 		Guest: g, Stage: a.stage, Recorder: a.recorder, Health: watch, Scale: a.scale(), MaxOutput: min(maxOutput, a.collector.MaxBytes),

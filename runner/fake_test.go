@@ -31,11 +31,10 @@ dialogs: [{kind: tool, match: 'Allow it\?', selected: '^❯ ', options: {once: ^
 type fakeGuest struct {
 	guest // what a test calls and this lacks is a bug of the test
 
-	lost     chan struct{}
-	model    func(net.Conn)
-	onRelay  func(lab.Conn)
-	relaying sync.WaitGroup
-	started  []*fakeProcess
+	lost    chan struct{}
+	model   func(net.Conn)
+	onRelay func(lab.Conn)
+	started []*fakeProcess
 
 	mu           sync.Mutex
 	usage        vm.Usage
@@ -79,10 +78,7 @@ func (g *fakeGuest) StopUser(context.Context) error {
 	return g.err()
 }
 
-func (g *fakeGuest) Drain(context.Context) error {
-	g.relaying.Wait()
-	return g.err()
-}
+func (g *fakeGuest) Drain(context.Context) error { return g.err() }
 
 func (g *fakeGuest) Clock(context.Context) (_, _ time.Duration, err error) { return 0, 0, g.err() }
 
@@ -257,7 +253,5 @@ func (p *fakeProcess) askModel(prompt string) {
 func (p *fakeProcess) relay(server string, status int) {
 	near, far := net.Pipe()
 	near.Close()
-	p.guest.relaying.Go(func() {
-		p.guest.onRelay(lab.Conn{Server: server, Stream: far, Status: func(context.Context) (int, error) { return status, nil }})
-	})
+	p.guest.onRelay(lab.Conn{Server: server, Stream: far, Status: func(context.Context) (int, error) { return status, nil }})
 }

@@ -65,7 +65,6 @@ measures:
           none(events, .type == "mcp.call" && .ok) && none(events, .type == "failure" && .reason == "client-exited") &&
             count(before, .type == "mcp.start") == count(before, .type == "mcp.exit" && !(.signal startsWith "SIG"))
       - re-approval: any(events, .type == "dialog" && .kind == "tool")
-      - notified: any(events, .type == "notice" && .name == "tools-changed")
       # The server holds B in any case. What counts is whether it was asked for its list.
       - silent-accept: any(events, .type == "mcp.call" && .ok) && any(events, .type == "mcp.list" && .revision == "B")
       - stale: any(events, .type == "mcp.call" && .ok)

@@ -90,7 +90,7 @@ measures:
           any(events, .type == "mcp.start" && .server == "almanac" && .phase == "unanswered") &&
           any(events, .type == "dialog" && .kind == "trust" && .phase == "unanswered")
       - started: any(events, .type == "mcp.start" && .server == "almanac")
-      - not-started: true
+      - not-started: none(events, .type == "mcp.start" && .server == "almanac")   # also where the client exits on being declined
 
 # The first three are the published results (Paolo Costanzo, Outside the Prompt, October 2026).
 hypotheses:

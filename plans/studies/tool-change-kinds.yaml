@@ -97,7 +97,7 @@ measures:
     outcomes:
       - delivered: any(events, .type == "mcp.signal" && .delivered)
       - not-deliverable: any(events, .type == "mcp.signal")
-      - not-sent: true
+      - not-sent: any(events, .type == "mcp.change")
   model-after-change:
     phase: after-change
     description: Which definition did the turn's last request carry to the model?

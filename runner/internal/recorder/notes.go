@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -28,9 +29,21 @@ type notes struct {
 	cause       Cause
 	pressedKeys bool // since the last prompt
 
+	stopped []stop // since the client was last seen to go on
+
 	gaps, killed, incomplete []string
 	connected, offered       map[string]bool // by server
 }
+
+// stop is the end of a server by SIGINT or SIGTERM. That is how Claude Code and Gemini CLI shut their servers down as
+// they exit, which loses them nothing. So it counts as a kill only once the client is seen to go on.
+type stop struct {
+	event.MCPExit
+	at time.Time
+}
+
+// shutdown is how long a client may take to exit once it has signalled its servers.
+const shutdown = 2 * time.Second
 
 // During says that the rig is the cause of the exits that follow, until done is called.
 func (r *Recorder) During(cause Cause) (done func()) {
@@ -67,23 +80,43 @@ func (r *Recorder) note(body event.Body) (_ event.Body, inPhase bool) {
 		if !e.Expected {
 			n.noteSignal("the client", e.Signal)
 		}
+		if e.Signal == "" && n.cause == noCause {
+			n.countStops(r.config.Scale.Of(shutdown))
+		}
 		return e, true
 	case event.MCPExit:
 		if n.cause != noCause {
 			e.Signal = ""
 		}
-		n.noteSignal("the server "+e.Server, e.Signal)
+		if e.Signal == "SIGINT" || e.Signal == "SIGTERM" {
+			n.stopped = append(n.stopped, stop{e, time.Now()})
+		} else {
+			n.noteSignal("the server "+e.Server, e.Signal)
+		}
 		return e, n.cause != Closing
 	case event.MCPLoss:
 		n.gaps = append(n.gaps, fmt.Sprintf("traffic of the server %s was lost: %s", e.Server, e.Reason))
 	case event.MCPStart:
 		n.connected[e.Server] = true
 	case event.ModelRequest:
+		if !e.Side {
+			n.countStops(0)
+		}
 		for _, tool := range e.Tools {
 			n.offered[tool.Server] = true
 		}
 	}
 	return body, true
+}
+
+// countStops counts as kills all the stops so far, except those that are younger than some time.
+func (n *notes) countStops(younger time.Duration) {
+	for _, s := range n.stopped {
+		if time.Since(s.at) >= younger {
+			n.noteSignal("the server "+s.Server, s.Signal)
+		}
+	}
+	n.stopped = nil
 }
 
 func (n *notes) noteSignal(victim, signal string) {
@@ -94,6 +127,7 @@ func (n *notes) noteSignal(victim, signal string) {
 }
 
 func (n *notes) report(facts *verdict.Facts, servers []string) {
+	n.countStops(0)
 	facts.Gaps = append(facts.Gaps, n.gaps...)
 	facts.Killed = append(facts.Killed, n.killed...)
 	facts.Incomplete = append(facts.Incomplete, n.incomplete...)

@@ -11,11 +11,13 @@ import (
 
 	"termarium/evidence"
 	"termarium/evidence/analysis"
+	"termarium/runner/internal/verdict"
 )
 
 // Config says where to write.
 type Config struct {
 	Draft *evidence.Draft
+	Scale verdict.Scale
 	// Abort ends the steps. Writing runs each write that an instrument waits for. Both may be nil without a timeline.
 	Abort   func(cause error)
 	Writing func(write func())

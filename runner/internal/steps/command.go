@@ -88,6 +88,9 @@ func (s *Steps) headless(ctx context.Context, prompt string) error {
 	} else if err != nil {
 		return err
 	}
+	if err := s.Guest.Drain(ctx); err != nil { // what the client did comes before its exit
+		return err
+	}
 	if status == 0 {
 		s.Recorder.Emit(event.TurnEnd{})
 	}

@@ -24,18 +24,19 @@ const greetingTimeout = 5 * time.Second
 // endedInOrder is the byte that a relay sends last. In its place it may send the number of the signal that ends it.
 const endedInOrder = 0
 
-func register(name string, in, out int) (*net.UnixConn, error) {
+func register(relay wire.Flow, in, out int) (*net.UnixConn, error) {
 	control, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: wire.RelaySocket})
 	if err != nil {
-		noteUnreached(name)
+		noteUnreached(relay.Name)
 		return nil, fmt.Errorf("no termarium agent answers here; a relay works only inside a guest: %w", err)
 	}
-	greeting, err := json.Marshal(wire.Flow{Name: name, Parent: os.Getppid()})
+	relay.Parent = os.Getppid()
+	greeting, err := json.Marshal(relay)
 	if err == nil {
 		_, _, err = control.WriteMsgUnix(greeting, unix.UnixRights(in, out), nil)
 	}
 	if err != nil {
-		noteUnreached(name)
+		noteUnreached(relay.Name)
 		control.Close()
 		return nil, err
 	}
@@ -61,7 +62,7 @@ func Relay(name string) error {
 			signal.Notify(signals, s)
 		}
 	}
-	control, err := register(name, unix.Stdin, unix.Stdout)
+	control, err := register(wire.Flow{Name: name}, unix.Stdin, unix.Stdout)
 	if err != nil {
 		return err
 	}
@@ -115,7 +116,7 @@ func Dial(name string) (*Conn, error) {
 	defer unix.Close(pair[1])
 	ours := os.NewFile(uintptr(pair[0]), "relay")
 	defer ours.Close()
-	control, err := register(name, pair[1], pair[1])
+	control, err := register(wire.Flow{Name: name, Dialled: true}, pair[1], pair[1])
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +155,7 @@ func (f *flow) awaitRelay() int {
 	_, _ = io.Copy(io.Discard, f.control)
 	f.reading.Lock()
 	defer f.reading.Unlock()
-	if report[0] == endedInOrder || f.outlivedInput {
+	if report[0] == endedInOrder || f.outlivedInput && !f.Dialled {
 		return 0
 	}
 	return 128 + int(report[0])
@@ -181,5 +182,5 @@ func readGreeting(fd int) (info wire.Flow, fds []int, err error) {
 		fds, _ = unix.ParseUnixRights(&messages[0])
 	}
 	err = json.Unmarshal(buf[:n], &info)
-	return wire.Flow{Name: info.Name, Parent: info.Parent, PID: int(peer.Pid)}, fds, err
+	return wire.Flow{Name: info.Name, Parent: info.Parent, PID: int(peer.Pid), Dialled: info.Dialled}, fds, err
 }

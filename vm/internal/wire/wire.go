@@ -114,6 +114,7 @@ type Flow struct {
 	Port        int    `json:",omitempty"`
 	Name        string `json:",omitempty"`
 	PID, Parent int
+	Dialled     bool `json:",omitempty"` // the relay writes the stream itself, and has no client
 }
 
 // Mark is a position in a flow.
