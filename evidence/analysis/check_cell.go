@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"termarium/clients"
 	"termarium/clients/yamlfile"
@@ -68,10 +69,10 @@ func newEventShapes(v *recordable.Vocabulary, spec *plans.Spec, profile *clients
 	if profile == nil {
 		return e
 	}
-	e.produced = map[string]shape.Union{"": recordable.InCell(spec, profile, spec.Phases())}
+	e.produced = map[string]shape.Union{"": v.InCell(spec, profile, spec.Phases())}
 	for _, m := range spec.Measures {
 		if phase := m.Value.Phase.Value; e.produced[phase] == nil {
-			e.produced[phase] = recordable.InCell(spec, profile, []string{phase})
+			e.produced[phase] = v.InCell(spec, profile, []string{phase})
 		}
 	}
 	return e
@@ -144,7 +145,7 @@ func (c *cellReview) check(e expression, skipped bool) shape.Report {
 		return shape.Report{}
 	}
 	possible := c.events.possible[e.moment]
-	report := shape.Check(f, c.env(e, possible, possible))
+	report := c.follow(f, e, possible, possible)
 	// A ground truth may name the best event that it can have, and another to fall back on.
 	fallsBack := e.oneEvent && slices.ContainsFunc(report.Meets, func(s *shape.Shape) bool { return s.Off == "" }) && len(report.Meets) < len(possible)
 	refused := map[string]bool{}
@@ -156,7 +157,7 @@ func (c *cellReview) check(e expression, skipped bool) shape.Report {
 		}
 	}
 	if len(refused) == 0 && !skipped && c.events.produced != nil {
-		produced := shape.Check(f, c.env(e, c.events.produced[e.phase], c.events.produced[""]))
+		produced := c.follow(f, e, c.events.produced[e.phase], c.events.produced[""])
 		for _, sought := range soughtInVain(produced.Findings) {
 			c.note(&c.gaps, e.place, sought, c.cells)
 		}
@@ -171,17 +172,35 @@ func (e expression) compile() (*formula.Formula, error) {
 	return compile(e.source, e.want)
 }
 
-func (c *cellReview) env(e expression, events, all shape.Union) shape.Env {
-	return shape.Env{
-		Names:  map[string]shape.Union{formula.It: all, "events": shape.ListOf(events), "all_events": shape.ListOf(all), "factors": c.factors},
-		Fixed:  formula.Vars{"factors": c.cells[0].Levels()},
-		Waiver: e.waiver,
+// question identifies one check of an expression. Cells that are alike share their lists of events.
+type question struct {
+	formula     *formula.Formula
+	events, all *shape.Shape // the first of each list
+	levels      string
+	waiver      string
+}
+
+// follow checks an expression against what its `events` and `all_events` can hold.
+func (c *cellReview) follow(f *formula.Formula, e expression, events, all shape.Union) shape.Report {
+	q := question{formula: f, events: events[0], all: all[0], waiver: e.waiver}
+	levels := c.cells[0].Levels()
+	for _, factor := range c.plan.Factors.Keys() {
+		if strings.Contains(e.source.Value, factor) {
+			q.levels += levels[factor] + "/"
+		}
 	}
+	report, ok := c.reports[q]
+	if !ok {
+		names := map[string]shape.Union{formula.It: all, "events": shape.ListOf(events), "all_events": shape.ListOf(all), "factors": c.factors}
+		report = shape.Check(f, shape.Env{Names: names, Fixed: formula.Vars{"factors": levels}, Waiver: e.waiver})
+		c.reports[q] = report
+	}
+	return report
 }
 
 // soughtInVain returns, each once, the things that an expression looks for and a cell cannot produce.
 func soughtInVain(findings []shape.Finding) (sought []string) {
-	findings = slices.DeleteFunc(findings, func(f shape.Finding) bool { return f.Guarded || f.Sought == "" })
+	findings = slices.DeleteFunc(slices.Clone(findings), func(f shape.Finding) bool { return f.Guarded || f.Sought == "" })
 	for _, f := range findings {
 		// A notice with a certain name says more than a notice.
 		saidBetter := slices.ContainsFunc(findings, func(other shape.Finding) bool {

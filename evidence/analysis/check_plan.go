@@ -23,13 +23,14 @@ type review struct {
 	factors    shape.Union
 	values     map[string]shape.Union // what each measure with `value` can give
 	remarks    map[remarkKey]*remark
+	reports    map[question]shape.Report
 }
 
 // reviewPlan checks every condition against what each cell can record.
 func reviewPlan(plan *plans.Plan) *review {
 	r := &review{
 		plan: plan, vocabulary: recordable.NewVocabulary(plan), factors: factorShapes(plan),
-		values: map[string]shape.Union{}, remarks: map[remarkKey]*remark{},
+		values: map[string]shape.Union{}, remarks: map[remarkKey]*remark{}, reports: map[question]shape.Report{},
 	}
 	var specs []*plans.Spec
 	for spec, err := range plan.Specs() {
@@ -58,8 +59,9 @@ func factorShapes(plan *plans.Plan) shape.Union {
 // cellsOf returns, for each distinct reading of a plan, the cells that read so.
 func cellsOf(plan *plans.Plan, specs []*plans.Spec) [][]*plans.Cell {
 	// A factor that the plan's text does not use has its first level in every reading.
+	first := plan.Cells()[0].Levels()
 	used := slices.DeleteFunc(plan.Factors.Keys(), func(factor string) bool {
-		return !slices.ContainsFunc(specs, func(s *plans.Spec) bool { return s.Cell.Levels()[factor] != specs[0].Cell.Levels()[factor] })
+		return !slices.ContainsFunc(specs, func(s *plans.Spec) bool { return s.Cell.Levels()[factor] != first[factor] })
 	})
 	groups := map[string][]*plans.Cell{}
 	for _, group := range groupCells(plan.Cells(), used) {

@@ -9,34 +9,52 @@ import (
 	"termarium/plans"
 )
 
+// setup holds all that decides which events a cell can produce.
+type setup struct {
+	profile *clients.Profile
+	steps   map[string]bool     // by name
+	answers map[string][]string // by the kind of dialog
+	common  sets
+	servers []sets
+	likely  sets // the servers and tools that a dialog or a model is likely to name
+}
+
 // InCell returns the events that a cell can produce in some phases, with a form for each server and for each dialog of
 // its profile. A type of event that it cannot produce is marked as off.
-func InCell(spec *plans.Spec, profile *clients.Profile, phases []string) (events shape.Union) {
-	const idle = "nothing in the cell produces it"
-	servers, likely := serverSets(spec)
-	common := sets{
+func (v *Vocabulary) InCell(spec *plans.Spec, profile *clients.Profile, phases []string) shape.Union {
+	s := setup{profile: profile, steps: map[string]bool{}, answers: plannedAnswers(spec)}
+	for step := range spec.AllSteps() {
+		s.steps[step.Name()] = true
+	}
+	s.servers, s.likely = serverSets(spec)
+	s.common = sets{
 		setPhase: shape.OneOf(phases...), setNotice: shape.OneOf(notices(profile)...), setPurpose: shape.OneOf(purposes(profile)...),
 		setAnnouncement: shape.OneOf(announcements(spec)...), setServer: shape.OneOf(), setRevision: shape.OneOf(),
 	}
+	return v.once(s, s.events)
+}
+
+func (s setup) events() (events shape.Union) {
 	for _, eventType := range types {
 		off := ""
-		if !produces(spec, profile, eventType) {
-			off = idle
+		if !s.produces(eventType) {
+			off = "nothing in the cell produces it"
 		}
 		switch {
 		case eventType == event.Dialog{}.Type() && off == "":
-			for _, dialog := range profile.Dialogs {
-				s := form(eventType, off, common, sets{setDialog: shape.OneOf(dialog.Kind), setAnswer: shape.OneOf(answers(spec, dialog)...)})
-				addCaptures(s, captures(dialog), likely)
-				events = append(events, s)
+			for _, dialog := range s.profile.Dialogs {
+				own := sets{setDialog: shape.OneOf(dialog.Kind), setAnswer: shape.OneOf(answers(s.answers[dialog.Kind], dialog)...)}
+				one := form(eventType, off, s.common, own)
+				addCaptures(one, captures(dialog), s.likely)
+				events = append(events, one)
 			}
-		case instrument(eventType) == MCP && len(servers) > 0:
-			events = append(events, forEach(eventType, off, common, servers)...)
+		case instrument(eventType) == MCP && len(s.servers) > 0:
+			events = append(events, forEach(eventType, off, s.common, s.servers)...)
 		case instrument(eventType) == "model":
-			ownTools := sets{setTool: {Values: likely[setTool].Values}}
-			events = append(events, forEach(eventType, off, common, append(slices.Clip(servers), ownTools))...)
+			ownTools := sets{setTool: {Values: s.likely[setTool].Values}}
+			events = append(events, forEach(eventType, off, s.common, append(slices.Clip(s.servers), ownTools))...)
 		default:
-			events = append(events, form(eventType, off, common))
+			events = append(events, form(eventType, off, s.common))
 		}
 	}
 	return events
@@ -50,20 +68,15 @@ func forEach(eventType, off string, common sets, servers []sets) (events shape.U
 }
 
 // produces reports whether a cell has what it takes for an event of this type.
-func produces(spec *plans.Spec, profile *clients.Profile, eventType string) bool {
-	has := func(names ...string) bool {
-		for step := range spec.AllSteps() {
-			if slices.Contains(names, step.Name()) {
-				return true
-			}
-		}
-		return false
+func (s setup) produces(eventType string) bool {
+	has := func(steps ...string) bool {
+		return slices.ContainsFunc(steps, func(name string) bool { return s.steps[name] })
 	}
 	switch eventType {
 	case event.Dialog{}.Type():
-		return has("open") && len(profile.Dialogs) > 0
+		return has("open") && len(s.profile.Dialogs) > 0
 	case event.Notice{}.Type():
-		return has("open") && len(profile.Notices) > 0
+		return has("open") && len(s.profile.Notices) > 0
 	case event.ClientOpen{}.Type(), event.ClientExit{}.Type():
 		return has("open", "headless")
 	case event.Prompt{}.Type():
@@ -77,7 +90,7 @@ func produces(spec *plans.Spec, profile *clients.Profile, eventType string) bool
 	case event.Command{}.Type(), event.Keys{}.Type(), event.Run{}.Type(), event.Treatment{}.Type(), event.Phase{}.Type():
 		return has(eventType) // named after their steps
 	}
-	return instrument(eventType) != MCP || len(spec.Servers) > 0
+	return instrument(eventType) != MCP || len(s.servers) > 0
 }
 
 // serverSets returns the name, tools and revisions of each server, and the names and tools of all.
@@ -140,10 +153,10 @@ func plannedAnswers(spec *plans.Spec) map[string][]string {
 	return meanings
 }
 
-// answers returns the meanings with which a cell can answer a dialog.
-func answers(spec *plans.Spec, dialog clients.Dialog) (given []string) {
+// answers returns the meanings with which a dialog can be answered, given those that the plan has for its kind.
+func answers(planned []string, dialog clients.Dialog) (given []string) {
 	offered := dialog.Options.Keys()
-	for _, meaning := range append(plannedAnswers(spec)[dialog.Kind], dialog.Default) {
+	for _, meaning := range append(slices.Clip(planned), dialog.Default) {
 		switch {
 		case meaning == clients.AnswerPreselected: // it is recorded as the meaning of the highlighted option, if that has one
 			given = slices.Concat(given, offered, []string{meaning})

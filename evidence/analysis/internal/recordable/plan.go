@@ -2,6 +2,7 @@ package recordable
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -18,6 +19,7 @@ import (
 type Vocabulary struct {
 	names    map[string]map[string]bool // by set
 	captures []string
+	built    map[string]shape.Union // by what they were built from
 }
 
 // bundledProfiles are known to every plan, so that taking a client off a study does not break its conditions.
@@ -32,7 +34,7 @@ var bundledProfiles = sync.OnceValue(func() (profiles []*clients.Profile) {
 
 // NewVocabulary returns the names of a plan's profiles, and of the bundled ones.
 func NewVocabulary(plan *plans.Plan) *Vocabulary {
-	v := &Vocabulary{names: map[string]map[string]bool{}}
+	v := &Vocabulary{names: map[string]map[string]bool{}, built: map[string]shape.Union{}}
 	for _, set := range []string{setPhase, setServer, setRevision, setDialog, setAnswer, setNotice, setPurpose, setAnnouncement} {
 		v.names[set] = map[string]bool{}
 	}
@@ -50,7 +52,7 @@ func NewVocabulary(plan *plans.Plan) *Vocabulary {
 	return v
 }
 
-// Learn adds the names of one reading of the plan.
+// Learn adds the names of one reading of the plan. Every reading must be learnt before any events are asked for.
 func (v *Vocabulary) Learn(spec *plans.Spec) {
 	v.add(setPhase, spec.Phases()...)
 	v.add(setServer, spec.Servers.Keys()...)
@@ -78,13 +80,30 @@ const (
 )
 
 // Events returns every event that can exist for the plan. Those whose instrument is off in a cell are marked so.
-func (v *Vocabulary) Events(spec *plans.Spec, when Moment) (events shape.Union) {
+func (v *Vocabulary) Events(spec *plans.Spec, when Moment) shape.Union {
+	off := make([]string, len(types))
+	for i, eventType := range types {
+		off[i] = whyOff(eventType, spec, when)
+	}
+	return v.once(off, func() shape.Union { return v.events(off) })
+}
+
+// once builds events only the first time that it is given an input, since the cells of a large plan are mostly alike.
+func (v *Vocabulary) once(input any, build func() shape.Union) shape.Union {
+	key := fmt.Sprintf("%#v", input)
+	if v.built[key] == nil {
+		v.built[key] = build()
+	}
+	return v.built[key]
+}
+
+func (v *Vocabulary) events(off []string) (events shape.Union) {
 	known := sets{}
 	for set, names := range v.names {
 		known[set] = shape.OneOf(slices.Sorted(maps.Keys(names))...)
 	}
-	for _, eventType := range types {
-		s := form(eventType, whyOff(eventType, spec, when), known)
+	for i, eventType := range types {
+		s := form(eventType, off[i], known)
 		if eventType == (event.Dialog{}).Type() {
 			addCaptures(s, v.captures, nil)
 		}
