@@ -66,14 +66,8 @@ func newEventShapes(v *recordable.Vocabulary, spec *plans.Spec, profile *clients
 	e := eventShapes{possible: map[recordable.Moment]shape.Union{
 		recordable.Afterwards: v.Events(spec, recordable.Afterwards), recordable.DuringSteps: v.Events(spec, recordable.DuringSteps),
 	}}
-	if profile == nil {
-		return e
-	}
-	e.produced = map[string]shape.Union{"": v.InCell(spec, profile, spec.Phases())}
-	for _, m := range spec.Measures {
-		if phase := m.Value.Phase.Value; e.produced[phase] == nil {
-			e.produced[phase] = v.InCell(spec, profile, []string{phase})
-		}
+	if profile != nil {
+		e.produced = v.InCell(spec, profile)
 	}
 	return e
 }
@@ -156,7 +150,7 @@ func (c *cellReview) check(e expression, skipped bool) shape.Report {
 			c.note(&c.faults, e.place, finding.Message, c.cells).guardable = off
 		}
 	}
-	if len(refused) == 0 && !skipped && c.events.produced != nil {
+	if len(refused) == 0 && !skipped && c.events.produced[e.phase] != nil {
 		produced := c.follow(f, e, c.events.produced[e.phase], c.events.produced[""])
 		for _, sought := range soughtInVain(produced.Findings) {
 			c.note(&c.gaps, e.place, sought, c.cells)

@@ -194,6 +194,13 @@ func TestCheckWarnsOfWhatACellCannotProduce(t *testing.T) {
 	}
 }
 
+func TestCheckWarnsOfAnotherPhaseThanTheMeasures(t *testing.T) {
+	plan, err := loadLab(t, `measures: {m: {phase: after, value: 'any(events, .phase == "before")'}, n: {phase: after, value: 'any(all_events, .phase == "before")'}}`)
+	require.NoError(t, err)
+	require.Len(t, analysis.Advice(plan), 1)
+	assert.Contains(t, analysis.Advice(plan)[0], `the measure "m" looks for an event with the phase "before"`)
+}
+
 func TestCheckWarnsWhereNoOutcomeHandlesAFailure(t *testing.T) {
 	const ok = `kept: 'any(events, .type == "run" && .ok)'`
 	for measure, warned := range map[string]bool{

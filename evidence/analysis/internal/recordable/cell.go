@@ -1,6 +1,7 @@
 package recordable
 
 import (
+	"maps"
 	"slices"
 
 	"termarium/clients"
@@ -19,19 +20,36 @@ type setup struct {
 	likely  sets // the servers and tools that a dialog or a model is likely to name
 }
 
-// InCell returns the events that a cell can produce in some phases, with a form for each server and for each dialog of
-// its profile. A type of event that it cannot produce is marked as off.
-func (v *Vocabulary) InCell(spec *plans.Spec, profile *clients.Profile, phases []string) shape.Union {
+// InCell returns the events that a cell can produce, by phase; the empty name has all. There is a form for each server and
+// for each dialog of the profile. A type of event that the cell cannot produce is marked as off.
+func (v *Vocabulary) InCell(spec *plans.Spec, profile *clients.Profile) map[string]shape.Union {
 	s := setup{profile: profile, steps: map[string]bool{}, answers: plannedAnswers(spec)}
 	for step := range spec.AllSteps() {
 		s.steps[step.Name()] = true
 	}
 	s.servers, s.likely = serverSets(spec)
 	s.common = sets{
-		setPhase: shape.OneOf(phases...), setNotice: shape.OneOf(notices(profile)...), setPurpose: shape.OneOf(purposes(profile)...),
+		setPhase: shape.OneOf(spec.Phases()...), setNotice: shape.OneOf(notices(profile)...), setPurpose: shape.OneOf(purposes(profile)...),
 		setAnnouncement: shape.OneOf(announcements(spec)...), setServer: shape.OneOf(), setRevision: shape.OneOf(),
 	}
-	return v.once(s, s.events)
+	return v.produced.get(s, func() map[string]shape.Union {
+		byPhase := map[string]shape.Union{"": s.events()}
+		for _, phase := range spec.Phases() {
+			byPhase[phase] = inPhase(byPhase[""], phase)
+		}
+		return byPhase
+	})
+}
+
+func inPhase(events shape.Union, phase string) (own shape.Union) {
+	for _, e := range events {
+		one, field := *e, *e.Fields["phase"]
+		field.Set = shape.OneOf(phase)
+		one.Fields = maps.Clone(e.Fields)
+		one.Fields["phase"] = &field
+		own = append(own, &one)
+	}
+	return own
 }
 
 func (s setup) events() (events shape.Union) {

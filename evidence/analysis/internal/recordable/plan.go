@@ -19,7 +19,8 @@ import (
 type Vocabulary struct {
 	names    map[string]map[string]bool // by set
 	captures []string
-	built    map[string]shape.Union // by what they were built from
+	possible cache[shape.Union]
+	produced cache[map[string]shape.Union]
 }
 
 // bundledProfiles are known to every plan, so that taking a client off a study does not break its conditions.
@@ -34,7 +35,7 @@ var bundledProfiles = sync.OnceValue(func() (profiles []*clients.Profile) {
 
 // NewVocabulary returns the names of a plan's profiles, and of the bundled ones.
 func NewVocabulary(plan *plans.Plan) *Vocabulary {
-	v := &Vocabulary{names: map[string]map[string]bool{}, built: map[string]shape.Union{}}
+	v := &Vocabulary{names: map[string]map[string]bool{}, possible: cache[shape.Union]{}, produced: cache[map[string]shape.Union]{}}
 	for _, set := range []string{setPhase, setServer, setRevision, setDialog, setAnswer, setNotice, setPurpose, setAnnouncement} {
 		v.names[set] = map[string]bool{}
 	}
@@ -85,16 +86,20 @@ func (v *Vocabulary) Events(spec *plans.Spec, when Moment) shape.Union {
 	for i, eventType := range types {
 		off[i] = whyOff(eventType, spec, when)
 	}
-	return v.once(off, func() shape.Union { return v.events(off) })
+	return v.possible.get(off, func() shape.Union { return v.events(off) })
 }
 
-// once builds events only the first time that it is given an input, since the cells of a large plan are mostly alike.
-func (v *Vocabulary) once(input any, build func() shape.Union) shape.Union {
+// cache holds values by what they were built from, since the cells of a large plan are mostly alike.
+type cache[V any] map[string]V
+
+func (c cache[V]) get(input any, build func() V) V {
 	key := fmt.Sprintf("%#v", input)
-	if v.built[key] == nil {
-		v.built[key] = build()
+	value, ok := c[key]
+	if !ok {
+		value = build()
+		c[key] = value
 	}
-	return v.built[key]
+	return value
 }
 
 func (v *Vocabulary) events(off []string) (events shape.Union) {
