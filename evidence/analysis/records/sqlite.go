@@ -19,6 +19,7 @@ import (
 
 	"termarium/evidence"
 	"termarium/evidence/analysis/internal/formula"
+	"termarium/evidence/internal/aside"
 )
 
 // sidecars are the files that SQLite keeps beside a database.
@@ -26,12 +27,15 @@ var sidecars = []string{"-wal", "-journal", "-shm"}
 
 // parseSQLite queries a copy of the database and its log, since reading them in place would change sealed files.
 func (f *format) parseSQLite(attempt *evidence.Sealed, name string, out sink) error {
-	dir, err := os.MkdirTemp("", "termarium-log-")
+	folder, err := aside.New(os.TempDir())
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	path, size := filepath.Join(dir, "log"), int64(0)
+	defer folder.Remove()
+	if err := os.Mkdir(folder.Path(), 0o700); err != nil {
+		return err
+	}
+	path, size := filepath.Join(folder.Path(), "log"), int64(0)
 	for _, suffix := range []string{"", "-wal", "-journal"} {
 		if suffix != "" && !has(attempt, name+suffix) {
 			continue
