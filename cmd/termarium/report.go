@@ -23,7 +23,7 @@ func init() {
 		Use: "report DIR", Short: "Write a campaign as a web page, with a replay of every run", GroupID: groupResults, Args: cobra.ExactArgs(1),
 		ValidArgsFunction: completeFolder,
 		Long: fmt.Sprintf("Report writes DIR/report.html, which works offline, and prints its path. Past %d MB of runs, the rest go to the\n"+
-			"folder DIR/report beside it. The page shows the evidence as it is: to publish one, make it from an export.", report.InlineLimit>>20),
+			"folder DIR/report beside it. Secrets whose variables are set are masked; to publish a page, make it from an export.", report.InlineLimit>>20),
 		Example: "  termarium report out\n  termarium export out public && termarium report public",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options := report.Options{Play: playCast, Inline: report.InlineLimit}
@@ -32,6 +32,9 @@ func init() {
 			}
 			written, err := report.Write(interruptible(cmd), args[0], options)
 			if err != nil {
+				return err
+			}
+			if err := warnOfSecrets(cmd.ErrOrStderr(), args[0]); err != nil {
 				return err
 			}
 			if written.Beside > 0 {

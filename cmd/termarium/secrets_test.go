@@ -1,14 +1,20 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"termarium/evidence"
 	"termarium/evidence/analysis"
 	"termarium/evidence/analysis/analysistest"
 	"termarium/evidence/analysis/coders"
@@ -57,4 +63,28 @@ func TestLogsAndCorpusMaskTraffic(t *testing.T) {
 
 	t.Setenv("STUDY_TOKEN", "")
 	require.ErrorContains(t, runCorpus(&out, corpusOptions{out: dest + "2"}, []string{c.Dir}), "STUDY_TOKEN, which is not set")
+}
+
+func TestReportMasksSecrets(t *testing.T) {
+	c := secretsCampaign(t, secretsPlan+"  said: {value: 'find(events, .type == \"prompt\")?.text'}\n")
+	c.Seal("one__r2", analysistest.Attempt{
+		Attempt: evidence.Attempt{Reason: event.StepFailed, Detail: "failed with " + literalSecret},
+		Events:  []any{event.ClientOpen{Recording: "terminal-1.cast"}},
+		Files:   map[string]string{"terminal-1.cast": analysistest.Cast("drawn "+envSecret[:9], "\x1b[1m"+envSecret[9:])},
+	})
+	path, err := writeReport(c.Dir)
+	require.NoError(t, err)
+	page, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Contains(t, string(page), "Use XXXXXXXXX")
+	for _, match := range regexp.MustCompile(`id="packed-\d+">([^<]*)`).FindAllSubmatch(page, -1) {
+		unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(match[1])))
+		require.NoError(t, err)
+		run, err := io.ReadAll(unzipped)
+		require.NoError(t, err)
+		page = append(page, run...)
+	}
+	assert.Contains(t, string(page), "failed with XXXXXXXXX")
+	assert.Contains(t, string(page), "drawn XXXXXXXXX")
+	assert.Empty(t, regexp.MustCompile("quartz|Heron|velvet|Lynx").FindString(string(page)))
 }

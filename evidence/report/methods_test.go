@@ -10,6 +10,7 @@ import (
 	"termarium/evidence/analysis"
 	"termarium/evidence/analysis/analysistest"
 	"termarium/evidence/event"
+	"termarium/evidence/mask"
 )
 
 const methodsHead = "version: 1\nname: m\nseed: 1\nrepetitions: 1\nmachine: sandbox\nsteps: [open]\n"
@@ -18,7 +19,7 @@ func methodsOf(t *testing.T, c *analysistest.Campaign) string {
 	t.Helper()
 	results, err := analysis.Load(c.Dir)
 	require.NoError(t, err)
-	p, err := newPage(results)
+	p, err := newPage(results, new(mask.Masker))
 	require.NoError(t, err)
 	return p.Methods
 }

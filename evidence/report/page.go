@@ -8,6 +8,7 @@ import (
 	"termarium/evidence/analysis"
 	"termarium/evidence/analysis/score"
 	"termarium/evidence/analysis/stats"
+	"termarium/evidence/mask"
 )
 
 // page is what the templates show.
@@ -28,6 +29,8 @@ type page struct {
 	Policy string
 	Style  template.CSS
 	Script template.JS
+
+	masker *mask.Masker
 }
 
 // index is what the script knows of every run without unpacking it.
@@ -48,7 +51,7 @@ type indexedRun struct {
 	Caveats  []string `json:"caveats"`
 }
 
-func newPage(r *analysis.Results) (*page, error) {
+func newPage(r *analysis.Results, masker *mask.Masker) (*page, error) {
 	all, err := r.By(nil)
 	if err != nil {
 		return nil, err
@@ -58,7 +61,7 @@ func newPage(r *analysis.Results) (*page, error) {
 		return nil, err
 	}
 	cells := r.Cells()
-	p := &page{Results: r, Total: all[0], Order: newOrder(r), Stages: facts.stageTables(), Index: newIndex(r)}
+	p := &page{Results: r, Total: all[0], Order: newOrder(r), Stages: facts.stageTables(), Index: newIndex(r, masker), masker: masker}
 	if p.Locks, err = readLocks(r.Campaign); err != nil {
 		return nil, err
 	}
@@ -77,7 +80,7 @@ func newPage(r *analysis.Results) (*page, error) {
 	return p, nil
 }
 
-func newIndex(r *analysis.Results) index {
+func newIndex(r *analysis.Results, masker *mask.Masker) index {
 	x := index{Measures: []string{}}
 	for _, m := range r.Measures {
 		x.Measures = append(x.Measures, visible(m.Name))
@@ -85,7 +88,7 @@ func newIndex(r *analysis.Results) index {
 	for _, run := range r.Runs {
 		outcomes := []string{}
 		for _, m := range r.Measures {
-			outcomes = append(outcomes, clip(run.Measures[m.Name], summaryLength))
+			outcomes = append(outcomes, clip(masker.String(run.Measures[m.Name]), summaryLength))
 		}
 		x.Runs = append(x.Runs, indexedRun{run.ID, run.Cell, run.Block, run.Status, run.Attempt, run.Attempts, run.Failures, outcomes, run.Caveats})
 	}

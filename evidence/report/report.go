@@ -3,7 +3,6 @@
 package report
 
 import (
-	"bufio"
 	"context"
 	"crypto/sha256"
 	"embed"
@@ -25,6 +24,8 @@ import (
 
 	"termarium/evidence"
 	"termarium/evidence/analysis"
+	"termarium/evidence/mask"
+	"termarium/evidence/secrets"
 )
 
 // InlineLimit is the default for Options.Inline. It keeps the largest page quick to open.
@@ -45,14 +46,19 @@ type Written struct {
 //go:embed assets
 var assets embed.FS
 
-// Write writes the report of the campaign in dir, in place of any earlier one.
+// Write writes the report of the campaign in dir, in place of any earlier one. Its secrets are masked as far as
+// the environment holds their values.
 func Write(ctx context.Context, dir string, o Options) (Written, error) {
 	written := Written{Path: filepath.Join(dir, evidence.ReportFile)}
 	results, err := analysis.Load(dir)
 	if err != nil {
 		return written, err
 	}
-	p, err := newPage(results)
+	policy, err := secrets.Of(results.Campaign)
+	if err != nil {
+		return written, err
+	}
+	p, err := newPage(results, policy.Masker)
 	if err != nil {
 		return written, err
 	}
@@ -67,7 +73,7 @@ func Write(ctx context.Context, dir string, o Options) (Written, error) {
 		return written, err
 	}
 	defer inline.Cleanup() //nolint:errcheck // what stays is removed with the next report
-	if p.Beside, err = packRuns(ctx, results, o, inline, folder); err != nil {
+	if p.Beside, err = packRuns(ctx, results, policy.Masker, o, inline, folder); err != nil {
 		return written, err
 	}
 	written.Beside = p.Beside
@@ -75,7 +81,7 @@ func Write(ctx context.Context, dir string, o Options) (Written, error) {
 }
 
 // packRuns writes each run that has an attempt to inline while there is room, and returns how many went to the folder.
-func packRuns(ctx context.Context, results *analysis.Results, o Options, inline io.Writer, folder string) (beside int, err error) {
+func packRuns(ctx context.Context, results *analysis.Results, masker *mask.Masker, o Options, inline io.Writer, folder string) (beside int, err error) {
 	const batch = 32
 	phases, err := measurePhases(results.Plan)
 	for first := 0; first < len(results.Runs) && err == nil; first += batch {
@@ -86,7 +92,7 @@ func packRuns(ctx context.Context, results *analysis.Results, o Options, inline 
 		for i, run := range runs {
 			group.Go(func() (err error) {
 				if err = ctx.Err(); err == nil && run.Attempts > 0 {
-					packed[i], err = packRun(results, run, phases[run.Cell], o.Play)
+					packed[i], err = packRun(results, masker, run, phases[run.Cell], o.Play)
 				}
 				return err
 			})
@@ -128,17 +134,22 @@ func (p *page) write(path, temporary string, packed io.Reader) error {
 		return err
 	}
 	defer f.Cleanup() //nolint:errcheck // what stays is removed with the next report
-	w := bufio.NewWriter(f)
-	if err := templates.ExecuteTemplate(w, "page.html", p); err != nil {
+	var html strings.Builder
+	if err := templates.ExecuteTemplate(&html, "page.html", p); err != nil {
 		return err
 	}
-	if _, err := io.Copy(w, io.MultiReader(packed, strings.NewReader("</body>\n</html>\n"))); err != nil {
-		return err
-	}
-	if err := w.Flush(); err != nil {
+	masked := maskAround(p.masker, html.String(), style, script)
+	if _, err := io.Copy(f, io.MultiReader(strings.NewReader(masked), packed, strings.NewReader("</body>\n</html>\n"))); err != nil {
 		return err
 	}
 	return f.CloseAtomicallyReplace()
+}
+
+// maskAround masks a page but for its style and script, which hold no evidence and must keep their hashes.
+func maskAround(masker *mask.Masker, html, style, script string) string {
+	head, rest, _ := strings.Cut(html, style)
+	body, tail, _ := strings.Cut(rest, script)
+	return masker.String(head) + style + masker.String(body) + script + tail
 }
 
 func joined(names ...string) (text string) {

@@ -17,6 +17,7 @@ import (
 	"termarium/evidence"
 	"termarium/evidence/analysis"
 	"termarium/evidence/event"
+	"termarium/evidence/mask"
 	"termarium/plans"
 )
 
@@ -65,7 +66,7 @@ func measurePhases(plan *plans.Plan) (map[string]map[string]string, error) {
 }
 
 // packRun returns a run as JSON, compressed, in Base64.
-func packRun(results *analysis.Results, run analysis.Run, phases map[string]string, play Player) (string, error) {
+func packRun(results *analysis.Results, masker *mask.Masker, run analysis.Run, phases map[string]string, play Player) (string, error) {
 	var packed packedRun
 	for _, try := range results.Campaign.Runs[run.ID].Tries {
 		a := attempt{Status: try.Status, Reason: visible(try.Reason)}
@@ -75,11 +76,11 @@ func packRun(results *analysis.Results, run analysis.Run, phases map[string]stri
 		case try.Number != run.Attempt && try.Number <= run.Attempts-mostAttempts:
 			a.Notes = []string{fmt.Sprintf("Only the last %d attempts are replayed. This one is in %s.", mostAttempts, evidence.AttemptPath(run.ID, try.Number))}
 		default:
-			deciding, err := a.readCoding(results, run, try, phases)
+			deciding, err := a.readCoding(results, masker, run, try, phases)
 			if err != nil {
 				return "", err
 			}
-			sealed, err := results.Campaign.Attempt(run.ID, try.Number)
+			sealed, err := results.Campaign.MaskedAttempt(run.ID, try.Number, masker)
 			if err == nil {
 				err = a.read(sealed, deciding, play)
 			}
@@ -97,7 +98,7 @@ func packRun(results *analysis.Results, run analysis.Run, phases map[string]stri
 }
 
 // readCoding adds a valid attempt's outcomes and caveats, and returns the events that decided them, by seq.
-func (a *attempt) readCoding(results *analysis.Results, run analysis.Run, try evidence.Try, phases map[string]string) (map[int]bool, error) {
+func (a *attempt) readCoding(results *analysis.Results, masker *mask.Masker, run analysis.Run, try evidence.Try, phases map[string]string) (map[int]bool, error) {
 	if try.Status != evidence.Valid {
 		return nil, nil
 	}
@@ -108,16 +109,18 @@ func (a *attempt) readCoding(results *analysis.Results, run analysis.Run, try ev
 	deciding := map[int]bool{}
 	for _, measure := range slices.Sorted(maps.Keys(coded.Decided)) {
 		d := coded.Decided[measure]
+		d.Outcome = masker.String(d.Outcome)
+		d.Condition = masker.String(d.Condition)
 		a.Decided = append(a.Decided, decision{visible(measure), visible(phases[measure]), clip(d.Outcome, fieldLength), visible(d.Condition), d.Events})
 		for _, seq := range d.Events {
 			deciding[seq] = true
 		}
 		if cause := coded.MeasureErrors[measure]; cause != "" {
-			a.note("The measure %s could not be applied: %s", measure, cause)
+			a.note("The measure %s could not be applied: %s", measure, masker.String(cause))
 		}
 	}
 	for _, caveat := range coded.CaveatDetails {
-		a.Caveats = append(a.Caveats, clip(fmt.Sprintf("† %s: %s", caveat.Kind, caveat.Detail), fieldLength))
+		a.Caveats = append(a.Caveats, clip(fmt.Sprintf("† %s: %s", caveat.Kind, masker.String(caveat.Detail)), fieldLength))
 	}
 	return deciding, nil
 }
