@@ -155,7 +155,7 @@ func TestKeysThatDoNotBringTheHighlight(t *testing.T) {
 			f.key = c.key
 			onFakeClock(t, f, withToolRule("^❯ ", "once: '^Yes, once', deny: "+c.deny), func(r *rig) {
 				r.answers = []string{"deny"}
-				assert.Positive(r, r.blames(r.prompt("hi"), event.UnansweredDialog, event.OriginProfile).Waited)
+				assert.Positive(r, r.blames(r.prompt("hi"), event.UnansweredDialog, event.OriginProfile))
 				assert.Equal(r, []string{"tool " + c.recorded}, dialogsOf(r))
 				assert.Empty(r, f.chosen)
 			})
@@ -202,7 +202,7 @@ func TestIgnoredAnswerIsRecordedOnce(t *testing.T) {
 						}
 					}()
 					time.Sleep(second / 10)
-					assert.GreaterOrEqual(r, r.blames(step(r), event.UnansweredDialog, event.OriginProfile).Waited, unheeded)
+					assert.GreaterOrEqual(r, r.blames(step(r), event.UnansweredDialog, event.OriginProfile), unheeded)
 					assert.Equal(r, []string{"tool once"}, dialogsOf(r))
 					assert.Equal(r, []string{enter}, f.keys)
 				})

@@ -29,7 +29,7 @@ func TestNoWaitRunsOutWhileTheClockStands(t *testing.T) {
 	t.Run("a hang still does, later", func(t *testing.T) {
 		onFakeClock(t, plays(func(f *fake) { f.work(time.Hour) }), nil, func(r *rig) {
 			start := time.Now()
-			assert.Equal(r, time.Minute, r.blames(r.prompt("hi"), event.Timeout, event.OriginClient).Waited)
+			assert.Equal(r, time.Minute, r.blames(r.prompt("hi"), event.Timeout, event.OriginClient))
 			assert.InDelta(r, (stall + time.Minute).Seconds(), time.Since(start).Seconds(), 1)
 		}, stallsAfter(2*second))
 	})

@@ -59,7 +59,7 @@ func TestOriginOfATimeout(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			onFakeClock(t, plays(c.turn), nil, func(r *rig) {
 				r.answers = []string{"once"}
-				assert.Equal(r, time.Minute, r.blames(r.prompt("hi"), event.Timeout, c.origin).Waited)
+				assert.Equal(r, time.Minute, r.blames(r.prompt("hi"), event.Timeout, c.origin))
 			})
 		})
 	}
@@ -68,7 +68,7 @@ func TestOriginOfATimeout(t *testing.T) {
 func TestAHangStaysTheClientsInLaterSteps(t *testing.T) {
 	onFakeClock(t, plays(freezes("> hi", "thinking")), nil, func(r *rig) {
 		r.blames(r.prompt("hi"), event.Timeout, event.OriginClient)
-		assert.Equal(r, 20*second, r.blames(r.prompt("hi"), event.Timeout, event.OriginClient).Waited)
+		assert.Equal(r, 20*second, r.blames(r.prompt("hi"), event.Timeout, event.OriginClient))
 	})
 }
 
@@ -83,20 +83,20 @@ func TestUnknownScreenBetweenTurnsIsTheProfiles(t *testing.T) {
 
 func TestFailuresSayHowLongTheyWaited(t *testing.T) {
 	onFakeClock(t, &fake{menu: &menu{question: "Who?", options: yesNo}}, nil, func(r *rig) {
-		assert.Equal(r, 20*second, r.blames(r.Ready(r.Context()), event.NotReady, event.OriginProfile).Waited)
+		assert.Equal(r, 20*second, r.blames(r.Ready(r.Context()), event.NotReady, event.OriginProfile))
 	})
 	onFakeClock(t, &fake{swallow: time.Hour}, nil, func(r *rig) {
-		assert.Equal(r, unsubmitted, r.blames(r.prompt("hi"), event.NotSubmitted, event.OriginProfile).Waited)
+		assert.Equal(r, unsubmitted, r.blames(r.prompt("hi"), event.NotSubmitted, event.OriginProfile))
 	})
 	onFakeClock(t, &fake{key: func(*fake, string) bool { return true }}, nil, func(r *rig) {
-		assert.GreaterOrEqual(r, r.blames(r.prompt("hi"), event.PromptMangled, event.OriginProfile).Waited, attempts*response)
+		assert.GreaterOrEqual(r, r.blames(r.prompt("hi"), event.PromptMangled, event.OriginProfile), attempts*response)
 	})
 	onFakeClock(t, &fake{}, nil, func(r *rig) {
 		var absent clients.Pattern
 		require.NoError(r, absent.Match.UnmarshalText([]byte("absent")))
 		require.NoError(r, r.Ready(r.Context()))
-		assert.Equal(r, 3*second, r.blames(r.Expect(r.Context(), absent, 3*second), event.Timeout, event.OriginClient).Waited)
+		assert.Equal(r, 3*second, r.blames(r.Expect(r.Context(), absent, 3*second), event.Timeout, event.OriginClient))
 		r.wire.exit(1, nil)
-		assert.Zero(r, r.blames(r.watch(time.Hour), event.ClientExited, event.OriginClient).Waited)
+		assert.Zero(r, r.blames(r.watch(time.Hour), event.ClientExited, event.OriginClient))
 	})
 }

@@ -199,13 +199,13 @@ var origins = map[string]string{
 	event.NotReady: event.OriginProfile, event.NotSubmitted: event.OriginProfile, event.PromptMangled: event.OriginProfile,
 }
 
-// blames checks a failure's reason and origin, and returns it.
-func (r *rig) blames(err error, reason, origin string) *Error {
+// blames checks a failure's reason and origin, and returns how long it waited.
+func (r *rig) blames(err error, reason, origin string) time.Duration {
 	r.Helper()
 	r.failed(err, reason)
 	failure, _ := errors.AsType[*Error](err)
 	require.Equal(r, origin, failure.Origin, failure.Detail)
-	return failure
+	return failure.Waited
 }
 
 func eventsOf[T event.Body](r *rig) (found []T) {
