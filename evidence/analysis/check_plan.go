@@ -26,12 +26,16 @@ type review struct {
 	reports    map[question]shape.Report
 }
 
-// reviewPlan checks every condition against what each cell can record.
-func reviewPlan(plan *plans.Plan) *review {
-	r := &review{
-		plan: plan, vocabulary: recordable.NewVocabulary(plan), factors: factorShapes(plan),
+func newReview(plan *plans.Plan, vocabulary *recordable.Vocabulary) *review {
+	return &review{
+		plan: plan, vocabulary: vocabulary, factors: factorShapes(plan),
 		values: map[string]shape.Union{}, remarks: map[remarkKey]*remark{}, reports: map[question]shape.Report{},
 	}
+}
+
+// reviewPlan checks every condition against what each cell can record.
+func reviewPlan(plan *plans.Plan) *review {
+	r := newReview(plan, recordable.NewVocabulary(plan))
 	var specs []*plans.Spec
 	for spec, err := range plan.Specs() {
 		// Loading reports a value that cannot be read, and leaves out what follows from it in the first cell only.

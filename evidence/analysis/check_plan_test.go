@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"termarium/evidence"
 	"termarium/evidence/analysis"
 	"termarium/evidence/analysis/analysistest"
 	"termarium/evidence/event"
@@ -88,7 +89,7 @@ func TestCheckRefusesWhatCannotExist(t *testing.T) {
 		`sum(filter(events, .type == "model.request"), .input_tokens)`:                    `unknown event field "input_tokens"`,
 		`any(events, let c = #; .type == "run" && any(events, .tool == c.tool))`:          `in an event of type run`,
 		`any(events, .type == "run" && .type == "prompt")`:                                `never "prompt" here, only run`,
-		`any(events, .type matches "^modle")`:                                             `no event type matches "^modle"`,
+		`any(events, .type matches "^mdl")`:                                               `no event type matches "^mdl"`,
 		`any(events, hasPrefix(.type, "mpc"))`:                                            `no event type startsWith "mpc"`,
 		`any(events, .pid == "1")`:                                                        `.pid is a number, but "1" is text (leave out the quotes)`,
 		`any(events, .ok in ["true"])`:                                                    `.ok is true or false`,
@@ -109,7 +110,7 @@ func TestCheckRefusesWhatCannotExist(t *testing.T) {
 		`any(events, .output contains "${{ secrets.TOKEN }}")`:                            "has no value here",
 	} {
 		_, err := loadLab(t, values(source))
-		if assert.ErrorContains(t, err, want, source) { //nolint:testifylint // each row stands alone
+		if assert.ErrorContains(t, err, want, source) {
 			assert.Regexp(t, `^\S+plan.yaml:23: [^\n]+$`, err.Error(), source)
 		}
 	}
@@ -272,4 +273,30 @@ hypotheses:
 	require.NoError(t, os.WriteFile(file, []byte(values(`any(events, .type == "system.exec")`)), 0o666))
 	_, err = analysis.LoadWith(c.Dir, file)
 	require.ErrorContains(t, err, "mended.yaml:2: system.exec is not recorded")
+}
+
+func TestAnAmendmentCannotTurnAnInstrumentOnForRunsThatAreOver(t *testing.T) {
+	plan := lab + values(`any(events, .type == "system.exec")`) + `hypotheses: {quiet: {measure: m0, holds: 'counts["true"] == 0'}}` + "\n"
+	c := analysistest.New(t, plan, labFiles)
+	sealAll := func() {
+		for _, run := range c.Plan.Runs() {
+			c.Seal(run.ID, analysistest.Attempt{Events: []any{"after"}})
+		}
+	}
+	sealAll()
+	c.Amend(plan+"telemetry: true\n", labFiles, "turn it on")
+	r, err := analysis.Load(c.Dir)
+	require.NoError(t, err)
+	assert.Equal(t, analysis.Undecided, r.Hypotheses[0].Verdict)
+	assert.Contains(t, r.Hypotheses[0].Grounds[0], "two__little were made before an amendment turned its instrument on")
+
+	var all []string
+	for _, run := range c.Plan.Runs() {
+		all = append(all, run.ID)
+	}
+	require.NoError(t, c.Append(evidence.Entry{Type: evidence.EntryRerun, Runs: all, Supersede: true, Text: "with telemetry"}))
+	sealAll()
+	r, err = analysis.Load(c.Dir)
+	require.NoError(t, err)
+	assert.Equal(t, analysis.Holds, r.Hypotheses[0].Verdict)
 }

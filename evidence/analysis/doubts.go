@@ -3,7 +3,11 @@ package analysis
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"termarium/evidence"
+	"termarium/plans"
 )
 
 // The kinds of warning that come from checking the stored plan.
@@ -22,12 +26,58 @@ func (r *Results) doubts() (warnings []Warning) {
 			warnings = append(warnings, Warning{warnUntrusted, text})
 		}
 	}
+	for _, fault := range r.blindRuns(review) {
+		if fault.measure != "" && shown(fault) {
+			text := fmt.Sprintf("%s: runs in %s were made before an amendment turned its instrument on (%s). Make them again with `termarium rerun --supersede`.",
+				distrust(fault.place), nameCells(r.Plan, fault.cells), fault.text)
+			warnings = append(warnings, Warning{warnUntrusted, text})
+		}
+	}
 	for _, gap := range review.gaps {
 		if gap.measure != "" && shown(gap) {
 			warnings = append(warnings, Warning{warnUnrecordable, "T" + strings.TrimPrefix(review.inVain(gap), "t") + "."})
 		}
 	}
 	return warnings
+}
+
+// blindRuns returns the further faults that the conditions have with the instruments of the plans that counted runs were
+// made under.
+func (r *Results) blindRuns(current *review) []*remark {
+	again := newReview(r.Plan, current.vocabulary)
+	last := len(r.Campaign.Locks) - 1
+	for amendments := range last {
+		counted := map[string]bool{}
+		for _, run := range r.Runs {
+			if run.Status == evidence.Valid && run.Amendments == amendments {
+				counted[run.Cell] = true
+			}
+		}
+		plan, err := storedPlan(r.Campaign, amendments)
+		if err != nil {
+			continue // reading the amendments has reported it
+		}
+		earlier := newEdition(plan)
+		for _, cell := range r.Plan.Cells() {
+			if counted[cell.ID] {
+				again.withInstrumentsOf(earlier, cell)
+			}
+		}
+	}
+	return slices.DeleteFunc(again.faults, func(fault *remark) bool { return current.remarks[fault.remarkKey] != nil })
+}
+
+// withInstrumentsOf reviews a cell again, with the instruments that an earlier edition of the plan gave it.
+func (r *review) withInstrumentsOf(earlier *edition, cell *plans.Cell) {
+	then, thenErr := earlier.spec(cell.ID)
+	spec, err := r.plan.Spec(cell)
+	if then == nil || thenErr != nil || err != nil {
+		return
+	}
+	spec.Telemetry = then.Telemetry
+	spec.Network = then.Network
+	spec.Model = then.Model
+	r.reading(spec, []*plans.Cell{cell})
 }
 
 // distrust begins the warning on a fault.
