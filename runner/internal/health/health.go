@@ -58,6 +58,7 @@ type sample struct {
 	vm.Usage
 	at        time.Time
 	runnerRan time.Duration
+	idle      time.Duration // of all the host's processors
 }
 
 // loss is the time that the guest had lost in all by some moment of the Clock.
@@ -133,7 +134,7 @@ func (m *Monitor) sampleGuest(ctx context.Context) {
 	if err != nil {
 		return // the steps find out for themselves that the guest is lost
 	}
-	now := &sample{Usage: usage, at: time.Now(), runnerRan: runnerTime()}
+	now := &sample{Usage: usage, at: time.Now(), runnerRan: runnerTime(), idle: idleTime()}
 	before := cmp.Or(m.previous, now)
 	m.previous = now
 
@@ -196,7 +197,9 @@ func starved(before, now sample, processors int) time.Duration {
 	denied := now.Waited - before.Waited
 	if now.Shared {
 		// A subject that keeps every processor busy, or keeps the runner busy with its output, waits only for itself.
-		takenByOthers := time.Duration(processors)*elapsed - ran - (now.runnerRan - before.runnerRan)
+		// It can wait behind the runner even while a processor is idle. Any other wait beside an idle one is a quota's.
+		runnerRan := now.runnerRan - before.runnerRan
+		takenByOthers := time.Duration(processors)*elapsed - ran - runnerRan - min(runnerRan, now.idle-before.idle)
 		denied = min(denied, takenByOthers)
 	}
 	wanted := max(1, float64(ran+denied)/float64(elapsed)) // processors

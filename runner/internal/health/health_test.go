@@ -49,21 +49,23 @@ func TestNoWaitRunsOutDuringAWrite(t *testing.T) {
 func TestStarved(t *testing.T) {
 	const s = time.Second
 	for name, row := range map[string]struct {
-		shared                 bool
-		ran, waited, runnerRan time.Duration // in one second on two processors
-		want                   time.Duration
+		shared                       bool
+		ran, waited, runnerRan, idle time.Duration // in one second on two processors
+		want                         time.Duration
 	}{
-		"asleep":                          {true, 0, 0, 0, 0},
-		"one thread with a processor":     {true, s, 0, 0, 0},
-		"one thread with a quarter":       {true, s / 4, 3 * s / 4, 0, 3 * s / 4},
-		"two threads with one processor":  {true, s, s, 0, s / 2},
-		"eight threads with both":         {true, 2 * s, 6 * s, 0, 0},
-		"eight threads with one":          {true, s, 7 * s, 0, s / 2},
-		"keeping the runner busy":         {true, s, s, s, 0},
-		"a domain with half of its share": {false, s, s, s, s / 2},
+		"asleep":                          {true, 0, 0, 0, 0, 0},
+		"one thread with a processor":     {true, s, 0, 0, 0, 0},
+		"one thread with a quarter":       {true, s / 4, 3 * s / 4, 0, 0, 3 * s / 4},
+		"the same by a quota":             {true, s / 4, 3 * s / 4, 0, 7 * s / 4, 3 * s / 4},
+		"two threads with one processor":  {true, s, s, 0, 0, s / 2},
+		"eight threads with both":         {true, 2 * s, 6 * s, 0, 0, 0},
+		"eight threads with one":          {true, s, 7 * s, 0, 0, s / 2},
+		"keeping the runner busy":         {true, s / 4, s / 2, s, 3 * s / 4, 0},
+		"the same beside other work":      {true, s / 4, s / 2, s, 0, s / 2},
+		"a domain with half of its share": {false, s, s, s, 0, s / 2},
 	} {
 		before := sample{Usage: vm.Usage{Timed: true}, at: time.Now()}
-		now := sample{vm.Usage{Timed: true, Shared: row.shared, Ran: row.ran, Waited: row.waited}, before.at.Add(s), row.runnerRan}
+		now := sample{vm.Usage{Timed: true, Shared: row.shared, Ran: row.ran, Waited: row.waited}, before.at.Add(s), row.runnerRan, row.idle}
 		assert.Equal(t, row.want, starved(before, now, 2), name)
 	}
 }

@@ -14,6 +14,16 @@ func runnerTime() time.Duration {
 	return time.Duration(own.Utime.Nano() + own.Stime.Nano())
 }
 
+// idleTime returns 0 on a host that hides it.
+func idleTime() time.Duration {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0
+	}
+	stat, _ := proc.Stat()
+	return time.Duration((stat.CPUTotal.Idle + stat.CPUTotal.Iowait) * float64(time.Second))
+}
+
 // loadAverage returns 0 on a host that hides it.
 func loadAverage() float64 {
 	proc, err := procfs.NewDefaultFS()
