@@ -52,10 +52,10 @@ func (c *campaign) recover(ctx context.Context, workers []*worker) error {
 // recoverElsewhere looks for an attempt's guest on a machine that this process would not use: the campaign has been
 // moved since, or then had another back end.
 func (c *campaign) recoverElsewhere(ctx context.Context, cut Unsealed) error {
-	try, _ := c.store.Runs[cut.Run].Unsealed()
+	try, waits := c.store.Runs[cut.Run].Unsealed()
 	key, sandbox := cmp.Or(try.Machine, c.dir), try.Backend == backendSandbox
 	namedDomain := !sandbox && c.plan.Machine.Domain != ""
-	if sandbox == c.sandboxed() && (key == c.key || namedDomain) {
+	if !waits || sandbox == c.sandboxed() && (key == c.key || namedDomain) {
 		return nil
 	}
 	machine, err := c.openMachine(ctx, sandbox, key, cut.Worker)

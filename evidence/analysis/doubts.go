@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -16,29 +17,32 @@ const (
 	warnUnrecordable = "unrecordable" // a condition looks for something that some cells cannot produce
 )
 
-// doubts returns a warning for each condition that `check` would refuse, and for each that looks for something in vain.
-func (r *Results) doubts() (warnings []Warning) {
+// addDoubts adds a warning for each condition that `check` would refuse, and for each that looks for something in vain.
+func (r *Results) addDoubts() {
 	review := reviewPlan(r.Plan)
 	shown := func(m *remark) bool { return m.measure == "" || r.Measure(m.measure) != nil }
+	r.untrusted = map[string]string{}
+	addDistrust := func(fault *remark, why string) {
+		text := distrust(fault.place) + ": " + why
+		r.Warnings = append(r.Warnings, Warning{warnUntrusted, text})
+		r.untrusted[fault.measure] = cmp.Or(r.untrusted[fault.measure], text)
+	}
 	for _, fault := range review.faults {
 		if shown(fault) {
-			text := fmt.Sprintf("%s: %s:%d, in %s: %s.", distrust(fault.place), filepath.Base(fault.pos.File), fault.pos.Line, fault.role, review.reason(fault))
-			warnings = append(warnings, Warning{warnUntrusted, text})
+			addDistrust(fault, fmt.Sprintf("%s:%d, in %s: %s.", filepath.Base(fault.pos.File), fault.pos.Line, fault.role, review.reason(fault)))
 		}
 	}
 	for _, fault := range r.blindRuns(review) {
 		if fault.measure != "" && shown(fault) {
-			text := fmt.Sprintf("%s: runs in %s were made before an amendment turned its instrument on (%s). Make them again with `termarium rerun --supersede`.",
-				distrust(fault.place), nameCells(r.Plan, fault.cells), fault.text)
-			warnings = append(warnings, Warning{warnUntrusted, text})
+			addDistrust(fault, fmt.Sprintf("runs in %s were made before an amendment turned its instrument on (%s). Make them again with `termarium rerun --supersede`.",
+				nameCells(r.Plan, fault.cells), fault.text))
 		}
 	}
 	for _, gap := range review.gaps {
 		if gap.measure != "" && shown(gap) {
-			warnings = append(warnings, Warning{warnUnrecordable, "T" + strings.TrimPrefix(review.inVain(gap), "t") + "."})
+			r.Warnings = append(r.Warnings, Warning{warnUnrecordable, "T" + strings.TrimPrefix(review.inVain(gap), "t") + "."})
 		}
 	}
-	return warnings
 }
 
 // blindRuns returns the further faults that the conditions have with the instruments of the plans that counted runs were
@@ -89,15 +93,4 @@ func distrust(at place) string {
 		return fmt.Sprintf("The measure %q cannot be trusted", at.measure)
 	}
 	return "A condition of the plan cannot be trusted"
-}
-
-// untrusted says why no hypothesis on a measure can be judged, or is empty if one can. It reads the warnings.
-func (r *Results) untrusted(measure string) string {
-	own, hypotheses := distrust(place{measure: measure}), distrust(place{measure: measure, isHypothesis: true})
-	for _, w := range r.Warnings {
-		if strings.HasPrefix(w.Text, own) || strings.HasPrefix(w.Text, hypotheses) {
-			return w.Text
-		}
-	}
-	return ""
 }

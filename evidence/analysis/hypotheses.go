@@ -114,7 +114,7 @@ func (r *Results) judge() error {
 func (r *Results) judgeHypothesis(name string, h plans.Hypothesis) (Verdict, error) {
 	v := Verdict{Name: name, Description: h.Description, Condition: h.Holds.Value, Verdict: Undecided, Grounds: []string{"no run has those levels"}}
 	r.qualify(&v, h)
-	if why := r.untrusted(h.Measure.Value); why != "" {
+	if why := r.untrusted[h.Measure.Value]; why != "" {
 		v.Grounds = []string{why}
 		return v, nil
 	}

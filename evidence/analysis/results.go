@@ -21,7 +21,8 @@ type Results struct {
 
 	measures  map[string]yamlfile.Map[plans.Measure] // by cell
 	changes   map[cellUnder]planChange
-	afterData revision // since the first valid attempt
+	untrusted map[string]string // by measure, why no hypothesis on it can be judged
+	afterData revision          // since the first valid attempt
 }
 
 // Measure describes a column of the results.

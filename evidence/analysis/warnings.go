@@ -40,7 +40,7 @@ func (r *Results) caution() {
 	r.warnOfHistory()
 	r.warnOfMixing()
 	r.warn(r.Campaign.Exported(), "exported", "This is an exported copy: a condition on text that was masked may read differently.")
-	r.Warnings = append(r.Warnings, r.doubts()...)
+	r.addDoubts()
 	kinds := []string{}
 	for _, w := range r.Warnings {
 		if !slices.Contains(kinds, w.Kind) {

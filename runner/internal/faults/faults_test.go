@@ -132,7 +132,7 @@ func mountSmallDisk(r *run) {
 func fillDisk(r *run) error {
 	filler, err := os.Create(r.path("disk/filler"))
 	if err != nil {
-		return nil //nolint:nilerr // the run has just ended, and its disk with it
+		return nil // the run has just ended, and its disk with it
 	}
 	defer filler.Close()
 	var disk unix.Statfs_t
