@@ -4,14 +4,14 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -21,16 +21,11 @@ import (
 // descendants returns the processes below one, by id, with their names.
 func descendants(pid int) map[int]string {
 	found := map[int]string{}
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		text, _ := os.ReadFile(list)
-		for field := range strings.FieldsSeq(string(text)) {
-			child, _ := strconv.Atoi(field)
-			name, _ := os.ReadFile("/proc/" + field + "/comm")
-			found[child] = strings.TrimSpace(string(name))
-			for pid, name := range descendants(child) {
-				found[pid] = name
-			}
+	all, _ := procfs.AllProcs()
+	for _, process := range all {
+		if stat, err := process.Stat(); err == nil && stat.PPID == pid {
+			found[stat.PID] = stat.Comm
+			maps.Copy(found, descendants(stat.PID))
 		}
 	}
 	return found
