@@ -174,7 +174,8 @@ func TestWhatStaysValid(t *testing.T) {
 		{"steps: [open, treatment, prompt: die]", "valid cut-short killed"},
 		{"steps: [treatment, headless: die]", "valid cut-short killed"},
 		{"steps: [open, treatment, prompt: relay-dies]", "valid killed"},
-		{"steps: [headless: model relay-dies]", "valid"}, // it shuts its server down as it exits
+		{"steps: [headless: model relay-dies]", "valid"},      // it shuts its server down as it exits
+		{"steps: [headless: fine, run: relay-dies]", "valid"}, // or just after
 		{"steps: [headless: relay-dies model]", "valid killed"},
 		{"model: {script: [{when: never, call: {server: lab, tool: pulse}}]}\nsteps: [open, prompt: model]", "valid no-stimulus"},
 		{"limits: {collect: 10kB}\nsteps: [open, prompt: flood]", "valid incomplete"},

@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -29,14 +30,15 @@ type notes struct {
 	cause       Cause
 	pressedKeys bool // since the last prompt
 
-	stopped []stop // since the client was last seen to go on
+	clientGone bool
+	stopped    []stop // since the client was last seen to go on
 
 	gaps, killed, incomplete []string
 	connected, offered       map[string]bool // by server
 }
 
-// stop is the end of a server by SIGINT or SIGTERM. That is how Claude Code and Gemini CLI shut their servers down as
-// they exit, which loses them nothing. So it counts as a kill only once the client is seen to go on.
+// stop is the end of a server by a signal that also comes with the client's own exit: SIGINT and SIGTERM, with which Claude
+// Code and Gemini CLI shut their servers down, or the SIGHUP of its terminal. It is a kill only if the client goes on.
 type stop struct {
 	event.MCPExit
 	at time.Time
@@ -75,7 +77,10 @@ func (r *Recorder) note(body event.Body) (_ event.Body, inPhase bool) {
 		n.pressedKeys = true
 	case event.Prompt:
 		n.pressedKeys = false
+	case event.ClientOpen:
+		n.clientGone = false
 	case event.ClientExit:
+		n.clientGone = true
 		e.Signal = exits.Signal(e.Status)
 		if !e.Expected {
 			n.noteSignal("the client", e.Signal)
@@ -88,11 +93,7 @@ func (r *Recorder) note(body event.Body) (_ event.Body, inPhase bool) {
 		if n.cause != noCause {
 			e.Signal = ""
 		}
-		if e.Signal == "SIGINT" || e.Signal == "SIGTERM" {
-			n.stopped = append(n.stopped, stop{e, time.Now()})
-		} else {
-			n.noteSignal("the server "+e.Server, e.Signal)
-		}
+		n.noteServerExit(e)
 		return e, n.cause != Closing
 	case event.MCPLoss:
 		n.gaps = append(n.gaps, fmt.Sprintf("traffic of the server %s was lost: %s", e.Server, e.Reason))
@@ -107,6 +108,14 @@ func (r *Recorder) note(body event.Body) (_ event.Body, inPhase bool) {
 		}
 	}
 	return body, true
+}
+
+func (n *notes) noteServerExit(exit event.MCPExit) {
+	if !slices.Contains([]string{"SIGHUP", "SIGINT", "SIGTERM"}, exit.Signal) {
+		n.noteSignal("the server "+exit.Server, exit.Signal)
+	} else if !n.clientGone {
+		n.stopped = append(n.stopped, stop{exit, time.Now()})
+	}
 }
 
 // countStops counts as kills all the stops so far, except those that are younger than some time.
