@@ -190,6 +190,36 @@ func TestWhatStaysValid(t *testing.T) {
 	}
 }
 
+// Its servers end with it. A phase that held their exits and no failure would read as a refusal.
+func TestAClientThatEndsBetweenTwoStepsFailsInThatPhase(t *testing.T) {
+	for _, next := range []string{"", "close", "phase: later", `if: {when: "true", then: [close]}`} {
+		t.Run(next, func(t *testing.T) {
+			t.Parallel()
+			sealed, events := attemptOnFake(t, "steps: [open, treatment, prompt: crash-afterwards, "+next+"]\n")
+			assert.Equal(t, "valid cut-short", brief(sealed), sealed.Detail)
+			failures := bodies[event.Failure](events)
+			require.Len(t, failures, 1)
+			assert.Equal(t, event.ClientExited, failures[0].Reason)
+			assert.Empty(t, bodies[event.Phase](events))
+		})
+	}
+}
+
+func TestAPlanMayQuitTheClientItself(t *testing.T) {
+	for steps, want := range map[string]string{
+		"command: crash-afterwards, phase: later, close":       "valid",
+		"prompt: crash-afterwards, keys: [escape], close":      "valid",
+		"keys: [escape], prompt: crash-afterwards, close":      "valid cut-short",
+		"keys: [escape], close, open: {args: [doomed]}, close": "valid cut-short",
+	} {
+		t.Run(steps, func(t *testing.T) {
+			t.Parallel()
+			sealed, _ := attemptOnFake(t, "steps: [open, treatment, "+steps+"]\n")
+			assert.Equal(t, want, brief(sealed), sealed.Detail)
+		})
+	}
+}
+
 func TestATestThatHangsHasFailed(t *testing.T) {
 	sealed, events := attemptOnFake(t, "steps: [treatment, run: {command: hang, may_fail: true}, run: fine]\n")
 	assert.Equal(t, "valid", brief(sealed))

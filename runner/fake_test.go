@@ -41,6 +41,7 @@ type fakeGuest struct {
 	starvedSince time.Time
 	unreached    string
 	collectErr   error
+	doomed       *fakeProcess // it crashes during the next Drain
 }
 
 func newFakeGuest() *fakeGuest { return &fakeGuest{lost: make(chan struct{})} }
@@ -78,7 +79,14 @@ func (g *fakeGuest) StopUser(context.Context) error {
 	return g.err()
 }
 
-func (g *fakeGuest) Drain(context.Context) error { return g.err() }
+func (g *fakeGuest) Drain(context.Context) error {
+	g.change(func() {
+		if g.doomed != nil {
+			g.doomed.exit(3)
+		}
+	})
+	return g.err()
+}
 
 func (g *fakeGuest) Clock(context.Context) (_, _ time.Duration, err error) { return 0, 0, g.err() }
 
@@ -165,12 +173,15 @@ func (p *fakeProcess) draw(rows ...string) {
 	fmt.Fprint(p.far, "\x1b[?2026h\x1b[H\x1b[2J"+strings.Join(rows, "\r\n")+"\x1b[?2026l")
 }
 
-// converse is the client on a terminal. Its argument may make it `blank` for good, or `deaf` to Enter.
+// converse is the client on a terminal. Its argument may make it `blank` for good, `deaf` to Enter, or `doomed`.
 func (p *fakeProcess) converse(argument string) {
 	const rule = "────────────"
 	if argument == "blank" {
 		<-p.done
 		return
+	}
+	if argument == "doomed" {
+		p.act("crash-afterwards")
 	}
 	var past []string
 	text := ""
@@ -203,6 +214,8 @@ func (p *fakeProcess) act(prompt string) {
 			<-p.done
 		case "crash":
 			p.exit(3)
+		case "crash-afterwards":
+			g.change(func() { g.doomed = p })
 		case "die":
 			p.exit(128 + int(syscall.SIGKILL))
 		case "ask":

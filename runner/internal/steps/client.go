@@ -22,6 +22,7 @@ type client struct {
 	session      *driver.Session // nil while it is not open
 	process      *stage.Process
 	wasReady     bool // an open step has succeeded
+	mayQuit      bool // since its last prompt it was sent keys or a command, which may have told it to
 	opened       int
 	headlessRuns int
 }
@@ -50,16 +51,19 @@ func (s *Steps) clientStep(ctx context.Context, step *plans.Step) (err error) {
 	case step.Headless != nil:
 		err = s.endingTurn(s.headless(ctx, *step.Headless))
 	case step.Close != nil:
-		err = s.CloseClient(ctx)
+		err = s.closeStep(ctx)
 	case session == nil:
 		return fmt.Errorf("%s: no client is open", step.Pos)
 	case step.Ready != nil:
 		err = s.endingTurn(session.Ready(ctx))
 	case step.Prompt != nil:
+		s.client.mayQuit = false
 		err = s.endingTurn(s.prompt(ctx, step.Prompt))
 	case step.Command != nil:
+		s.client.mayQuit = true
 		err = s.endingTurn(session.Command(ctx, *step.Command))
 	case step.Keys != nil:
+		s.client.mayQuit = true
 		done := s.Stage.Model.Interrupting()
 		err = session.Keys(ctx, *step.Keys)
 		done()
@@ -93,6 +97,7 @@ func (s *Steps) open(ctx context.Context, open *plans.Open) error {
 	s.Recorder.Emit(event.ClientOpen{PID: process.PID, Recording: name})
 	timeouts := s.Stage.Spec.Timeouts
 	s.client.process = process
+	s.client.mayQuit = false
 	s.client.session = driver.Start(process, driver.Config{
 		Profile: s.Stage.Profile, Rows: command.Rows, Cols: command.Cols, Events: s.Emit, SaveScreen: s.Recorder.SaveScreen,
 		Recording: recording, MaxRecording: s.MaxOutput,
@@ -116,6 +121,14 @@ func (s *Steps) startClient(ctx context.Context, command vm.Command) (*stage.Pro
 			"Give the profile an `install`, or lay the program with the plan's `files`", err)
 	}
 	return process, err
+}
+
+func (s *Steps) closeStep(ctx context.Context) error {
+	if err := s.catchUp(ctx); err != nil {
+		return err
+	}
+	defer s.Recorder.During(recorder.Closing)() // from now, so that no exit after that look joins the phase
+	return s.CloseClient(ctx)
 }
 
 // CloseClient closes the client, if one is open, and waits for the exits of its servers.

@@ -8,7 +8,7 @@ import (
 )
 
 func (s *Steps) choose(ctx context.Context, choice *plans.If) error {
-	if err := s.Guest.Drain(ctx); err != nil {
+	if err := s.catchUp(ctx); err != nil {
 		return err
 	}
 	holds, err := s.Recorder.Holds(choice.When)

@@ -70,7 +70,7 @@ func (s *Steps) Run(ctx context.Context, prepare func(context.Context) error) []
 
 // settle brings in all that the guest has sent, and looks for a failure that no step has met.
 func (s *Steps) settle(ctx context.Context) error {
-	if err := s.Guest.Drain(ctx); err != nil {
+	if err := s.catchUp(ctx); err != nil {
 		return err
 	}
 	if err := context.Cause(ctx); err != nil {
@@ -120,9 +120,21 @@ func (s *Steps) run(ctx context.Context, step *plans.Step) error {
 	return s.clientStep(ctx, step)
 }
 
+// catchUp brings in all that the guest has sent, and fails if the client has ended unbidden since a step last looked.
+// Its servers end with it, and without the failure beside them their exits would read as a refusal.
+func (s *Steps) catchUp(ctx context.Context) error {
+	if err := s.Guest.Drain(ctx); err != nil {
+		return err
+	}
+	if s.client.exited() && !s.client.mayQuit {
+		return s.client.session.Watch(ctx)
+	}
+	return nil
+}
+
 // enter begins a phase, once all that the guest sent during the last one has arrived.
 func (s *Steps) enter(ctx context.Context, phase string) error {
-	if err := s.Guest.Drain(ctx); err != nil {
+	if err := s.catchUp(ctx); err != nil {
 		return err
 	}
 	s.Recorder.Enter(phase, event.Phase{})
