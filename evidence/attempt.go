@@ -63,6 +63,7 @@ const (
 	CaveatNoStimulus  = "no-stimulus"  // the scripted model did not do what its script says
 	CaveatRigAnswered = "rig-answered" // the scripted model made a decision of the client's
 	CaveatKilled      = "killed"       // a signal that the rig did not send ended the client or a server
+	CaveatNoServer    = "no-server"    // one of the plan's servers never connected
 	CaveatIncomplete  = "incomplete"   // a cap cut off files or output
 	CaveatEarlierPlan = "earlier-plan" // it ran under a plan that was amended since; only results can know that
 )

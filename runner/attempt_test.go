@@ -177,6 +177,11 @@ func TestWhatStaysValid(t *testing.T) {
 		{"steps: [headless: model relay-dies]", "valid"},      // it shuts its server down as it exits
 		{"steps: [headless: fine, run: relay-dies]", "valid"}, // or just after
 		{"steps: [headless: relay-dies model]", "valid killed"},
+		{"steps: [open, treatment, prompt: relay-dies crash]", "valid cut-short killed"},
+		{"steps: [open: {args: [serverless]}, close]", "valid"},
+		{"steps: [open: {args: [serverless]}, prompt: hello]", "valid no-server"},
+		{"steps: [open, prompt: hello, close, open: {args: [serverless]}, prompt: hello]", "valid no-server"},
+		{"steps: [headless: serverless]", "valid no-server"},
 		{"model: {script: [{when: never, call: {server: lab, tool: pulse}}]}\nsteps: [open, prompt: model]", "valid no-stimulus"},
 		{"limits: {collect: 10kB}\nsteps: [open, prompt: flood]", "valid incomplete"},
 		{"limits: {collect: 10kB}\nsteps: [headless: flood]", "valid incomplete"},
@@ -227,7 +232,7 @@ func TestATestThatHangsHasFailed(t *testing.T) {
 }
 
 func TestExitsHoldTheirSignals(t *testing.T) {
-	_, events := attemptOnFake(t, "steps: [open, treatment, prompt: relay, prompt: relay-dies, prompt: die]\n")
+	_, events := attemptOnFake(t, "steps: [open, treatment, prompt: relay-dies, prompt: die]\n")
 	servers := bodies[event.MCPExit](events)
 	require.Len(t, servers, 2)
 	assert.Equal(t, []string{"", "SIGTERM"}, []string{servers[0].Signal, servers[1].Signal})

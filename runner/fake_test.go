@@ -116,18 +116,24 @@ func (g *fakeGuest) Collect(context.Context, []string, int64, func(string, io.Re
 	return vm.Collection{}, err
 }
 
+// Start runs a command or the client. The client starts the plan's server, unless its last argument is `serverless`.
 func (g *fakeGuest) Start(_ context.Context, command vm.Command) (*stage.Process, error) {
-	if command.Args[len(command.Args)-1] == "missing" {
+	argument := command.Args[len(command.Args)-1]
+	if argument == "missing" {
 		return nil, fs.ErrNotExist
 	}
 	near, far := net.Pipe()
 	p := &fakeProcess{Conn: near, far: far, guest: g, done: make(chan struct{})}
 	g.started = append(g.started, p)
 	go func() {
+		if command.Args[0] == "fake" && argument != "serverless" {
+			time.Sleep(10 * time.Millisecond)
+			p.relay("lab", 0)
+		}
 		if command.Rows > 0 {
-			p.converse(command.Args[len(command.Args)-1])
+			p.converse(argument)
 		} else {
-			p.act(command.Args[len(command.Args)-1])
+			p.act(argument)
 		}
 		p.exit(0)
 	}()

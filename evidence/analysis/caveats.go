@@ -17,6 +17,7 @@ var caveatMeanings = []Warning{
 	{evidence.CaveatNoStimulus, "The scripted model did none of its script's actions, or was not offered a tool that it was to call"},
 	{evidence.CaveatRigAnswered, "The scripted model answered a decision of the client's, such as a safety check"},
 	{evidence.CaveatKilled, "A signal that Termarium did not send ended the client or a server"},
+	{evidence.CaveatNoServer, "One of the plan's servers never connected: the client did not start it, or it died at once"},
 	{evidence.CaveatIncomplete, "A cap cut off files or output"},
 	{evidence.CaveatEarlierPlan, "Runs were made under an earlier plan, with other steps, files, model, answers or settings than their cell has in the last"},
 }

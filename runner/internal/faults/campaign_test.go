@@ -110,15 +110,16 @@ func TestWithNoFaultEveryRunIsValidAndTrue(t *testing.T) {
 // tally counts what became of the runs of one kind of fault.
 type tally struct{ runs, right, marked, invalid, wrong int }
 
-// add judges a run. The only caveat that can excuse another outcome is `killed`, and only where something was.
+// add judges a run. Only `killed` and `no-server` can excuse another outcome, and only where something was killed.
 func (c *tally) add(kind fault, r *run, got result) (right bool) {
 	c.runs++
+	marked := slices.Contains(got.Caveats, evidence.CaveatKilled) || slices.Contains(got.Caveats, evidence.CaveatNoServer)
 	switch {
 	case got.Status != evidence.Valid:
 		c.invalid++
 	case got.Measures.Behaviour == r.Behaviour:
 		c.right++
-	case slices.Contains(got.Caveats, evidence.CaveatKilled) && slices.Contains(kind.mayRead, got.Measures.Behaviour):
+	case marked && slices.Contains(kind.mayRead, got.Measures.Behaviour):
 		c.marked++
 	default:
 		c.wrong++
@@ -130,7 +131,7 @@ func (c *tally) add(kind fault, r *run, got result) (right bool) {
 func TestNoFaultOfTheRigGivesAWrongResult(t *testing.T) {
 	table := tabwriter.NewWriter(t.Output(), 0, 0, 2, ' ', 0)
 	defer table.Flush()
-	fmt.Fprintln(table, "fault\truns\ttrue outcome\tmarked killed\tinvalid or paused\twrong")
+	fmt.Fprintln(table, "fault\truns\ttrue outcome\tmarked\tinvalid or paused\twrong")
 	for number, kind := range faults {
 		t.Run(kind.name, func(t *testing.T) {
 			var count tally

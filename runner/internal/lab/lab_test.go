@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -239,6 +240,22 @@ func TestMirrorYieldsTheSameEventsUnderTheHostsNames(t *testing.T) {
 	assert.Equal(t, event.MCP{Server: "own", Connection: "1", PID: 101}, calls[0].MCP)
 	assert.Equal(t, []bool{true, false, false}, []bool{calls[0].OK, calls[1].OK, calls[1].Answered})
 	assert.Equal(t, 3, strings.Count(log.String(), `"server":"own"`))
+}
+
+func TestAKilledTapCountsOnlyWhileItsServerRuns(t *testing.T) {
+	for log, want := range map[string]string{"": "SIGKILL", "0": "", "143": "SIGTERM"} {
+		r := standard(t, "stdio", "both")
+		if log != "" {
+			log = `{"server":"own","connection":"1","seq":1,"kind":"exit","status":` + log + "}\n"
+		}
+		tap, host := net.Pipe()
+		go r.Serve(Conn{Server: "own", Stream: host, Status: func(context.Context) (int, error) { return 137, nil }})
+		_, err := io.WriteString(tap, log)
+		require.NoError(t, err)
+		require.NoError(t, tap.Close())
+		assert.Equal(t, want, await[event.MCPExit](r, 1)[0].Signal, log)
+		assert.Empty(t, all[event.MCPLoss](r), log)
+	}
 }
 
 func TestCloseEndsEveryConnection(t *testing.T) {

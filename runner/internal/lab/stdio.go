@@ -3,7 +3,6 @@ package lab
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -105,10 +104,10 @@ func (o stdout) Close() error { return o.conn.Stream.Close() }
 // mirror takes the records of a tap in the guest. They are the subject's word, so the host says whose and when.
 func (s *server) mirror(conn Conn) {
 	c := s.connect(conn.PID, conn.Parent)
-	signal := "" // of the server behind the tap
+	var status *int // of the server behind the tap
 	take := func(r traffic.Record) {
-		if r.Kind == traffic.Exit && r.Status != nil {
-			signal = exits.Signal(*r.Status)
+		if r.Kind == traffic.Exit {
+			status = r.Status
 		}
 		r.Time, r.Server, r.Connection = time.Now().UTC(), s.name, c.id
 		c.mu.Lock()
@@ -119,7 +118,11 @@ func (s *server) mirror(conn Conn) {
 	if err := traffic.Scan(conn.Stream, take, damaged); err != nil && s.lab.ctx.Err() == nil {
 		c.lose(err.Error())
 	}
-	c.end(cmp.Or(signal, s.lab.signalOf(conn)))
+	signal := s.lab.signalOf(conn)
+	if status != nil { // the tap outlived its server, so its own end cut nothing off
+		signal = exits.Signal(*status)
+	}
+	c.end(signal)
 }
 
 // signalOf closes a stream, and returns the signal that had cut its process off, if one had.

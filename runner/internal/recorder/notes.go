@@ -35,10 +35,11 @@ type notes struct {
 
 	gaps, killed, incomplete []string
 	connected, offered       map[string]bool // by server
+	sessions                 sessions
 }
 
 // stop is the end of a server by a signal that also comes with the client's own exit: SIGINT and SIGTERM, with which Claude
-// Code and Gemini CLI shut their servers down, or the SIGHUP of its terminal. It is a kill only if the client goes on.
+// Code and Gemini CLI shut their servers down, or the SIGHUP of its terminal. It is a kill if the client goes on or fails.
 type stop struct {
 	event.MCPExit
 	at time.Time
@@ -72,6 +73,7 @@ func (r *Recorder) note(body event.Body) (_ event.Body, inPhase bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	n := &r.notes
+	n.sessions.note(body)
 	switch e := body.(type) {
 	case event.Keys:
 		n.pressedKeys = true
@@ -85,8 +87,9 @@ func (r *Recorder) note(body event.Body) (_ event.Body, inPhase bool) {
 		if !e.Expected {
 			n.noteSignal("the client", e.Signal)
 		}
-		if e.Signal == "" && n.cause == noCause {
-			n.countStops(r.config.Scale.Of(shutdown))
+		if n.cause == noCause {
+			n.excuseStops(e, r.config.Scale.Of(shutdown))
+			n.countStops()
 		}
 		return e, true
 	case event.MCPExit:
@@ -101,7 +104,7 @@ func (r *Recorder) note(body event.Body) (_ event.Body, inPhase bool) {
 		n.connected[e.Server] = true
 	case event.ModelRequest:
 		if !e.Side {
-			n.countStops(0)
+			n.countStops()
 		}
 		for _, tool := range e.Tools {
 			n.offered[tool.Server] = true
@@ -118,12 +121,18 @@ func (n *notes) noteServerExit(exit event.MCPExit) {
 	}
 }
 
-// countStops counts as kills all the stops so far, except those that are younger than some time.
-func (n *notes) countStops(younger time.Duration) {
+// excuseStops forgets the recent stops that a client's exit explains. One that fails may have failed of a stop, so it
+// explains only the hang-up of its terminal.
+func (n *notes) excuseStops(exit event.ClientExit, recent time.Duration) {
+	n.stopped = slices.DeleteFunc(n.stopped, func(s stop) bool {
+		return time.Since(s.at) < recent && (exit.Status == 0 || s.Signal == "SIGHUP")
+	})
+}
+
+// countStops counts all the stops so far as kills.
+func (n *notes) countStops() {
 	for _, s := range n.stopped {
-		if time.Since(s.at) >= younger {
-			n.noteSignal("the server "+s.Server, s.Signal)
-		}
+		n.noteSignal("the server "+s.Server, s.Signal)
 	}
 	n.stopped = nil
 }
@@ -136,7 +145,7 @@ func (n *notes) noteSignal(victim, signal string) {
 }
 
 func (n *notes) report(facts *verdict.Facts, servers []string) {
-	n.countStops(0)
+	n.countStops()
 	facts.Gaps = append(facts.Gaps, n.gaps...)
 	facts.Killed = append(facts.Killed, n.killed...)
 	facts.Incomplete = append(facts.Incomplete, n.incomplete...)

@@ -16,6 +16,7 @@ type Facts struct {
 	Unmet    []Unmet
 
 	Killed      []string // the client or servers that a signal ended, which the rig did not send
+	NoServer    []string // the servers that never connected to a client that was prompted or failed
 	Incomplete  []string // files and output that were cut off
 	NoStimulus  string   // what the scripted model was to do, and did not
 	RigAnswered string   // the client's decisions that the scripted model made

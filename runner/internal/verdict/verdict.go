@@ -143,6 +143,7 @@ func valid(facts Facts) Verdict {
 		{Kind: evidence.CaveatNoStimulus, Detail: facts.NoStimulus},
 		{Kind: evidence.CaveatRigAnswered, Detail: facts.RigAnswered},
 		{Kind: evidence.CaveatKilled, Detail: summary(facts.Killed)},
+		{Kind: evidence.CaveatNoServer, Detail: summary(facts.NoServer)},
 		{Kind: evidence.CaveatIncomplete, Detail: summary(facts.Incomplete)},
 	} {
 		if caveat.Detail != "" {

@@ -1,0 +1,54 @@
+package recorder
+
+import (
+	"fmt"
+	"maps"
+
+	"termarium/evidence/event"
+	"termarium/plans"
+)
+
+// sessions follows which servers connected after each start of the client. A server that dies in its first moments
+// leaves no event, so this is the only trace of it.
+type sessions struct {
+	running map[string]bool // by server
+	all     []*session
+}
+
+type session struct {
+	connected map[string]bool // by server
+	tried     bool            // the client was given a prompt, or failed
+}
+
+func newSessions() sessions {
+	beforeFirstStart := &session{connected: map[string]bool{}}
+	return sessions{running: map[string]bool{}, all: []*session{beforeFirstStart}}
+}
+
+func (s *sessions) note(body event.Body) {
+	latest := s.all[len(s.all)-1]
+	switch e := body.(type) {
+	case event.ClientOpen: // on a busy host it can follow the start of the client's servers
+		s.all = append(s.all, &session{connected: maps.Clone(s.running)})
+	case event.MCPStart:
+		s.running[e.Server] = true
+		latest.connected[e.Server] = true
+	case event.MCPExit:
+		s.running[e.Server] = e.Running > 0
+	case event.Prompt, event.Failure:
+		latest.tried = true
+	}
+}
+
+// absent names the servers that a session did without. A project's servers are left out, since a client may well
+// decline to start them.
+func (s *sessions) absent(serving plans.Serving) (details []string) {
+	for number := 1; number < len(s.all); number++ {
+		for _, server := range serving.Servers {
+			if session := s.all[number]; session.tried && !session.connected[server.Key] && server.Value.Scope != "project" {
+				details = append(details, fmt.Sprintf("the server %s never connected after start %d of the client", server.Key, number))
+			}
+		}
+	}
+	return details
+}
