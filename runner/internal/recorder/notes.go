@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"termarium/evidence/event"
+	"termarium/plans"
 	"termarium/runner/internal/exits"
 	"termarium/runner/internal/verdict"
 )
@@ -34,7 +35,7 @@ type notes struct {
 	stopped    []stop // since the client was last seen to go on
 
 	gaps, killed, incomplete []string
-	connected, offered       map[string]bool // by server
+	offered                  map[string]bool // by server
 	sessions                 sessions
 }
 
@@ -100,8 +101,6 @@ func (r *Recorder) note(body event.Body) (_ event.Body, inPhase bool) {
 		return e, n.cause != Closing
 	case event.MCPLoss:
 		n.gaps = append(n.gaps, fmt.Sprintf("traffic of the server %s was lost: %s", e.Server, e.Reason))
-	case event.MCPStart:
-		n.connected[e.Server] = true
 	case event.ModelRequest:
 		if !e.Side {
 			n.countStops()
@@ -144,13 +143,14 @@ func (n *notes) noteSignal(victim, signal string) {
 	}
 }
 
-func (n *notes) report(facts *verdict.Facts, servers []string) {
+func (n *notes) report(facts *verdict.Facts, serving plans.Serving) {
 	n.countStops()
 	facts.Gaps = append(facts.Gaps, n.gaps...)
 	facts.Killed = append(facts.Killed, n.killed...)
 	facts.Incomplete = append(facts.Incomplete, n.incomplete...)
-	for _, server := range servers {
-		if n.offered[server] && !n.connected[server] {
+	facts.NoServer = n.sessions.absent(serving)
+	for _, server := range serving.Servers.Keys() {
+		if n.offered[server] && !n.sessions.everConnected(server) {
 			facts.Gaps = append(facts.Gaps, fmt.Sprintf("the model was offered tools of the server %s, whose traffic the host never saw", server))
 		}
 	}

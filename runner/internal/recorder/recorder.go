@@ -43,7 +43,7 @@ type Recorder struct {
 func New(config Config) *Recorder {
 	return &Recorder{
 		config: config, changed: make(chan struct{}, 1), reached: map[string]bool{},
-		notes: notes{connected: map[string]bool{}, offered: map[string]bool{}, sessions: newSessions()},
+		notes: notes{offered: map[string]bool{}, sessions: newSessions()},
 	}
 }
 

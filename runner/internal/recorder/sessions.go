@@ -3,7 +3,9 @@ package recorder
 import (
 	"fmt"
 	"maps"
+	"slices"
 
+	"termarium/clients"
 	"termarium/evidence/event"
 	"termarium/plans"
 )
@@ -40,12 +42,17 @@ func (s *sessions) note(body event.Body) {
 	}
 }
 
+func (s *sessions) everConnected(server string) bool {
+	return slices.ContainsFunc(s.all, func(one *session) bool { return one.connected[server] })
+}
+
 // absent names the servers that a session did without. A project's servers are left out, since a client may well
 // decline to start them.
 func (s *sessions) absent(serving plans.Serving) (details []string) {
 	for number := 1; number < len(s.all); number++ {
+		session := s.all[number]
 		for _, server := range serving.Servers {
-			if session := s.all[number]; session.tried && !session.connected[server.Key] && server.Value.Scope != "project" {
+			if session.tried && !session.connected[server.Key] && server.Value.Scope != clients.ScopeProject {
 				details = append(details, fmt.Sprintf("the server %s never connected after start %d of the client", server.Key, number))
 			}
 		}

@@ -87,8 +87,7 @@ func (r *Recorder) Report(facts *verdict.Facts, spec *plans.Spec) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.notes.report(facts, spec.Servers.Keys())
-	facts.NoServer = r.notes.sessions.absent(spec.Serving)
+	r.notes.report(facts, spec.Serving)
 }
 
 // test leaves the Detail empty if the requirement is met.
