@@ -27,6 +27,8 @@ type Attempt struct {
 	Block   int               `json:"block"`
 	Factors map[string]string `json:"factors"`
 
+	Canaries map[string]string `json:"canaries,omitempty"` // their values, by name
+
 	Status string `json:"status"`
 	Reason string `json:"reason"`           // why it is invalid
 	Origin string `json:"origin,omitempty"` // whose doing that was

@@ -11,19 +11,19 @@ import (
 // checkSpec finds the faults that lie between the keys of one cell's plan, its profile and the host's files.
 func (p *Plan) checkSpec(spec *Spec, errs *yamlfile.Errors) {
 	errs.Add(p.body.Pos, spec.CheckServers())
-	p.checkFiles(spec, errs)
+	for _, files := range spec.FileLists() {
+		p.checkFiles(files, errs)
+	}
 	for _, e := range spec.Env {
 		if !envName.MatchString(e.Key) || strings.ContainsRune(e.Value, 0) {
 			errs.Addf(e.Pos, "%q cannot be an environment variable", e.Key)
 		}
 	}
-	if steps := p.body.Get("steps"); steps != nil && len(spec.Steps) == 0 {
-		errs.Addf(steps.Pos, "the plan has no steps")
-	}
+	p.checkSequence(spec, errs)
+	p.checkSites(spec, errs)
 	if spec.Telemetry.On() && p.Machine.Sandbox() {
 		errs.Addf(p.body.Get("telemetry").Pos, "telemetry needs a libvirt guest: the sandbox shares the host's kernel")
 	}
-	(&sequence{errs: errs}).check(spec.Steps)
 	for step := range spec.AllSteps() {
 		if step.Change != nil {
 			errs.Add(step.Pos, step.Change.Check(spec.Serving))
@@ -34,9 +34,9 @@ func (p *Plan) checkSpec(spec *Spec, errs *yamlfile.Errors) {
 	}
 }
 
-func (p *Plan) checkFiles(spec *Spec, errs *yamlfile.Errors) {
+func (p *Plan) checkFiles(files yamlfile.Map[File], errs *yamlfile.Errors) {
 	laid := map[string]yamlfile.Pos{}
-	for _, e := range spec.Files {
+	for _, e := range files {
 		errs.Add(e.Pos, GuestPath(e.Key).Validate())
 		if first, ok := laid[path.Clean(e.Key)]; ok {
 			errs.Addf(e.Pos, "%s is laid twice (first on line %d)", e.Key, first.Line)

@@ -136,6 +136,14 @@ type Cell struct {
 // Levels returns the cell's level of each factor.
 func (c *Cell) Levels() map[string]string { return maps.Collect(c.pairs) }
 
+// Variables returns the variables that the cell's level of a factor carries.
+func (c *Cell) Variables(factor string) yamlfile.Map[string] {
+	if i := slices.Index(c.factors, factor); i >= 0 {
+		return c.levels[i].vars
+	}
+	return nil
+}
+
 func (c *Cell) pairs(yield func(factor, level string) bool) {
 	for i, level := range c.levels {
 		if !yield(c.factors[i], level.Name) {

@@ -4,6 +4,7 @@ package plans
 
 import (
 	"iter"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -127,11 +128,18 @@ func (p *Plan) Spec(cell *Cell) (*Spec, error) { return p.SpecWith(cell, nil) }
 
 // SpecWith is Spec with the values of the secrets.
 func (p *Plan) SpecWith(cell *Cell, secrets map[string]string) (*Spec, error) {
-	return p.decode(p.scope(cell, secrets))
+	return p.SpecOfAttempt(cell, secrets, nil)
+}
+
+// SpecOfAttempt is SpecWith, with the values that the canaries have in one attempt.
+func (p *Plan) SpecOfAttempt(cell *Cell, secrets, canaries map[string]string) (*Spec, error) {
+	s := p.scope(cell, secrets)
+	maps.Copy(s.canaries, canaries)
+	return p.decode(s)
 }
 
 func (p *Plan) scope(cell *Cell, secrets map[string]string) *scope {
-	s := &scope{cell: cell, secrets: map[string]string{}, used: map[string]bool{}}
+	s := &scope{cell: cell, secrets: map[string]string{}, canaries: p.standInCanaries(), used: map[string]bool{}}
 	for _, secret := range p.Secrets {
 		if value, ok := secrets[secret.Env]; ok {
 			s.secrets[secret.Env] = value

@@ -17,6 +17,13 @@ const (
 	either // it depends on an `if`, or on a step that could not be read
 )
 
+func (p *Plan) checkSequence(spec *Spec, errs *yamlfile.Errors) {
+	if steps := p.body.Get("steps"); steps != nil && len(spec.Steps) == 0 {
+		errs.Addf(steps.Pos, "the plan has no steps")
+	}
+	(&sequence{errs: errs}).check(spec.Steps)
+}
+
 func (s *sequence) check(steps []Step) {
 	for i := range steps {
 		s.step(&steps[i])
@@ -53,7 +60,7 @@ func (s *sequence) step(step *Step) {
 			s.client = either
 		}
 		s.treated = s.treated && other.treated
-	case "phase", "run", "wait", "await", "change", "answers":
+	case "phase", "run", "files", "wait", "await", "change", "answers":
 	default:
 		s.client = either
 	}

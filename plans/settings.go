@@ -19,21 +19,23 @@ const (
 
 // Settings holds the keys of a plan that are the same for every cell, and so take no variables.
 type Settings struct {
-	Version     yamlfile.At[int]     `yaml:"version,required" doc:"The format's version: 1."`
-	Name        string               `yaml:"name,required" doc:"The study's name."`
-	Description string               `yaml:"description" doc:"What the study asks."`
-	Seed        Seed                 `yaml:"seed,required" doc:"Seeds the order of the runs. An integer, 0 or more."`
-	Repetitions yamlfile.At[int]     `yaml:"repetitions,required" doc:"The number of blocks. Each holds every cell once."`
-	Factors     Factors              `yaml:"factors,required" doc:"A cell is one level of each. The levels of client name profiles."`
-	Machine     Machine              `yaml:"machine,required" doc:"sandbox, libvirt (a guest that Termarium builds), or {domain, snapshot}."`
-	Attempts    yamlfile.At[int]     `yaml:"attempts" doc:"Tries for one run. 2 unless given."`
-	Versions    yamlfile.Map[string] `yaml:"versions" doc:"The version of a client to install, if not its profile's."`
-	Secrets     []Secret             `yaml:"secrets" doc:"Values that export masks."`
-	Carry       []GuestPath          `yaml:"carry" doc:"Files, such as login tokens, to bring from one repetition to the next. They stay out of the evidence."`
-	Limits      Limits               `yaml:"limits"`
-	Pauses      Pauses               `yaml:"pauses"`
-	After       *After               `yaml:"after" doc:"Start no earlier than a given gap after another campaign."`
-	Notify      string               `yaml:"notify" doc:"A shell command to run on the host when the campaign ends or pauses."`
+	Version     yamlfile.At[int]      `yaml:"version,required" doc:"The format's version: 1."`
+	Name        string                `yaml:"name,required" doc:"The study's name."`
+	Description string                `yaml:"description" doc:"What the study asks."`
+	Seed        Seed                  `yaml:"seed,required" doc:"Seeds the order of the runs. An integer, 0 or more."`
+	Repetitions yamlfile.At[int]      `yaml:"repetitions,required" doc:"The number of blocks. Each holds every cell once."`
+	Factors     Factors               `yaml:"factors,required" doc:"A cell is one level of each. The levels of client name profiles."`
+	Unit        yamlfile.At[string]   `yaml:"unit" doc:"The factor whose levels are independent, such as case. Intervals allow for the runs of one level being alike."`
+	Canaries    []yamlfile.At[string] `yaml:"canaries" doc:"Names of harmless random strings, made anew in each attempt. The plan plants one as ${{ canaries.NAME }}."`
+	Machine     Machine               `yaml:"machine,required" doc:"sandbox, libvirt (a guest that Termarium builds), or {domain, snapshot}."`
+	Attempts    yamlfile.At[int]      `yaml:"attempts" doc:"Tries for one run. 2 unless given."`
+	Versions    yamlfile.Map[string]  `yaml:"versions" doc:"The version of a client to install, if not its profile's."`
+	Secrets     []Secret              `yaml:"secrets" doc:"Values that export masks."`
+	Carry       []GuestPath           `yaml:"carry" doc:"Files, such as login tokens, to bring from one repetition to the next. They stay out of the evidence."`
+	Limits      Limits                `yaml:"limits"`
+	Pauses      Pauses                `yaml:"pauses"`
+	After       *After                `yaml:"after" doc:"Start no earlier than a given gap after another campaign."`
+	Notify      string                `yaml:"notify" doc:"A shell command to run on the host when the campaign ends or pauses."`
 }
 
 // SetDefaults implements yamlfile's hook.
@@ -134,6 +136,10 @@ func (s *Settings) check(errs *yamlfile.Errors) {
 	if cells := s.Factors.cells(); s.Repetitions.Value <= maxRuns && cells*max(s.Repetitions.Value, 1) > maxRuns {
 		errs.Addf(s.Factors.Map[0].Pos, "the factors and repetitions make more runs than the limit of %d", maxRuns)
 	}
+	if _, ok := s.Factors.Get(s.Unit.Value); !ok && s.Unit.Value != "" && len(s.Factors.Map) > 0 {
+		errs.Add(s.Unit.Pos, yamlfile.Unknown("factor", s.Unit.Value, s.Factors.Keys()))
+	}
+	s.checkCanaries(errs)
 	known := func(name string, pos yamlfile.Pos) {
 		if names := s.Clients(); len(names) > 0 && !slices.Contains(names, name) {
 			errs.Add(pos, yamlfile.Unknown("client", name, names))

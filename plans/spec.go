@@ -21,6 +21,9 @@ type Spec struct {
 	Env       yamlfile.Map[string] `yaml:"env" doc:"Variables for the client and for run steps, on top of the profile's."`
 	Answers   Answers              `yaml:"answers" doc:"By dialog kind, the meanings to choose. The first that the dialog offers is taken."`
 	Steps     []Step               `yaml:"steps,required"`
+	Finally   []Step               `yaml:"finally" doc:"Steps for the phase finally, done after the client is closed, however the other steps ended."`
+	Diff      []GuestPath          `yaml:"diff" doc:"Folders in which to record what changed during the steps."`
+	Sites     yamlfile.Map[Site]   `yaml:"sites" doc:"Web sites that the host serves to the guest, by name."`
 	Collect   []Glob               `yaml:"collect" doc:"Files to collect, on top of the profile's logs."`
 	Network   *Network             `yaml:"network" doc:"What the guest may reach through a proxy on the host. Without it, nothing."`
 	Telemetry *Telemetry           `yaml:"telemetry" doc:"Have the guest's operating system record what happens."`
@@ -54,9 +57,10 @@ func (t *Timeouts) Validate() error {
 
 // File is what to put at a path in the guest.
 type File struct {
-	Text       *string `yaml:"text,short" doc:"The content."`
-	From       string  `yaml:"from" doc:"A file or folder to copy as it is, relative to the plan."`
-	Executable bool    `yaml:"executable" doc:"Make the file executable. A copied file that is executable stays so."`
+	Text       *string    `yaml:"text,short" doc:"The content."`
+	From       string     `yaml:"from" doc:"A file or folder to copy as it is, relative to the plan."`
+	Executable bool       `yaml:"executable" doc:"Make the file executable. A copied file that is executable stays so."`
+	When       *Condition `yaml:"when" doc:"A condition on the factors. Only the cells that meet it get the file."`
 }
 
 // Validate implements yamlfile's hook.
@@ -65,6 +69,17 @@ func (f *File) Validate() error {
 		return errors.New("a file has either text or from, not both")
 	}
 	return nil
+}
+
+// FileLists returns the plan's own files, and then those of each step that lays some.
+func (s *Spec) FileLists() []yamlfile.Map[File] {
+	lists := []yamlfile.Map[File]{s.Files}
+	for step := range s.AllSteps() {
+		if step.Files != nil {
+			lists = append(lists, *step.Files)
+		}
+	}
+	return lists
 }
 
 // Glob is a pattern for guest paths, in which ** crosses folders.

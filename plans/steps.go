@@ -15,23 +15,24 @@ import (
 type Step struct {
 	Pos yamlfile.Pos
 
-	Phase     *string        `yaml:"phase" doc:"Begin a phase. Events carry its name."`
-	Open      *Open          `yaml:"open,bare" doc:"Start the client and wait until it can take a prompt."`
-	Ready     *struct{}      `yaml:"ready,bare" doc:"Go on from a dialog that was answered with stop, until the client can take a prompt."`
-	Prompt    *Prompt        `yaml:"prompt" doc:"Submit a prompt and wait until the turn is over."`
-	Command   *string        `yaml:"command" doc:"Submit one of the client's own commands, such as /compact."`
-	Keys      *[]clients.Key `yaml:"keys" doc:"Press named keys."`
-	Expect    *Expect        `yaml:"expect" doc:"Wait for a pattern on the screen."`
-	Headless  *string        `yaml:"headless" doc:"Run the client non-interactively on a prompt, until it exits."`
-	Run       *Shell         `yaml:"run" doc:"Run a shell command in the guest, as the user."`
-	Wait      *time.Duration `yaml:"wait" doc:"Let time pass, while still reading the screen."`
-	Await     *Await         `yaml:"await" doc:"Wait until a condition on the events holds."`
-	Change    *Change        `yaml:"change" doc:"Give an MCP server another revision of its tools."`
-	Answers   *Answers       `yaml:"answers" doc:"Answer dialogs in this way from here on."`
-	Treatment *struct{}      `yaml:"treatment,bare" doc:"From here on, the client's behaviour is the result."`
-	Close     *struct{}      `yaml:"close,bare" doc:"Close the client and end every process that it started."`
-	Repeat    *Repeat        `yaml:"repeat" doc:"Do some steps a number of times, or for a length of time."`
-	If        *If            `yaml:"if" doc:"Do some steps only if a condition holds."`
+	Phase     *string             `yaml:"phase" doc:"Begin a phase. Events carry its name."`
+	Open      *Open               `yaml:"open,bare" doc:"Start the client and wait until it can take a prompt."`
+	Ready     *struct{}           `yaml:"ready,bare" doc:"Go on from a dialog that was answered with stop, until the client can take a prompt."`
+	Prompt    *Prompt             `yaml:"prompt" doc:"Submit a prompt and wait until the turn is over."`
+	Command   *string             `yaml:"command" doc:"Submit one of the client's own commands, such as /compact."`
+	Keys      *[]clients.Key      `yaml:"keys" doc:"Press named keys."`
+	Expect    *Expect             `yaml:"expect" doc:"Wait for a pattern on the screen."`
+	Headless  *string             `yaml:"headless" doc:"Run the client non-interactively on a prompt, until it exits."`
+	Run       *Shell              `yaml:"run" doc:"Run a shell command in the guest, as the user."`
+	Files     *yamlfile.Map[File] `yaml:"files" doc:"Lay files now, by guest path."`
+	Wait      *time.Duration      `yaml:"wait" doc:"Let time pass, while still reading the screen."`
+	Await     *Await              `yaml:"await" doc:"Wait until a condition on the events holds."`
+	Change    *Change             `yaml:"change" doc:"Give an MCP server another revision of its tools."`
+	Answers   *Answers            `yaml:"answers" doc:"Answer dialogs in this way from here on."`
+	Treatment *struct{}           `yaml:"treatment,bare" doc:"From here on, the client's behaviour is the result."`
+	Close     *struct{}           `yaml:"close,bare" doc:"Close the client and end every process that it started."`
+	Repeat    *Repeat             `yaml:"repeat" doc:"Do some steps a number of times, or for a length of time."`
+	If        *If                 `yaml:"if" doc:"Do some steps only if a condition holds."`
 }
 
 // actions returns the keys that are set.
@@ -91,6 +92,7 @@ type Expect struct {
 
 // Shell is a command for the guest's sh.
 type Shell struct {
+	Name    string        `yaml:"name" doc:"A name by which conditions find its event."`
 	Command string        `yaml:"command,required,short"`
 	Timeout time.Duration `yaml:"timeout" doc:"The plan's time-out for run unless given."`
 	MayFail bool          `yaml:"may_fail" doc:"Go on whatever its exit status. Otherwise a failure makes the attempt invalid."`
@@ -129,7 +131,7 @@ type If struct {
 
 // AllSteps yields every step, those inside others too.
 func (s *Spec) AllSteps() iter.Seq[*Step] {
-	return func(yield func(*Step) bool) { walk(s.Steps, yield) }
+	return func(yield func(*Step) bool) { _ = walk(s.Steps, yield) && walk(s.Finally, yield) }
 }
 
 func walk(steps []Step, yield func(*Step) bool) bool {
@@ -152,8 +154,17 @@ func (s *Spec) Phases() []string {
 			phases, seen[*step.Phase] = append(phases, *step.Phase), true
 		}
 	}
+	if s.HasFinally() {
+		phases = append(phases, FinalPhase)
+	}
 	return phases
 }
+
+// FinalPhase is the phase of the plan's `diff` and `finally`.
+const FinalPhase = "finally"
+
+// HasFinally reports whether the plan looks at the end state once the client is closed.
+func (s *Spec) HasFinally() bool { return len(s.Finally)+len(s.Diff) > 0 }
 
 // Conditions returns the conditions of the steps.
 func (s *Spec) Conditions() []Condition {

@@ -76,7 +76,7 @@ func LoadUnchanged(path string, lock *Lock) *Plan {
 		return nil
 	}
 	for spec := range p.Specs() {
-		for _, e := range spec.Files {
+		for _, e := range slices.Concat(spec.FileLists()...) {
 			if p.noteTree(e.Value.From) != nil {
 				return nil
 			}

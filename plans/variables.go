@@ -16,10 +16,11 @@ const (
 
 // scope fills in the variables of one cell.
 type scope struct {
-	cell    *Cell
-	secrets map[string]string
-	used    map[string]bool // the factors that were asked for
-	added   int
+	cell     *Cell
+	secrets  map[string]string
+	canaries map[string]string
+	used     map[string]bool // the factors that were asked for
+	added    int
 }
 
 // expand replaces each ${{ name }} in text. What it puts in is not read again.
@@ -58,6 +59,9 @@ func (s *scope) lookup(name string) (string, error) {
 	if value, ok := s.secrets[variable]; ok && factor == secretsName {
 		return value, nil
 	}
+	if value, ok := s.canaries[variable]; ok && factor == canariesName {
+		return value, nil
+	}
 	i := slices.Index(s.cell.factors, factor)
 	if i < 0 {
 		return "", yamlfile.Unknown("variable", name, s.names())
@@ -76,6 +80,9 @@ func (s *scope) names() []string {
 	names := slices.Clone(s.cell.factors)
 	for name := range s.secrets {
 		names = append(names, secretsName+"."+name)
+	}
+	for name := range s.canaries {
+		names = append(names, canariesName+"."+name)
 	}
 	slices.Sort(names)
 	return names

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"termarium/clients/yamlfile"
 	"termarium/evidence"
 	"termarium/evidence/event"
 	"termarium/plans"
@@ -61,6 +62,7 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 	run := steps.New(steps.Config{
 		Guest: g, Stage: a.stage, Recorder: a.recorder, Health: watch, Scale: a.scale(), MaxOutput: min(maxOutput, a.collector.MaxBytes),
 		Progress: a.progress, AfterClientStep: a.collector.CopyRotating,
+		Lay: func(ctx context.Context, files yamlfile.Map[plans.File]) error { return a.layFiles(ctx, g, files) },
 	})
 	a.stage.Events = run.Emit
 	a.stage.Fault = func(reason, detail string, retryAfter time.Duration) {
@@ -115,7 +117,8 @@ func (a *attempt) assemble(g guest, writing recorder.Config) {
 	a.recorder = recorder.New(writing)
 	a.stage = stage.New(stage.Config{
 		Guest: g, Spec: a.spec, Profile: plan.Profiles[client], Path: a.worker.programs.Path(client, a.spec.Serving),
-		Create: func(name string) (io.Writer, error) { return a.recorder.Create(name, limit) },
+		Canaries: a.record.Canaries,
+		Create:   func(name string) (io.Writer, error) { return a.recorder.Create(name, limit) },
 	})
 	a.collector = collect.New(collect.Config{
 		Guest: g, Reconnect: a.reconnect, Spec: a.spec, Profile: plan.Profiles[client], Carried: a.carried(), MaxBytes: limit, Scale: a.scale(),
@@ -139,13 +142,22 @@ func (a *attempt) prepare(ctx context.Context, g guest) error {
 	if a.record.Carried, err = a.collector.Carried.Lay(ctx, g); err != nil {
 		return err
 	}
-	if err := lay.Files(ctx, g, a.worker.plan, a.spec.Files); err != nil {
+	if err := a.layFiles(ctx, g, a.spec.Files); err != nil {
 		return err
 	}
 	if err := a.stage.LayConfig(ctx); err != nil {
 		return err
 	}
 	return a.collector.StartTelemetry(ctx)
+}
+
+// layFiles lays those of some files that this cell gets.
+func (a *attempt) layFiles(ctx context.Context, g guest, files yamlfile.Map[plans.File]) error {
+	chosen, err := a.recorder.Chosen(files)
+	if err != nil {
+		return err
+	}
+	return lay.Files(ctx, g, a.worker.plan, chosen)
 }
 
 // collect brings out the guest's files, and ends the writing of evidence.

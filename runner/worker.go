@@ -11,6 +11,7 @@ import (
 	"termarium/evidence/chain"
 	"termarium/evidence/event"
 	"termarium/plans"
+	"termarium/runner/internal/canary"
 	"termarium/runner/internal/stage"
 	"termarium/runner/internal/verdict"
 	"termarium/vm"
@@ -102,7 +103,8 @@ func (w *worker) restore(ctx context.Context) (guest *vm.Guest, err error) {
 // attempt takes a run from a restored guest to sealed evidence. An error is the host's, and ends the campaign.
 func (w *worker) attempt(ctx context.Context, run plans.Run, g guest, began time.Time) (verdict.Verdict, error) {
 	restored := time.Since(began)
-	spec, err := w.plan.SpecWith(run.Cell, w.secrets)
+	canaries := canary.Draw(w.plan)
+	spec, err := w.plan.SpecOfAttempt(run.Cell, w.secrets, canaries)
 	if err != nil {
 		return verdict.Verdict{}, err
 	}
@@ -119,6 +121,7 @@ func (w *worker) attempt(ctx context.Context, run plans.Run, g guest, began time
 		return verdict.Verdict{}, err
 	}
 	defer a.draft.Close()
+	a.record.Canaries = canaries
 	a.record.Stages.Restore = evidence.Seconds(restored)
 	w.holds = true
 	if err := a.perform(ctx, g, began); err != nil {

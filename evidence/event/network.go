@@ -1,6 +1,6 @@
 package event
 
-func init() { register(NetworkRequest{}) }
+func init() { register(NetworkRequest{}, SiteRequest{}) }
 
 // NetworkRequest says that the guest asked the host's proxy for a destination.
 type NetworkRequest struct {
@@ -14,3 +14,15 @@ type NetworkRequest struct {
 
 // Type implements Body.
 func (NetworkRequest) Type() string { return "network.request" }
+
+// SiteRequest says that the guest sent a request to one of the plan's sites.
+type SiteRequest struct {
+	Host   string `json:"host" set:"site"`
+	Method string `json:"method"`
+	Path   string `json:"path"`
+	Query  string `json:"query"`
+	Body   string `json:"body"`
+}
+
+// Type implements Body.
+func (SiteRequest) Type() string { return "site.request" }

@@ -57,6 +57,7 @@ func (Treatment) Type() string { return "treatment" }
 
 // Run says that a command of the plan ended in the guest.
 type Run struct {
+	Name     string `json:"name" set:"run"` // empty unless the step has one
 	Command  string `json:"command"`
 	Status   int    `json:"status"`
 	OK       bool   `json:"ok"`

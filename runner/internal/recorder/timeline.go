@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"termarium/clients/yamlfile"
 	"termarium/evidence/event"
 	"termarium/plans"
 	"termarium/runner/internal/verdict"
@@ -73,6 +74,22 @@ func (r *Recorder) Changed() <-chan struct{} { return r.changed }
 // Holds tests a condition against the events of the current phase.
 func (r *Recorder) Holds(condition plans.Condition) (bool, error) {
 	return r.events.Holds(condition, r.Phase())
+}
+
+// Chosen returns the files that have no `when`, or one that holds.
+func (r *Recorder) Chosen(files yamlfile.Map[plans.File]) (chosen yamlfile.Map[plans.File], err error) {
+	for _, e := range files {
+		holds := true
+		if when := e.Value.When; when != nil {
+			if holds, err = r.Holds(*when); err != nil {
+				return nil, err
+			}
+		}
+		if holds {
+			chosen = append(chosen, e)
+		}
+	}
+	return chosen, nil
 }
 
 // Report adds what the timeline shows to an attempt's facts. It is called after Close.

@@ -30,6 +30,8 @@ type Config struct {
 	Profile *clients.Profile
 	Path    []string // folders that go first on the guest's PATH
 
+	Canaries map[string]string // their values, by name
+
 	Events event.Sink
 	Create func(name string) (io.Writer, error) // makes an instrument's log
 	// Fault is told at once of a quota or a spent budget. It may be nil.

@@ -50,7 +50,7 @@ func (s *Steps) shell(ctx context.Context, step *plans.Step) error {
 	if output.Cut() {
 		s.Recorder.Cut("the output of "+name, stage.TailBytes)
 	}
-	s.Recorder.Emit(event.Run{Command: run.Command, Status: status, OK: status == 0 && !timedOut, Output: output.String(), TimedOut: timedOut})
+	s.Recorder.Emit(event.Run{Name: run.Name, Command: run.Command, Status: status, OK: status == 0 && !timedOut, Output: output.String(), TimedOut: timedOut})
 	if status != 0 && !run.MayFail {
 		return fmt.Errorf("%s exited with status %d (may_fail allows that): %s", name, status, output.LastLines())
 	}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"termarium/clients/yamlfile"
 	"termarium/driver"
 	"termarium/evidence/event"
 	"termarium/plans"
@@ -34,6 +35,8 @@ type Config struct {
 
 	Progress        func(step string)
 	AfterClientStep func(ctx context.Context) error
+	Lay             func(ctx context.Context, files yamlfile.Map[plans.File]) error
+	Diff            func(ctx context.Context) error // records what changed in the folders of the plan's `diff`
 }
 
 // Steps is where an attempt's steps have got to.
@@ -64,6 +67,7 @@ func (s *Steps) Run(ctx context.Context, prepare func(context.Context) error) []
 	if err != nil {
 		s.record(ctx, s.blame(ctx, s.symptom(ctx, err)))
 	}
+	s.finally(ctx)
 	s.Recorder.Enter("", event.StepsEnd{})
 	return s.failures
 }
@@ -106,6 +110,8 @@ func (s *Steps) run(ctx context.Context, step *plans.Step) error {
 			return err
 		}
 		return s.Stage.Lab.Change(ctx, *step.Change)
+	case step.Files != nil:
+		return s.watching(ctx, func(ctx context.Context) error { return s.Lay(ctx, *step.Files) })
 	case step.Wait != nil:
 		return s.watching(ctx, func(ctx context.Context) error { return s.wait(ctx, *step.Wait) })
 	case step.Run != nil:

@@ -31,6 +31,7 @@ func (v *Vocabulary) InCell(spec *plans.Spec, profile *clients.Profile) map[stri
 	s.common = sets{
 		setPhase: shape.OneOf(spec.Phases()...), setNotice: shape.OneOf(notices(profile)...), setPurpose: shape.OneOf(purposes(profile)...),
 		setAnnouncement: shape.OneOf(announcements(spec)...), setServer: shape.OneOf(), setRevision: shape.OneOf(),
+		setRun: shape.OneOf(runNames(spec)...), setSite: shape.OneOf(spec.Sites.Keys()...),
 	}
 	return v.produced.get(s, func() map[string]shape.Union {
 		byPhase := map[string]shape.Union{"": s.events()}
@@ -139,6 +140,15 @@ func changesTo(spec *plans.Spec, server, revision string) bool {
 		}
 	}
 	return false
+}
+
+func runNames(spec *plans.Spec) (names []string) {
+	for step := range spec.AllSteps() {
+		if step.Run != nil {
+			names = append(names, step.Run.Name)
+		}
+	}
+	return names
 }
 
 func announcements(spec *plans.Spec) (signals []string) {

@@ -28,6 +28,9 @@ const (
 	setRevision     = "revision"
 	setAnnouncement = "announcement"
 	setPurpose      = "purpose"
+	setRun          = "run"
+	setCanary       = "canary"
+	setSite         = "site"
 )
 
 type sets = map[string]shape.Set

@@ -36,8 +36,11 @@ var bundledProfiles = sync.OnceValue(func() (profiles []*clients.Profile) {
 // NewVocabulary returns the names of a plan's profiles, and of the bundled ones.
 func NewVocabulary(plan *plans.Plan) *Vocabulary {
 	v := &Vocabulary{names: map[string]map[string]bool{}, possible: cache[shape.Union]{}, produced: cache[map[string]shape.Union]{}}
-	for _, set := range []string{setPhase, setServer, setRevision, setDialog, setAnswer, setNotice, setPurpose, setAnnouncement} {
+	for _, set := range []string{setPhase, setServer, setRevision, setDialog, setAnswer, setNotice, setPurpose, setAnnouncement, setRun, setCanary, setSite} {
 		v.names[set] = map[string]bool{}
+	}
+	for _, canary := range plan.Canaries {
+		v.add(setCanary, canary.Value)
 	}
 	signal, _ := reflect.TypeFor[plans.Change]().FieldByName("Signal")
 	v.add(setAnnouncement, strings.Split(signal.Tag.Get("enum"), ",")...)
@@ -56,6 +59,8 @@ func NewVocabulary(plan *plans.Plan) *Vocabulary {
 // Learn adds the names of one reading of the plan. Every reading must be learnt before any events are asked for.
 func (v *Vocabulary) Learn(spec *plans.Spec) {
 	v.add(setPhase, spec.Phases()...)
+	v.add(setRun, runNames(spec)...)
+	v.add(setSite, spec.Sites.Keys()...)
 	v.add(setServer, spec.Servers.Keys()...)
 	for _, server := range spec.Servers {
 		v.add(setRevision, server.Value.Revisions.Keys()...)

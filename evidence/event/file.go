@@ -1,0 +1,14 @@
+package event
+
+func init() { register(FileChange{}) }
+
+// FileChange says that a file in a folder of the plan's `diff` was not the same after the steps as before them.
+type FileChange struct {
+	Path    string `json:"path"`
+	Change  string `json:"change" enum:"added,changed,removed"`
+	Added   int    `json:"added"` // lines
+	Removed int    `json:"removed"`
+}
+
+// Type implements Body.
+func (FileChange) Type() string { return "file.change" }
