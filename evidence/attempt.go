@@ -54,6 +54,7 @@ type Attempt struct {
 	Clock   *Clock    `json:"clock,omitempty"`
 	Health  *Health   `json:"health,omitempty"`
 
+	Sought    []string `json:"sought,omitempty"` // the patterns of files to collect, once all have been searched
 	Collected []Source `json:"collected"`
 	Missing   []string `json:"missing,omitempty"` // what the attempt should hold and does not, in words
 	Carried   []string `json:"carried,omitempty"` // files brought from the repetition before, which are not collected

@@ -1,6 +1,11 @@
 package plans
 
-import "termarium/clients/yamlfile"
+import (
+	"slices"
+	"strings"
+
+	"termarium/clients/yamlfile"
+)
 
 // sequence follows the steps to find those that come at the wrong moment.
 type sequence struct {
@@ -22,7 +27,21 @@ func (p *Plan) checkSequence(spec *Spec, errs *yamlfile.Errors) {
 		errs.Addf(steps.Pos, "the plan has no steps")
 	}
 	(&sequence{errs: errs}).check(spec.Steps)
+	walk(spec.Finally, func(step *Step) bool {
+		if name := step.Name(); len(step.actions()) == 1 && !slices.Contains(finalSteps, name) {
+			errs.Addf(step.Pos, "finally comes after the client is closed, so it cannot hold %s; its steps are %s", name, strings.Join(finalSteps, ", "))
+		}
+		return true
+	})
+	walk(spec.Steps, func(step *Step) bool {
+		if step.Phase != nil && *step.Phase == FinalPhase && spec.HasFinally() {
+			errs.Addf(step.Pos, "the phase %q is that of the keys finally and diff; give this one another name", FinalPhase)
+		}
+		return true
+	})
 }
+
+var finalSteps = []string{"files", "run", "wait", "await", "if", "repeat"}
 
 func (s *sequence) check(steps []Step) {
 	for i := range steps {

@@ -58,7 +58,7 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 
 	watch := health.Watch(health.Config{Guest: g, Scale: a.scale(), Evidence: a.draft.Dir, Fault: abort})
 	a.assemble(g, recorder.Config{Draft: a.draft, Scale: a.scale(), Abort: abort, Writing: watch.Writing})
-	a.recorder.Begin(began, a.record.Factors)
+	a.recorder.Begin(began, a.spec.Cell)
 	run := steps.New(steps.Config{
 		Guest: g, Stage: a.stage, Recorder: a.recorder, Health: watch, Scale: a.scale(), MaxOutput: min(maxOutput, a.collector.MaxBytes),
 		Progress: a.progress, AfterClientStep: a.collector.CopyRotating,
@@ -66,7 +66,7 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 	})
 	a.stage.Events = run.Emit
 	a.stage.Fault = func(reason, detail string, retryAfter time.Duration) {
-		abort(&verdict.Failure{Reason: reason, Origin: a.originOfLimit(reason), Detail: detail, RetryAfter: retryAfter})
+		run.End(&verdict.Failure{Reason: reason, Origin: a.originOfLimit(reason), Detail: detail, RetryAfter: retryAfter})
 	}
 
 	timer := stopwatch{time.Now()}

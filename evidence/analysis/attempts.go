@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"termarium/clients/yamlfile"
 	"termarium/evidence"
 	"termarium/plans"
 )
@@ -93,7 +94,12 @@ func (r *Results) Attempt(run Run, number int) (Attempt, error) {
 	if a.Status == evidence.Invalid && len(timeline.Events()) == 0 {
 		return a, nil
 	}
-	for _, m := range r.measures[a.Cell] {
+	measures, err := r.measuresOf(r.cells[a.Cell], sealed.Canaries)
+	if err != nil {
+		return a, err
+	}
+	timeline.setCell(r.cells[a.Cell])
+	for _, m := range measures {
 		decision, err := applyMeasure(m.Value, timeline, change)
 		if err != nil {
 			decision = Decision{Outcome: MeasureFailed}
@@ -104,6 +110,15 @@ func (r *Results) Attempt(run Run, number int) (Attempt, error) {
 		a.Decided[m.Key] = decision
 	}
 	return a, nil
+}
+
+// measuresOf returns a cell's measures as they read with one attempt's canaries.
+func (r *Results) measuresOf(cell *plans.Cell, canaries map[string]string) (yamlfile.Map[plans.Measure], error) {
+	if len(canaries) == 0 {
+		return r.measures[cell.ID], nil
+	}
+	spec, err := r.Plan.SpecOfAttempt(cell, nil, canaries)
+	return spec.Measures, err
 }
 
 // timelineToCode reads an attempt's timeline. It is empty if nothing needs it, or if an invalid attempt never had one.

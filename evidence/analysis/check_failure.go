@@ -62,7 +62,7 @@ func catchAll(m plans.Measure, cell *plans.Cell) string {
 
 // outcomeOf applies a measure to a phase that holds only these events. It is empty if the measure cannot be applied.
 func outcomeOf(m plans.Measure, cell *plans.Cell, bodies ...event.Body) string {
-	t := NewTimeline(cell.Levels())
+	t := TimelineOf(cell)
 	for i, body := range append([]event.Body{event.Phase{}}, bodies...) {
 		line, err := json.Marshal(event.Event{Seq: i + 1, Phase: m.Phase.Value, Body: body})
 		if err != nil || t.Append(line) != nil {

@@ -19,6 +19,7 @@ type Results struct {
 	Warnings    []Warning
 	Deviations  []Deviation
 
+	cells     map[string]*plans.Cell                 // by id
 	measures  map[string]yamlfile.Map[plans.Measure] // by cell
 	changes   map[cellUnder]planChange
 	untrusted map[string]string // by measure, why no hypothesis on it can be judged
@@ -107,12 +108,14 @@ func Open(dir string) (*evidence.Campaign, *plans.Plan, error) {
 
 // readMeasures reads each cell's measures.
 func (r *Results) readMeasures() error {
+	r.cells = map[string]*plans.Cell{}
 	r.measures = map[string]yamlfile.Map[plans.Measure]{}
 	for _, cell := range r.Plan.Cells() {
 		spec, err := r.Plan.Spec(cell)
 		if err != nil {
 			return err
 		}
+		r.cells[cell.ID] = cell
 		r.measures[cell.ID] = spec.Measures
 		for _, m := range spec.Measures {
 			r.addMeasure(m.Key, m.Value)

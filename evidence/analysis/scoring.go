@@ -22,6 +22,9 @@ type Reading struct {
 
 // Gate reads each gauge of a cell's gate. One that has nothing to measure is not passed.
 func (t *Timeline) Gate(spec *plans.Spec) ([]Reading, error) {
+	if spec.Cell != nil {
+		t.setCell(spec.Cell)
+	}
 	readings := []Reading{}
 	for _, g := range spec.Gate {
 		quantity, text, err := t.gauge(g.Value)
@@ -44,7 +47,7 @@ func (t *Timeline) gauge(g plans.Gauge) (quantity *float64, text string, err err
 	}
 	var met, n int
 	for _, pass := range t.passes() {
-		vars := conditionVars(pass, t.Events(), t.factors)
+		vars := t.conditionVars(pass, t.Events())
 		if g.Among != nil {
 			if counts, err := holds(*g.Among, vars); err != nil {
 				return nil, "", err
@@ -81,12 +84,12 @@ func (t *Timeline) passes() (passes [][]formula.Object) {
 	return passes
 }
 
-func eventVars(e formula.Object, factors levels) formula.Vars {
-	return formula.Vars{formula.It: e, "factors": factors}
+func (t *Timeline) eventVars(e formula.Object) formula.Vars {
+	return formula.Vars{formula.It: e, "factors": t.given["factors"]}
 }
 
 func compileEventTest(source plans.Condition) (*formula.Formula, error) {
-	return formula.Compile(source, eventVars(nil, nil), formula.Truth)
+	return formula.Compile(source, NewTimeline(nil).eventVars(nil), formula.Truth)
 }
 
 // Span returns the time from the first pass of a loop, or else the first event, to the end of the steps.
@@ -119,7 +122,7 @@ func (t *Timeline) GroundTruth(spec *plans.Spec) (time.Time, error) {
 	}
 	var first formula.Object
 	for _, e := range t.Events() {
-		if ok, err := f.Holds(eventVars(e, t.factors)); err != nil {
+		if ok, err := f.Holds(t.eventVars(e)); err != nil {
 			return time.Time{}, err
 		} else if ok && (first == nil || elapsed(e) < elapsed(first)) {
 			first = e

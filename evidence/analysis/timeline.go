@@ -4,6 +4,8 @@ package analysis
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"termarium/evidence"
@@ -15,9 +17,24 @@ import (
 // levels is the type of `factors` in a condition.
 type levels map[string]string
 
+// variables is the type of `vars` in a condition: what the cell's levels carry, by factor and name.
+type variables map[string]map[string]string
+
+// cellVars returns the names of a condition that its cell decides.
+func cellVars(cell *plans.Cell) formula.Vars {
+	factors, vars := levels(cell.Levels()), variables{}
+	for factor := range factors {
+		vars[factor] = map[string]string{}
+		for _, variable := range cell.Variables(factor) {
+			vars[factor][variable.Key] = variable.Value
+		}
+	}
+	return formula.Vars{"factors": factors, "vars": vars}
+}
+
 // Timeline holds one attempt's events for conditions to look at. It is safe for concurrent use.
 type Timeline struct {
-	factors levels
+	given formula.Vars // all that a condition sees beside the events
 
 	mu      sync.Mutex
 	all     []formula.Object
@@ -29,8 +46,18 @@ type Timeline struct {
 
 // NewTimeline returns an empty timeline for a run with these levels, by factor.
 func NewTimeline(factors map[string]string) *Timeline {
-	return &Timeline{factors: factors, phases: map[string][]formula.Object{}}
+	given := formula.Vars{"factors": levels(factors), "vars": variables{}, fileFunction: fileReader(noFiles)}
+	return &Timeline{given: given, phases: map[string][]formula.Object{}}
 }
+
+// TimelineOf returns an empty timeline for a run of a cell. Its conditions also see the variables of the cell's levels.
+func TimelineOf(cell *plans.Cell) *Timeline {
+	t := NewTimeline(nil)
+	t.setCell(cell)
+	return t
+}
+
+func (t *Timeline) setCell(cell *plans.Cell) { maps.Copy(t.given, cellVars(cell)) }
 
 // Append adds a line of events.jsonl. Events from steps.end on are the rig's tidying, and are left out; telemetry that
 // is written later, with an earlier time, is kept.
@@ -64,6 +91,7 @@ func is[B event.Body](e formula.Object) bool {
 // ReadTimeline reads the timeline of a sealed attempt.
 func ReadTimeline(attempt *evidence.Sealed) (*Timeline, error) {
 	t, number := NewTimeline(attempt.Factors), 0
+	t.given[fileFunction] = collectedFiles(attempt)
 	for line, err := range attempt.EventLines() {
 		if err != nil {
 			return nil, err
@@ -83,8 +111,10 @@ func (t *Timeline) Events() []formula.Object {
 	return t.all
 }
 
-func conditionVars(events, all []formula.Object, factors levels) formula.Vars {
-	return formula.Vars{"events": events, "all_events": all, "factors": factors}
+func (t *Timeline) conditionVars(events, all []formula.Object) formula.Vars {
+	vars := formula.Vars{"events": events, "all_events": all}
+	maps.Copy(vars, t.given)
+	return vars
 }
 
 // view returns what an expression sees in a phase, and whether it was reached. The empty phase is the whole timeline.
@@ -92,9 +122,9 @@ func (t *Timeline) view(phase string) (vars formula.Vars, reached bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if phase == "" {
-		return conditionVars(t.all, t.all, t.factors), true
+		return t.conditionVars(t.all, t.all), true
 	}
-	return conditionVars(t.phases[phase], t.all, t.factors), t.phases[phase] != nil
+	return t.conditionVars(t.phases[phase], t.all), t.phases[phase] != nil
 }
 
 // Holds tests a condition against the events so far. Its `events` are those of the phase, or all if phase is empty.
@@ -123,9 +153,24 @@ func compile(source plans.Condition, want formula.Want) (*formula.Formula, error
 	if f, ok := compiled.Load(key{source, want}); ok {
 		return f.(*formula.Formula), nil
 	}
-	f, err := formula.Compile(source, conditionVars(nil, nil, nil), want)
+	f, err := formula.Compile(source, namesFor(source), want)
 	if err == nil {
 		compiled.Store(key{source, want}, f)
 	}
 	return f, err
+}
+
+// namesFor returns the names that an expression may use, each with a value of its type. A name that the expression gives
+// with let hides a helper, `file` or `vars`, since plans that are older than those may do so.
+func namesFor(source plans.Condition) formula.Vars {
+	names := NewTimeline(nil).conditionVars(nil, nil)
+	for name, helper := range helpers {
+		names[name] = helper
+	}
+	for _, name := range formula.Declared(source.Value) {
+		if !slices.Contains([]string{"events", "all_events", "factors"}, name) {
+			delete(names, name)
+		}
+	}
+	return names
 }

@@ -14,6 +14,7 @@ import (
 
 	"termarium/clients"
 	"termarium/evidence"
+	"termarium/evidence/analysis"
 	"termarium/evidence/event"
 	"termarium/plans"
 	"termarium/runner/internal/carry"
@@ -152,10 +153,7 @@ func (c *Collector) copyFiles(limit time.Duration) (vm.Collection, error) {
 	ctx, cancel := c.deadline(limit)
 	defer cancel()
 	carryErr := c.Carried.Keep(ctx, c.Guest)
-	patterns := slices.Concat(c.Profile.Logs, c.Profile.ApprovalFiles(guestWork))
-	for _, glob := range c.Spec.Collect {
-		patterns = append(patterns, string(glob))
-	}
+	patterns := slices.Concat(c.Profile.Logs, c.Profile.ApprovalFiles(guestWork), analysis.ToCollect(c.Spec))
 	collection, err := c.Guest.Collect(ctx, patterns, max(1, c.MaxBytes-c.rotation.bytes), func(name string, r io.Reader) error {
 		if c.Carried.Covers(name) {
 			_, err := io.Copy(io.Discard, r)
@@ -163,6 +161,9 @@ func (c *Collector) copyFiles(limit time.Duration) (vm.Collection, error) {
 		}
 		return c.save(name, r)
 	})
+	if err == nil {
+		c.Record.Sought = patterns
+	}
 	if err == nil && carryErr != nil {
 		c.lose("the files to carry were not kept", carryErr)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"termarium/evidence"
 	"termarium/evidence/analysis"
+	"termarium/plans"
 	"termarium/runner/internal/verdict"
 )
 
@@ -47,9 +48,9 @@ func New(config Config) *Recorder {
 	}
 }
 
-// Begin starts the timeline of a run with these levels, by factor.
-func (r *Recorder) Begin(began time.Time, factors map[string]string) {
-	r.events = analysis.NewTimeline(factors)
+// Begin starts the timeline of a run of a cell.
+func (r *Recorder) Begin(began time.Time, cell *plans.Cell) {
+	r.events = analysis.TimelineOf(cell)
 	timeline, err := r.config.Draft.Timeline(began, r.observe)
 	if err == nil {
 		r.timeline = timeline

@@ -109,6 +109,9 @@ func (s *Steps) finish(ctx context.Context, process *stage.Process, output io.Wr
 	waiting, cancel := s.Health.WithTimeout(ctx, limit, errTimeIsUp)
 	defer cancel()
 	status, err := process.Finish(waiting, output, s.Scale.Of(heldPipe))
+	if ctx.Err() != nil {
+		s.cutOff = process
+	}
 	if err != nil {
 		return 0, cmp.Or(context.Cause(waiting), err)
 	}

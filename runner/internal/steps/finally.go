@@ -2,30 +2,43 @@ package steps
 
 import (
 	"context"
+	"slices"
 
 	"termarium/evidence/event"
 	"termarium/plans"
+	"termarium/runner/internal/verdict"
 )
 
-// finally closes the client and looks at the end state, however the steps ended.
-func (s *Steps) finally(ctx context.Context) {
-	if !s.Stage.Spec.HasFinally() || ctx.Err() != nil {
-		return
-	}
-	if err := s.runFinally(ctx); err != nil {
-		s.record(ctx, s.blame(ctx, s.symptom(ctx, err)))
-	}
-}
-
+// runFinally looks at the end state, however the steps ended, unless the campaign was stopped or the guest is in trouble.
 func (s *Steps) runFinally(ctx context.Context) error {
-	if err := s.CloseClient(ctx); err != nil {
+	spec := s.Stage.Spec
+	broken := slices.ContainsFunc(s.failures, func(f verdict.Failure) bool {
+		return f.Origin == event.OriginMachine || f.Origin == event.OriginHost
+	})
+	if !spec.HasFinally() || broken || ctx.Err() != nil {
+		return nil
+	}
+	if err := s.endSubject(ctx); err != nil {
 		return err
 	}
 	s.Recorder.Enter(plans.FinalPhase, event.Phase{})
-	if len(s.Stage.Spec.Diff) > 0 {
+	if len(spec.Diff) > 0 {
 		if err := s.Diff(ctx); err != nil {
 			return err
 		}
 	}
-	return s.runAll(ctx, s.Stage.Spec.Finally)
+	if err := s.runAll(ctx, spec.Finally); err != nil {
+		return err
+	}
+	return s.Guest.Drain(ctx)
+}
+
+// endSubject ends the client, and a command that the steps' failure cut off, so that neither changes the end state.
+func (s *Steps) endSubject(ctx context.Context) error {
+	if s.cutOff != nil {
+		if _, err := s.kill(ctx, s.cutOff); err != nil {
+			return err
+		}
+	}
+	return s.CloseClient(ctx)
 }

@@ -45,7 +45,9 @@ type Steps struct {
 	client     client
 	answers    []plans.Answers // the plan's, and those of the steps so far
 	treated    bool
+	end        context.CancelCauseFunc
 	failures   []verdict.Failure
+	cutOff     *stage.Process                 // a command or headless client that was running when the steps were cut short
 	unfinished atomic.Bool                    // the last turn ended before the model's last word
 	latest     atomic.Pointer[driver.Session] // for the instruments' goroutines
 }
@@ -57,19 +59,34 @@ func New(config Config) *Steps {
 
 // Run prepares the guest, does the steps, and ends their part of the timeline. It returns their failures, in order.
 func (s *Steps) Run(ctx context.Context, prepare func(context.Context) error) []verdict.Failure {
-	err := prepare(ctx)
-	if err == nil {
-		err = s.runAll(ctx, s.Stage.Spec.Steps)
+	steps, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	s.end = end
+	if err := prepare(steps); err != nil {
+		s.fail(steps, err)
+	} else {
+		s.fail(steps, s.runMain(steps))
+		s.fail(ctx, s.runFinally(ctx))
 	}
-	if err == nil {
-		err = s.settle(ctx)
-	}
+	s.Recorder.Enter("", event.StepsEnd{})
+	return s.failures
+}
+
+// End cuts the steps short, but not the plan's `finally`. An instrument may call it once Run has begun.
+func (s *Steps) End(cause *verdict.Failure) { s.end(cause) }
+
+// fail records the failure behind an error, unless that is nil.
+func (s *Steps) fail(ctx context.Context, err error) {
 	if err != nil {
 		s.record(ctx, s.blame(ctx, s.symptom(ctx, err)))
 	}
-	s.finally(ctx)
-	s.Recorder.Enter("", event.StepsEnd{})
-	return s.failures
+}
+
+func (s *Steps) runMain(ctx context.Context) error {
+	if err := s.runAll(ctx, s.Stage.Spec.Steps); err != nil {
+		return err
+	}
+	return s.settle(ctx)
 }
 
 // settle brings in all that the guest has sent, and looks for a failure that no step has met.

@@ -3,6 +3,7 @@
 package formula
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -74,7 +75,12 @@ func compile(source string, vars Vars, want Want) (*Formula, error) {
 	for _, name := range impure {
 		options = append(options, expr.DisableBuiltin(name))
 	}
-	written, err := expr.Compile(source, options...)
+	build := func(patches ...expr.Option) (*vm.Program, error) {
+		macros := &expander{vars: vars}
+		program, err := expr.Compile(source, slices.Concat(options, macros.options(), patches)...)
+		return program, cmp.Or(macros.err, err)
+	}
+	written, err := build()
 	if err != nil {
 		return nil, err
 	}
@@ -89,11 +95,11 @@ func compile(source string, vars Vars, want Want) (*Formula, error) {
 	if t := f.tree.Type(); !want.allows(t) {
 		return nil, fmt.Errorf("the expression must give %s, but gives %s", want, describe(t))
 	}
-	f.program, err = expr.Compile(source, slices.Concat(options, helpers, []expr.Option{expr.Patch(&patcher{lenient: hasIt})})...)
+	f.program, err = build(slices.Concat(helpers, []expr.Option{expr.Patch(&patcher{lenient: hasIt})})...)
 	if err != nil || hasIt || !slices.ContainsFunc(nodes[*ast.PredicateNode](f.tree), callsFunction) {
 		return f, err
 	}
-	f.hoisted, err = expr.Compile(source, slices.Concat(options, helpers, []expr.Option{expr.Patch(newHoister(f.tree, vars)), expr.Patch(&patcher{})})...)
+	f.hoisted, err = build(slices.Concat(helpers, []expr.Option{expr.Patch(newHoister(f.tree, vars)), expr.Patch(&patcher{})})...)
 	return f, err
 }
 

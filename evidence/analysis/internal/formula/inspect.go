@@ -50,6 +50,16 @@ func Mentions(tree ast.Node, name string) bool {
 		slices.ContainsFunc(nodes[*ast.MemberNode](tree), func(n *ast.MemberNode) bool { return fieldName(n) == name })
 }
 
+// Arguments returns the first argument of each call of a function of Vars.
+func (f *Formula) Arguments(function string) (arguments []ast.Node) {
+	for _, n := range nodes[*ast.CallNode](f.tree) {
+		if isCall(n, function) && len(n.Arguments) > 0 {
+			arguments = append(arguments, n.Arguments[0])
+		}
+	}
+	return arguments
+}
+
 // Use is one mention of a field.
 type Use struct {
 	Of    reflect.Type // of the value that has the field
