@@ -12,7 +12,7 @@ vars:
   SANDBOX: bubblewrap npm=npm ca-certificates
   GUEST: libvirt-daemon libvirt-daemon-driver-qemu qemu-system-x86 qemu-utils mmdebstrap fakeroot uidmap e2fsprogs debian-archive-keyring
   BROWSER: chromium=chromium fonts-dejavu-core
-  TESTS: python3 git jq tmux sqlite3
+  TESTS: python3 git patch jq tmux sqlite3
 
 tasks:
   default:

@@ -41,7 +41,8 @@ const (
 	EventsFile    = "events.jsonl"
 	ModelFile     = "model.jsonl"
 	ApprovalsFile = "approvals.json"
-	FilesDir      = "files" // collected files, by guest path
+	PatchFile     = "changes.patch" // of the folders in the plan's `diff`
+	FilesDir      = "files"         // collected files, by guest path
 )
 
 // CastFile names the recording of the nth client that an attempt opened.

@@ -1,10 +1,10 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
-	"path"
 	"strings"
 	"time"
 
@@ -14,13 +14,13 @@ import (
 	"termarium/plans"
 	"termarium/runner/internal/carry"
 	"termarium/runner/internal/collect"
+	"termarium/runner/internal/diff"
 	"termarium/runner/internal/health"
 	"termarium/runner/internal/lay"
 	"termarium/runner/internal/recorder"
 	"termarium/runner/internal/stage"
 	"termarium/runner/internal/steps"
 	"termarium/runner/internal/verdict"
-	"termarium/vm"
 )
 
 // maxOutput caps one recording, or the output of one headless run, unless the plan's cap on collected bytes is lower.
@@ -31,6 +31,7 @@ type guest interface {
 	stage.Guest
 	steps.Guest
 	collect.Guest
+	diff.Guest
 	health.Guest
 	SetLabel(ctx context.Context, label string) error
 	Skew() time.Duration
@@ -47,6 +48,7 @@ type attempt struct {
 	recorder  *recorder.Recorder
 	stage     *stage.Stage
 	collector *collect.Collector
+	baseline  *diff.Baseline // nil unless the plan has `diff` and the guest was prepared
 }
 
 // perform does all between the restore and the verdict: stage, steps and collect. What goes wrong in the guest ends up in
@@ -62,7 +64,8 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 	run := steps.New(steps.Config{
 		Guest: g, Stage: a.stage, Recorder: a.recorder, Health: watch, Scale: a.scale(), MaxOutput: min(maxOutput, a.collector.MaxBytes),
 		Progress: a.progress, AfterClientStep: a.collector.CopyRotating,
-		Lay: func(ctx context.Context, files yamlfile.Map[plans.File]) error { return a.layFiles(ctx, g, files) },
+		Lay:  func(ctx context.Context, files yamlfile.Map[plans.File]) error { return a.layFiles(ctx, g, files) },
+		Diff: a.recordChanges,
 	})
 	a.stage.Events = run.Emit
 	a.stage.Fault = func(reason, detail string, retryAfter time.Duration) {
@@ -148,7 +151,34 @@ func (a *attempt) prepare(ctx context.Context, g guest) error {
 	if err := a.stage.LayConfig(ctx); err != nil {
 		return err
 	}
+	if len(a.spec.Diff) > 0 {
+		if a.baseline, err = diff.Begin(ctx, g, absolute(a.spec.Diff), &a.worker.originals); err != nil {
+			return err
+		}
+	}
 	return a.collector.StartTelemetry(ctx)
+}
+
+// recordChanges records how the folders of the plan's `diff` differ from their baseline.
+func (a *attempt) recordChanges(ctx context.Context) error {
+	if a.baseline == nil {
+		return nil
+	}
+	changes, err := a.baseline.Compare(ctx, diff.Limits{
+		EventBytes: a.recorder.Room() / 2, // the rest is for the steps of `finally`
+		TextBytes:  a.collector.MaxBytes,
+		Carried:    a.collector.Carried.Covers,
+	})
+	if err != nil {
+		return err
+	}
+	for _, change := range changes.Events {
+		a.recorder.Emit(change)
+	}
+	for _, what := range changes.Missing {
+		a.collector.Miss(what)
+	}
+	return a.recorder.Save(evidence.PatchFile, bytes.NewReader(changes.Patch))
 }
 
 // layFiles lays those of some files that this cell gets.
@@ -221,18 +251,19 @@ func (a *attempt) reconnect() collect.Guest {
 // the stale one, so later campaigns on that snapshot get it too.
 func (a *attempt) carried() *carry.Files {
 	w, machine := a.worker, a.record.Machine
-	files := &carry.Files{Owner: []string{w.dir}}
+	files := &carry.Files{Paths: absolute(w.plan.Carry), Owner: []string{w.dir}}
 	if w.plan.Machine.Domain != "" && machine.Domain != "" {
 		files.Owner = []string{w.Connect, machine.Domain, machine.Snapshot, machine.Image}
 	}
-	for _, p := range w.plan.Carry {
-		name := string(p)
-		if rest, ok := strings.CutPrefix(name, "~"); ok {
-			name = vm.Home + "/" + rest
-		}
-		files.Paths = append(files.Paths, path.Clean(name))
-	}
 	return files
+}
+
+// absolute returns a plan's paths as the guest has them.
+func absolute(paths []plans.GuestPath) (names []string) {
+	for _, p := range paths {
+		names = append(names, lay.Path(string(p)))
+	}
+	return names
 }
 
 func (a *attempt) scale() verdict.Scale { return verdict.Scale(max(1, a.record.Machine.TimeScale)) }

@@ -12,6 +12,7 @@ import (
 	"termarium/evidence/event"
 	"termarium/plans"
 	"termarium/runner/internal/canary"
+	"termarium/runner/internal/diff"
 	"termarium/runner/internal/stage"
 	"termarium/runner/internal/verdict"
 	"termarium/vm"
@@ -23,6 +24,8 @@ type worker struct {
 	id      int
 	machine vm.Machine
 	holds   bool // its guest may hold files that are not sealed
+
+	originals diff.Originals
 }
 
 // openWorkers opens a machine for each job, and for each worker that a crash left with an attempt.
@@ -47,6 +50,7 @@ func (c *campaign) openWorkers(ctx context.Context, rerun bool) ([]*worker, erro
 }
 
 func (w *worker) close() error {
+	w.originals.Close()
 	if w.holds {
 		return w.machine.Leave()
 	}

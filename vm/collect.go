@@ -180,7 +180,7 @@ func describeDropped(d wire.Dropped) string {
 	if d.AtLeast {
 		count = "more than " + count
 	}
-	return fmt.Sprintf("%s of its files had to be left out, starting with %s: %s", count, clip(escapePath(string(d.First))), limit)
+	return fmt.Sprintf("%s of its files had to be left out, starting with %s: %s", count, clip(EscapePath(string(d.First))), limit)
 }
 
 func (c *collector) receiveFile(r io.Reader, e wire.Entry) (FileResult, error) {
@@ -188,7 +188,7 @@ func (c *collector) receiveFile(r io.Reader, e wire.Entry) (FileResult, error) {
 	if !path.IsAbs(name) || path.Clean(name) != name || name == "/" || e.Size < 0 {
 		return FileResult{}, fmt.Errorf("the guest sent the bad path or size %q, %d", clip(name), e.Size)
 	}
-	file := FileResult{Path: escapePath(name[1:]), Size: e.Size, Modified: e.Modified.UTC(), Status: Collected}
+	file := FileResult{Path: EscapePath(name[1:]), Size: e.Size, Modified: e.Modified.UTC(), Status: Collected}
 	file.Escaped = file.Path != name[1:]
 	switch {
 	case e.Failed != "" && tooLong(file.Path): // a folder that lies too deep to be opened
@@ -261,8 +261,8 @@ func (c *collector) claim(name string) bool {
 	return true
 }
 
-// escapePath percent-encodes a path, if it holds anything that would break a line of a listing.
-func escapePath(name string) string {
+// EscapePath percent-encodes a path, as Collect does, if it holds anything that would break a line of a listing.
+func EscapePath(name string) string {
 	odd := func(r rune) bool { return r == '\\' || r == utf8.RuneError || unicode.IsControl(r) }
 	if !strings.ContainsFunc(name, odd) {
 		return name

@@ -66,7 +66,7 @@ func TestACutStreamIsNeverAWholeCollection(t *testing.T) {
 
 func TestEscapedPathsAreSafe(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		name := escapePath("dir/x" + strings.ReplaceAll(string(rapid.SliceOf(rapid.Byte()).Draw(t, "name")), "/", ""))
+		name := EscapePath("dir/x" + strings.ReplaceAll(string(rapid.SliceOf(rapid.Byte()).Draw(t, "name")), "/", ""))
 		assert.True(t, utf8.ValidString(name) && filepath.IsLocal(name))
 		assert.False(t, strings.ContainsFunc(name, unicode.IsControl) || strings.Contains(name, `\`))
 	})

@@ -16,7 +16,7 @@ func (c *Collector) account(collection vm.Collection) {
 			c.Record.Collected = append(c.Record.Collected, evidence.Source{Pattern: pattern.Pattern, State: string(pattern.Status), Detail: pattern.Detail})
 		}
 		if pattern.Status == vm.Truncated || pattern.Status == vm.Failed && pattern.Files == 0 {
-			c.miss(pattern.Pattern + ": " + pattern.Detail)
+			c.Miss(pattern.Pattern + ": " + pattern.Detail)
 		}
 	}
 	for _, file := range collection.Files {
@@ -25,13 +25,14 @@ func (c *Collector) account(collection vm.Collection) {
 			source.State = string(vm.Skipped)
 			source.Detail = "carried to the next repetition"
 		} else if file.Status == vm.Failed {
-			c.miss(source.Path + ": " + file.Detail)
+			c.Miss(source.Path + ": " + file.Detail)
 		}
 		c.Record.Collected = append(c.Record.Collected, source)
 	}
 }
 
-func (c *Collector) miss(what string) {
+// Miss names something that the attempt lacks, and that does not make it invalid.
+func (c *Collector) Miss(what string) {
 	c.Record.Missing = append(c.Record.Missing, what)
 	c.Facts.Incomplete = append(c.Facts.Incomplete, what)
 }

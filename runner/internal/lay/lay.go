@@ -89,6 +89,9 @@ func layTree(ctx context.Context, guest Guest, to string, tree plans.Tree, execu
 	return nil
 }
 
+// Path returns the absolute path that a path of the plan stands for.
+func Path(name string) string { return guestPath(name, ".") }
+
 // guestPath returns the absolute path of rel below a path of the plan.
 func guestPath(to, rel string) string {
 	if rest, ok := strings.CutPrefix(to, "~"); ok {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"termarium/evidence"
@@ -30,7 +31,7 @@ type Recorder struct {
 	timeline *evidence.Timeline // nil for an attempt that is only collected
 	events   *analysis.Timeline // the same in memory, for conditions
 	changed  chan struct{}
-	bytes    int // of the events; the timeline's lock guards it
+	bytes    atomic.Int64 // of the events
 
 	mu      sync.Mutex
 	err     error

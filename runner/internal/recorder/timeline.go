@@ -56,8 +56,8 @@ func (r *Recorder) Phase() string {
 
 // observe keeps a line of the timeline for conditions, and tells a waiting step of it.
 func (r *Recorder) observe(line []byte) {
-	r.bytes += len(line)
-	if r.bytes > maxEventBytes {
+	r.bytes.Add(int64(len(line)))
+	if r.Room() < 0 {
 		r.config.Abort(new(errTooManyEvents))
 	} else if err := r.events.Append(line); err != nil {
 		r.config.Abort(err)
@@ -67,6 +67,9 @@ func (r *Recorder) observe(line []byte) {
 	default:
 	}
 }
+
+// Room returns how many more bytes of events the attempt may have.
+func (r *Recorder) Room() int64 { return maxEventBytes - r.bytes.Load() }
 
 // Changed holds a token when there are new events.
 func (r *Recorder) Changed() <-chan struct{} { return r.changed }
@@ -94,7 +97,7 @@ func (r *Recorder) Chosen(files yamlfile.Map[plans.File]) (chosen yamlfile.Map[p
 
 // Report adds what the timeline shows to an attempt's facts. It is called after Close.
 func (r *Recorder) Report(facts *verdict.Facts, spec *plans.Spec) {
-	if r.bytes > maxEventBytes {
+	if r.Room() < 0 {
 		facts.Failures = append(facts.Failures, errTooManyEvents)
 	}
 	for _, requirement := range spec.Require {

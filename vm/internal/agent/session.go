@@ -74,6 +74,8 @@ func (s *session) run() {
 		wire.OpRelease:  action(s.release),
 		wire.OpDrain:    query(s.drain),
 		wire.OpCollect:  streaming(collect),
+		wire.OpSurvey:   streaming(survey),
+		wire.OpExamine:  streaming(examine),
 	}
 	s.relays.handle(s.admitRelay)
 	defer s.close()

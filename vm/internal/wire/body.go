@@ -1,14 +1,21 @@
 package wire
 
-import "io"
+import (
+	"io"
+	"sync"
+)
+
+// chunks spares each of many small files a buffer of its own.
+var chunks = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
 // SendBody copies r as chunks, then an empty chunk and the error, if any, that cut the reading short. It returns the
 // bytes sent, and an error only if w failed.
 func SendBody(w io.Writer, r io.Reader) (int64, error) {
 	var sent int64
-	buf := make([]byte, 64<<10)
+	buf := chunks.Get().(*[64 << 10]byte)
+	defer chunks.Put(buf)
 	for {
-		n, readErr := r.Read(buf)
+		n, readErr := r.Read(buf[:])
 		if n > 0 {
 			if err := writeFrame(w, buf[:n]); err != nil {
 				return sent, err

@@ -56,6 +56,8 @@ const (
 	OpRelease  Op = "release"   // Mark
 	OpDrain    Op = "drain"     // none, []Mark
 	OpCollect  Op = "collect"   // Collect; entries follow the reply
+	OpSurvey   Op = "survey"    // paths; batches of Surveyed follow the reply
+	OpExamine  Op = "examine"   // Examine; an Examined for each path follows the reply
 )
 
 // Request opens a stream from the host.
