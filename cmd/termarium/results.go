@@ -13,10 +13,10 @@ import (
 )
 
 type resultsOptions struct {
-	json, csv, counts bool
-	attempts, strict  bool
-	by                []string
-	measures          string
+	json, csv, counts  bool
+	attempts, strict   bool
+	by                 []string
+	measures, contrast string
 }
 
 func init() {
@@ -24,10 +24,15 @@ func init() {
 	cmd := &cobra.Command{
 		Use: "results DIR", Short: "Count the outcomes of a campaign", GroupID: groupResults, Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		Long: "Results codes every valid run by the plan's measures, and prints the counts of each cell with Wilson 95% intervals.\n" +
-			"With --json or --csv it prints one entry for each run, unless --counts or --by asks for the counts.\n\n" +
+			"With --json or --csv it prints one entry for each run, unless --counts or --by asks for the counts.\n" +
+			"If the plan has a unit, the tables pool over it, and their intervals allow for the runs of one unit being alike.\n\n" +
+			"With --contrast it compares each level of a factor with the first, and gives each difference with its interval and p.\n\n" +
 			"With --strict it exits 1 if a hypothesis fails or cannot be evaluated, or if there is none.",
-		Example: "  termarium results out\n  termarium results out --by client\n  termarium results out --csv > runs.csv",
+		Example: "  termarium results out\n  termarium results out --by client\n  termarium results out --contrast hint --by client\n  termarium results out --csv > runs.csv",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("contrast") && o.contrast == "" {
+				return badInput(errors.New("--contrast needs the name of a factor"))
+			}
 			return o.run(cmd.OutOrStdout(), cmd.ErrOrStderr(), args[0])
 		},
 	}
@@ -35,12 +40,15 @@ func init() {
 	cmd.Flags().BoolVar(&o.csv, "csv", false, "print CSV")
 	cmd.Flags().BoolVar(&o.counts, "counts", false, "with --json or --csv, print the counts of each cell instead of the runs")
 	cmd.Flags().StringSliceVar(&o.by, "by", nil, "count by these `factors`, pooling the others")
+	cmd.Flags().StringVar(&o.contrast, "contrast", "", "compare each level of this `factor` with the first; with --by, within each group")
 	cmd.Flags().StringVar(&o.measures, "measures", "", "code by the measures in this `file` instead of the plan's (exploratory)")
 	cmd.Flags().BoolVar(&o.attempts, "attempts", false, "print one entry for each sealed attempt, whether it counts or not")
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "exit 1 unless every hypothesis holds")
 	cmd.MarkFlagsMutuallyExclusive("json", "csv")
 	cmd.MarkFlagsMutuallyExclusive("attempts", "counts")
 	cmd.MarkFlagsMutuallyExclusive("attempts", "by")
+	cmd.MarkFlagsMutuallyExclusive("contrast", "attempts")
+	cmd.MarkFlagsMutuallyExclusive("contrast", "counts")
 	root.AddCommand(cmd)
 }
 
@@ -59,6 +67,8 @@ func (o resultsOptions) write(out, notes io.Writer, dir string) error {
 	write := o.writeRuns
 	if o.attempts {
 		write = o.writeAttempts
+	} else if o.contrast != "" {
+		write = o.writeContrasts
 	}
 	if err := write(out, notes, r); err != nil || !o.strict {
 		return err
@@ -99,16 +109,41 @@ func (o resultsOptions) writeAttempts(out, notes io.Writer, r *analysis.Results)
 	return err
 }
 
+func (o resultsOptions) writeContrasts(out, notes io.Writer, r *analysis.Results) error {
+	contrasts, warnings, err := r.Contrasts(o.contrast, o.by)
+	if err != nil {
+		return err
+	}
+	r.Warnings = append(r.Warnings, warnings...)
+	switch {
+	case o.json:
+		printCautions(notes, r)
+		return printJSON(out, contrasts)
+	case o.csv:
+		printCautions(notes, r)
+		return sheet.Write(out, r.ContrastTable(o.by, contrasts))
+	}
+	var text strings.Builder
+	printContrasts(&text, r, o.contrast, o.by, contrasts)
+	printHypotheses(&text, r)
+	printCautions(&text, r)
+	_, err = io.WriteString(out, text.String())
+	return err
+}
+
 // writeRuns prints the runs, or their counts.
 func (o resultsOptions) writeRuns(out, notes io.Writer, r *analysis.Results) error {
 	factors := r.Plan.Factors.Keys()
 	if o.by != nil {
 		factors, o.counts = o.by, true
+	} else if !o.json && !o.csv {
+		factors = r.Conditions()
 	}
 	groups, err := r.By(factors)
 	if err != nil {
 		return err
 	}
+	r.Warnings = append(r.Warnings, r.PoolingWarnings(factors)...)
 	if o.json || o.csv {
 		printCautions(notes, r)
 	}
@@ -129,6 +164,7 @@ func (o resultsOptions) writeRuns(out, notes io.Writer, r *analysis.Results) err
 	}
 	var text strings.Builder
 	printCounts(&text, r, factors, groups)
+	printHypotheses(&text, r)
 	printCautions(&text, r)
 	_, err = io.WriteString(out, text.String())
 	return err

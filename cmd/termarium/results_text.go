@@ -9,21 +9,31 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"termarium/evidence"
 	"termarium/evidence/analysis"
 	"termarium/evidence/analysis/sheet"
 	"termarium/evidence/analysis/stats"
 )
 
-func printCounts(w io.Writer, r *analysis.Results, factors []string, groups []analysis.Group) {
-	var valid, invalid, pending int
-	for _, g := range groups {
-		valid, invalid, pending = valid+g.Valid, invalid+g.Invalid, pending+g.Pending
+func printTitle(w io.Writer, r *analysis.Results) {
+	runs := map[string]int{}
+	for _, run := range r.Runs {
+		runs[run.Status]++
 	}
 	title := sheet.OneLine(r.Plan.Name)
 	if r.Exploratory {
 		title += " (exploratory)"
 	}
-	fmt.Fprintf(w, "%s: %d valid, %d invalid, %d pending\n\n", title, valid, invalid, pending)
+	fmt.Fprintf(w, "%s: %d valid, %d invalid, %d pending\n", title, runs[evidence.Valid], runs[evidence.Invalid], runs[evidence.Pending])
+}
+
+func printCounts(w io.Writer, r *analysis.Results, factors []string, groups []analysis.Group) {
+	printTitle(w, r)
+	if unit := r.Plan.Unit.Value; unit != "" && !slices.Contains(factors, unit) {
+		fmt.Fprintf(w, "Pooled over %s, with intervals that allow for the runs of one %[1]s being alike. --by %s shows each.\n",
+			unit, strings.Join(append(slices.Clip(factors), unit), ","))
+	}
+	fmt.Fprintln(w)
 	for i := range r.Measures {
 		printMeasure(w, r, i, factors, groups)
 		printMeasureByLock(w, r, i, factors, groups)
@@ -38,9 +48,17 @@ func printCounts(w io.Writer, r *analysis.Results, factors []string, groups []an
 			fmt.Sprint(g.Valid), fmt.Sprint(g.Invalid), fmt.Sprint(g.Pending), fmt.Sprint(g.Attempts), strings.Join(failures, ", "), g.Caveats.String()))
 	}
 	printColumns(w, withoutEmptyLastColumn(rows))
+}
+
+func printHypotheses(w io.Writer, r *analysis.Results) {
+	const mostGrounds = 20
 	for _, h := range r.Hypotheses {
+		grounds := h.Grounds
+		if more := len(grounds) - mostGrounds; more > 0 {
+			grounds = append(grounds[:mostGrounds:mostGrounds], fmt.Sprintf("and %d more, which --counts --json lists", more))
+		}
 		fmt.Fprintf(w, "Hypothesis %s: %s\n", sheet.OneLine(h.Name), h.Verdict)
-		for _, line := range slices.Concat(h.Grounds, h.Notes) {
+		for _, line := range slices.Concat(grounds, h.Notes) {
 			fmt.Fprintln(w, " ", sheet.OneLine(line))
 		}
 		fmt.Fprintln(w)

@@ -9,6 +9,7 @@ import (
 
 	"termarium/clients/yamlfile"
 	"termarium/evidence"
+	"termarium/evidence/analysis/internal/infer"
 	"termarium/evidence/analysis/stats"
 	"termarium/plans"
 )
@@ -64,7 +65,12 @@ type Tally struct {
 	MeanHigh *float64                `json:"mean_high,omitempty"`
 	Caveats  map[string]CaveatCounts `json:"caveats,omitempty"` // by outcome
 
+	// Units counts the levels of the plan's unit that the runs come from, if they are pooled over it. The intervals then
+	// allow for the clustering.
+	Units int `json:"units,omitempty"`
+
 	numbers []float64
+	pool    infer.Pool
 }
 
 // Count says how often an outcome occurs.
@@ -77,6 +83,9 @@ type Count struct {
 func (t Tally) Of(outcome string) stats.Proportion {
 	if i := slices.IndexFunc(t.Counts, func(c Count) bool { return c.Outcome == outcome }); i >= 0 {
 		return t.Counts[i].Proportion
+	}
+	if t.Units > 0 {
+		return t.clustered(0, infer.Hits{})
 	}
 	return stats.Wilson(0, t.N)
 }
@@ -91,17 +100,40 @@ func (r *Results) Cells() []Group { return r.group(r.Plan.Factors.Keys()) }
 
 // By returns the counts for each combination of the levels of some factors, pooled over the others.
 func (r *Results) By(factors []string) ([]Group, error) {
-	for i, factor := range factors {
-		if _, ok := r.Plan.Factors.Get(factor); !ok {
-			return nil, inputError{fmt.Errorf("%s: %w", r.Campaign.Dir, yamlfile.Unknown("factor", factor, r.Plan.Factors.Keys()))}
-		} else if slices.Contains(factors[:i], factor) {
-			return nil, inputError{fmt.Errorf("the factor %q is named twice", factor)}
-		}
+	if err := r.checkFactors(factors); err != nil {
+		return nil, err
 	}
 	return r.group(factors), nil
 }
 
+func (r *Results) checkFactors(factors []string) error {
+	for i, factor := range factors {
+		if _, ok := r.Plan.Factors.Get(factor); !ok {
+			return inputError{fmt.Errorf("%s: %w", r.Campaign.Dir, yamlfile.Unknown("factor", factor, r.Plan.Factors.Keys()))}
+		} else if slices.Contains(factors[:i], factor) {
+			return inputError{fmt.Errorf("the factor %q is named twice", factor)}
+		}
+	}
+	return nil
+}
+
 func (r *Results) group(factors []string) []Group {
+	counters := make([]counter, len(r.Measures))
+	for i := range r.Measures {
+		counters[i] = newCounter(&r.Measures[i], r.unitOver(factors))
+	}
+	groups := r.partition(factors)
+	for i := range groups {
+		groups[i].count(counters)
+		if groups[i].Caveats[evidence.CaveatEarlierPlan] > 0 {
+			groups[i].Locks = r.countByLock(counters, groups[i].Runs)
+		}
+	}
+	return groups
+}
+
+// partition returns the groups with their runs, and no counts.
+func (r *Results) partition(factors []string) []Group {
 	var groups []Group
 	byName, byCell := map[string]int{}, map[string]int{}
 	for _, cell := range r.Plan.Cells() {
@@ -119,12 +151,6 @@ func (r *Results) group(factors []string) []Group {
 		g := &groups[byCell[r.Runs[i].Cell]]
 		g.Runs = append(g.Runs, &r.Runs[i])
 	}
-	for i := range groups {
-		groups[i].count(r.Measures)
-		if groups[i].Caveats[evidence.CaveatEarlierPlan] > 0 {
-			groups[i].Locks = r.countByLock(groups[i].Runs)
-		}
-	}
 	return groups
 }
 
@@ -136,11 +162,11 @@ func (r *Results) allRuns() []*Run {
 	return runs
 }
 
-func (r *Results) countByLock(runs []*Run) []LockCounts {
+func (r *Results) countByLock(counters []counter, runs []*Run) []LockCounts {
 	var counts []LockCounts
 	for amendments, lock := range r.Campaign.Locks {
 		if own := madeUnder(runs, amendments); len(own) > 0 {
-			counts = append(counts, LockCounts{amendments, lock.Lock, tallies(r.Measures, own)})
+			counts = append(counts, LockCounts{amendments, lock.Lock, tallies(counters, own)})
 		}
 	}
 	return counts
@@ -151,15 +177,15 @@ func madeUnder(runs []*Run, amendments int) []*Run {
 	return slices.DeleteFunc(slices.Clone(runs), func(run *Run) bool { return run.Status != evidence.Valid || run.Amendments != amendments })
 }
 
-func tallies(measures []Measure, runs []*Run) []Tally {
-	all := make([]Tally, len(measures))
-	for i := range measures {
-		all[i] = measures[i].tally(runs)
+func tallies(counters []counter, runs []*Run) []Tally {
+	all := make([]Tally, len(counters))
+	for i, c := range counters {
+		all[i] = c.tally(runs)
 	}
 	return all
 }
 
-func (g *Group) count(measures []Measure) {
+func (g *Group) count(counters []counter) {
 	g.Failures = map[string]int{}
 	statuses := map[string]int{}
 	for _, run := range g.Runs {
@@ -170,34 +196,91 @@ func (g *Group) count(measures []Measure) {
 		}
 	}
 	g.Valid, g.Invalid, g.Pending = statuses[evidence.Valid], statuses[evidence.Invalid], statuses[evidence.Pending]
-	g.Tallies = tallies(measures, g.Runs)
+	g.Tallies = tallies(counters, g.Runs)
 	g.Caveats = countCaveats(g.Runs)
 }
 
-func (m *Measure) tally(runs []*Run) Tally {
-	t, counts := Tally{Measure: m.Name, Counts: []Count{}}, map[string]int{}
+// counter counts the outcomes of one measure.
+type counter struct {
+	*Measure
+	unit  string         // the factor by which runs are clustered, if any
+	ranks map[string]int // each outcome's place among the measure's
+}
+
+func newCounter(m *Measure, unit string) counter {
+	ranks := make(map[string]int, len(m.Outcomes))
+	for i, outcome := range m.Outcomes {
+		ranks[outcome] = i
+	}
+	return counter{m, unit, ranks}
+}
+
+func (c counter) tally(runs []*Run) Tally {
+	t, counts := Tally{Measure: c.Name, Counts: []Count{}}, map[string]int{}
 	for _, run := range runs {
-		value, ok := run.Measures[m.Name]
+		value, ok := run.Measures[c.Name]
 		if !ok {
 			continue
 		}
 		t.N++
-		counts[m.outcome(value)]++
-		t.addCaveats(m.outcome(value), run.Caveats)
-		if number, err := strconv.ParseFloat(value, 64); m.Numeric && err == nil {
+		counts[c.outcome(value)]++
+		t.addCaveats(c.outcome(value), run.Caveats)
+		if number, err := strconv.ParseFloat(value, 64); c.Numeric && err == nil {
 			t.numbers = append(t.numbers, number)
 		}
 	}
-	for _, outcome := range m.Outcomes {
-		if counts[outcome] > 0 {
-			t.Counts = append(t.Counts, Count{outcome, stats.Wilson(counts[outcome], t.N)})
-		}
+	for outcome, count := range counts {
+		t.Counts = append(t.Counts, Count{outcome, stats.Wilson(count, t.N)})
 	}
+	slices.SortFunc(t.Counts, func(a, b Count) int { return c.ranks[a.Outcome] - c.ranks[b.Outcome] })
 	t.Numbers = stats.Summarize(t.numbers)
-	if low, high, ok := stats.MeanInterval(t.numbers); ok {
+	if c.unit != "" {
+		c.cluster(&t, runs)
+	} else if low, high, ok := stats.MeanInterval(t.numbers); ok {
 		t.MeanLow, t.MeanHigh = &low, &high
 	}
 	return t
+}
+
+// cluster gives a tally the intervals that allow for the runs of one unit being alike.
+func (c counter) cluster(t *Tally, runs []*Run) {
+	hits := map[string]infer.Hits{}
+	var numbers []infer.Sample
+	levels, units := splitRuns(runs, c.unit)
+	for _, level := range levels {
+		size, counts := 0, map[string]int{}
+		for _, run := range units[level] {
+			if value, ok := run.Measures[c.Name]; ok {
+				size++
+				counts[c.outcome(value)]++
+			}
+		}
+		if size == 0 {
+			continue
+		}
+		t.pool.AddUnit(size)
+		for outcome, count := range counts {
+			h := hits[outcome]
+			h.AddUnit(count, size)
+			hits[outcome] = h
+		}
+		if c.Numeric && counts[Measured] > 0 {
+			sample, _ := quantity{c.Measure, ""}.sample(units[level])
+			numbers = append(numbers, sample)
+		}
+	}
+	t.Units = t.pool.Units
+	for i, count := range t.Counts {
+		t.Counts[i].Proportion = t.clustered(count.Count, hits[count.Outcome])
+	}
+	if low, high, ok := infer.MeanInterval(numbers); ok {
+		t.MeanLow, t.MeanHigh = figure(low), figure(high)
+	}
+}
+
+func (t Tally) clustered(count int, hits infer.Hits) stats.Proportion {
+	low, high := t.pool.ShareInterval(hits)
+	return stats.Proportion{Count: count, N: t.N, Low: tidy(low), High: tidy(high)}
 }
 
 func (t *Tally) addCaveats(outcome string, kinds []string) {

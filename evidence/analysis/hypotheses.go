@@ -163,7 +163,7 @@ func (r *Results) qualify(v *Verdict, h plans.Hypothesis) {
 	if caveats[evidence.CaveatEarlierPlan] == 0 {
 		return
 	}
-	m := r.Measure(h.Measure.Value)
+	m := newCounter(r.Measure(h.Measure.Value), r.unitOver(h.Each))
 	for amendments := range r.Campaign.Locks {
 		a, b := m.tally(madeUnder(own, amendments)), m.tally(madeUnder(other, amendments))
 		if a.N+b.N > 0 {
@@ -195,7 +195,7 @@ func versus(h plans.Hypothesis, runs []*Run) []*Run {
 }
 
 func (r *Results) judgeGroup(h plans.Hypothesis, f *formula.Formula, own, other []*Run) (verdict, why string, err error) {
-	m := r.Measure(h.Measure.Value)
+	m := newCounter(r.Measure(h.Measure.Value), r.unitOver(h.Each))
 	a, b := m.tally(own), m.tally(other)
 	why = describeSides(h, a, b)
 	least := a

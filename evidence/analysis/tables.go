@@ -66,7 +66,12 @@ func (r *Results) designValues(levels, measures map[string]string) []string {
 func (r *Results) CountTable(factors []string, groups []Group) [][]string {
 	fixed := []string{"measure", "outcome", "count", "n", "share", "low", "high", "min", "median", "mean", "max", "exploratory"}
 	header := slices.Concat(addColumns(fixed, "factor_", factors)[len(fixed):], fixed)
-	rows := [][]string{addColumns(header, "group_", []string{"mean_low", "mean_high", "caveats", "amendments"})}
+	header = addColumns(header, "group_", []string{"mean_low", "mean_high", "caveats", "amendments"})
+	clustered := r.unitOver(factors) != ""
+	if clustered {
+		header = addColumns(header, "group_", []string{"units"})
+	}
+	rows := [][]string{header}
 	for _, g := range groups {
 		amendments := amendmentsOf(g.Runs)
 		for i, t := range g.Tallies {
@@ -81,9 +86,13 @@ func (r *Results) CountTable(factors []string, groups []Group) [][]string {
 				if t.MeanLow != nil && outcome == Measured {
 					meanInterval = formatAll(*t.MeanLow, *t.MeanHigh)
 				}
-				rows = append(rows, slices.Concat(pick(g.Factors, factors), []string{t.Measure, outcome, strconv.Itoa(p.Count), strconv.Itoa(p.N)},
+				row := slices.Concat(pick(g.Factors, factors), []string{t.Measure, outcome, strconv.Itoa(p.Count), strconv.Itoa(p.N)},
 					interval, summary, []string{strconv.FormatBool(r.Exploratory)}, meanInterval,
-					[]string{strings.Join(t.Caveats[outcome].Kinds(), ","), amendments}))
+					[]string{strings.Join(t.Caveats[outcome].Kinds(), ","), amendments})
+				if clustered {
+					row = append(row, strconv.Itoa(t.Units))
+				}
+				rows = append(rows, row)
 			}
 		}
 	}
