@@ -91,6 +91,10 @@ func (c *cellReview) steps(steps []plans.Step, skipped bool) {
 		switch {
 		case step.Phase != nil && !skipped:
 			c.reached[*step.Phase] = true
+		case step.Files != nil:
+			c.files(*step.Files, skipped)
+		case step.Run != nil && !skipped:
+			c.namedRun(&step)
 		case step.Await != nil:
 			condition(step.Await.When, "the step `await`")
 		case step.Repeat != nil:
@@ -131,12 +135,17 @@ func (c *cellReview) check(e expression, skipped bool) shape.Report {
 	if e.pos.File == "" { // a key that is missing has its own error
 		return shape.Report{}
 	}
+	c.caseText(e)
 	f, err := e.compile()
 	if err != nil {
 		var errs yamlfile.Errors
 		errs.Add(e.pos, err)
 		c.note(&c.faults, e.place, errs[0].Message, nil)
 		return shape.Report{}
+	}
+	c.filesRead(f, e, skipped)
+	if !skipped {
+		c.pathsChanged(f, e)
 	}
 	possible := c.events.possible[e.moment]
 	report := c.follow(f, e, possible, possible)
@@ -185,8 +194,8 @@ func (c *cellReview) follow(f *formula.Formula, e expression, events, all shape.
 	}
 	report, ok := c.reports[q]
 	if !ok {
-		names := map[string]shape.Union{formula.It: all, "events": shape.ListOf(events), "all_events": shape.ListOf(all), "factors": c.factors}
-		report = shape.Check(f, shape.Env{Names: names, Fixed: formula.Vars{"factors": levels}, Waiver: e.waiver})
+		names := map[string]shape.Union{formula.It: all, "events": shape.ListOf(events), "all_events": shape.ListOf(all), "factors": c.factors, "vars": c.variables}
+		report = shape.Check(f, shape.Env{Names: names, Fixed: cellVars(c.cells[0]), Waiver: e.waiver})
 		c.reports[q] = report
 	}
 	return report

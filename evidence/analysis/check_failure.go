@@ -18,7 +18,7 @@ func (c *cellReview) failures() {
 		}
 		if outcome := catchAll(m.Value, c.cells[0]); outcome != "" {
 			text := fmt.Sprintf("no outcome of the measure %q handles a failure, so a run that the client cuts short may count as %q; "+
-				"add an outcome such as `failed: any(events, .type == \"failure\")` before it", m.Key, outcome)
+				"add an outcome such as `failed: failed()` before it", m.Key, outcome)
 			c.note(&c.catchAlls, place{pos: m.Pos, measure: m.Key}, text, nil)
 		}
 	}

@@ -16,11 +16,12 @@ import (
 type review struct {
 	faults    []*remark // for which the plan is refused
 	gaps      []*remark // things that a condition looks for, and some cells cannot produce
-	catchAlls []*remark // measures that read a failure as an outcome
+	catchAlls []*remark // measures that read a failure as an outcome, and checks that can only pass
 
 	plan       *plans.Plan
 	vocabulary *recordable.Vocabulary
 	factors    shape.Union
+	variables  shape.Union
 	values     map[string]shape.Union // what each measure with `value` can give
 	remarks    map[remarkKey]*remark
 	reports    map[question]shape.Report
@@ -28,7 +29,7 @@ type review struct {
 
 func newReview(plan *plans.Plan, vocabulary *recordable.Vocabulary) *review {
 	return &review{
-		plan: plan, vocabulary: vocabulary, factors: factorShapes(plan),
+		plan: plan, vocabulary: vocabulary, factors: factorShapes(plan), variables: variableShapes(plan),
 		values: map[string]shape.Union{}, remarks: map[remarkKey]*remark{}, reports: map[question]shape.Report{},
 	}
 }
@@ -48,6 +49,7 @@ func reviewPlan(plan *plans.Plan) *review {
 	for i, spec := range specs {
 		r.reading(spec, cells[i])
 	}
+	r.canaries(specs)
 	r.hypotheses()
 	return r
 }
@@ -58,6 +60,23 @@ func factorShapes(plan *plans.Plan) shape.Union {
 		factors.Fields[name] = &shape.Shape{Kind: shape.Text, Noun: "level of " + name, Set: shape.OneOf(nameableLevels(plan, name)...)}
 	}
 	return shape.Union{factors}
+}
+
+// variableShapes describes `vars`. A variable exists if any level of its factor carries it.
+func variableShapes(plan *plans.Plan) shape.Union {
+	vars := &shape.Shape{Kind: shape.Object, Noun: "factor", Fields: map[string]*shape.Shape{}}
+	for _, factor := range plan.Factors.Keys() {
+		carried := &shape.Shape{Kind: shape.Object, Noun: "variable of " + factor, Fields: map[string]*shape.Shape{}}
+		for _, cell := range plan.Cells() {
+			for _, variable := range cell.Variables(factor) {
+				if carried.Fields[variable.Key] == nil {
+					carried.Fields[variable.Key] = &shape.Shape{Kind: shape.Text, Noun: variable.Key}
+				}
+			}
+		}
+		vars.Fields[factor] = carried
+	}
+	return shape.Union{vars}
 }
 
 // cellsOf returns, for each distinct reading of a plan, the cells that read so.
@@ -101,7 +120,7 @@ func groupCells(cells []*plans.Cell, factors []string) (groups [][]*plans.Cell) 
 func (r *review) reading(spec *plans.Spec, cells []*plans.Cell) {
 	r.secrets(spec)
 	var sources strings.Builder
-	for _, source := range slices.Concat(spec.Conditions(), requirements(spec)) {
+	for _, source := range slices.Concat(spec.Conditions(), requirements(spec), fileConditions(spec)) {
 		sources.WriteString(source.Value)
 	}
 	for _, e := range codingOf(spec) {
@@ -111,7 +130,10 @@ func (r *review) reading(spec *plans.Spec, cells []*plans.Cell) {
 	events := newEventShapes(r.vocabulary, spec, r.plan.Profiles[spec.Cell.Client])
 	for _, group := range groupCells(cells, tested) {
 		c := &cellReview{review: r, spec: spec, cells: group, events: events, reached: map[string]bool{"": true}}
+		c.files(spec.Files, false)
 		c.steps(spec.Steps, false)
+		c.reached[plans.FinalPhase] = c.reached[plans.FinalPhase] || spec.HasFinally()
+		c.steps(spec.Finally, false)
 		c.coding()
 		c.failures()
 	}
@@ -122,28 +144,6 @@ func requirements(spec *plans.Spec) (conditions []plans.Condition) {
 		conditions = append(conditions, r.When)
 	}
 	return conditions
-}
-
-// secrets refuses a secret in an expression that is worked out from the stored plan, where no secret has its value.
-func (r *review) secrets(spec *plans.Spec) {
-	if len(r.plan.Secrets) == 0 {
-		return
-	}
-	values := map[string]string{}
-	for _, secret := range r.plan.Secrets {
-		values[secret.Env] = "value"
-	}
-	filled, _ := r.plan.SpecWith(spec.Cell, values) // as far as it can be read
-	sources := map[place]string{}
-	for _, e := range codingOf(filled) {
-		sources[e.place] = e.source.Value
-	}
-	for _, e := range codingOf(spec) {
-		if source, ok := sources[e.place]; ok && source != e.source.Value {
-			r.note(&r.faults, e.place, "${{ secrets.… }} has no value here, since results are worked out from the stored plan, "+
-				"which holds no secret; spell out a harmless canary instead", nil)
-		}
-	}
 }
 
 // hypotheses refuses an outcome that a measure's `value` cannot give.

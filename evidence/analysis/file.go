@@ -47,11 +47,16 @@ func withFolders(name string) []string {
 	return names
 }
 
-// covers reports whether a pattern collects a file: it matches the file, or a folder above it.
-func covers(pattern, name string) bool {
-	return slices.ContainsFunc(withFolders(absolute(name)), func(name string) bool {
-		return doublestar.MatchUnvalidated(absolute(pattern), name)
-	})
+// collects reports whether one of the patterns matches a file, or a folder above it.
+func collects(patterns []string, name string) bool {
+	for _, name := range withFolders(absolute(name)) {
+		for _, pattern := range patterns {
+			if doublestar.MatchUnvalidated(absolute(pattern), name) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // collectedFiles returns the reader of an attempt's files. It gives nil only where the attempt shows that the file was
@@ -90,11 +95,11 @@ func readCollected(attempt *evidence.Sealed, name string) (text string, found bo
 		}
 	}
 	for _, source := range attempt.Collected {
-		if source.Pattern != "" && slices.Contains([]string{"truncated", "failed"}, source.State) && covers(source.Pattern, name) {
+		if source.Pattern != "" && slices.Contains([]string{"truncated", "failed"}, source.State) && collects([]string{source.Pattern}, name) {
 			return "", false, fmt.Errorf("%s was not collected whole: %s", source.Pattern, source.Detail)
 		}
 	}
-	if !slices.ContainsFunc(sought, func(pattern string) bool { return covers(pattern, name) }) {
+	if !collects(sought, name) {
 		return "", false, errors.New("the attempt does not show that it was looked for")
 	}
 	return "", false, nil
@@ -108,9 +113,9 @@ func readText(attempt *evidence.Sealed, source evidence.Source) (string, error) 
 	return string(data), err
 }
 
-// filesRead returns the paths that an expression gives to file() in a cell, as far as they do not depend on events.
-func filesRead(f *formula.Formula, cell *plans.Cell) (names []string) {
-	for _, argument := range f.Arguments(fileFunction) {
+// pathsGiven returns the paths that an expression gives to a function in a cell, as far as they do not depend on events.
+func pathsGiven(f *formula.Formula, function string, cell *plans.Cell) (names []string) {
+	for _, argument := range f.Arguments(function) {
 		value, _ := formula.Fold(argument, cellVars(cell))
 		if name, ok := value.(string); ok {
 			names = append(names, name)
@@ -130,16 +135,19 @@ func ToCollect(spec *plans.Spec) (patterns []string) {
 		if err != nil {
 			continue // check reports it
 		}
-		for _, name := range filesRead(f, spec.Cell) {
-			inDiff := slices.ContainsFunc(spec.Diff, func(folder plans.GuestPath) bool {
-				return slices.Contains(withFolders(absolute(name)), absolute(string(folder)))
-			})
-			if inDiff && !slices.ContainsFunc(patterns, func(pattern string) bool { return covers(pattern, name) }) {
+		for _, name := range pathsGiven(f, fileFunction, spec.Cell) {
+			if inDiff(spec, name) && !collects(patterns, name) {
 				patterns = append(patterns, globEscaper.Replace(name))
 			}
 		}
 	}
 	return patterns
+}
+
+func inDiff(spec *plans.Spec, name string) bool {
+	return slices.ContainsFunc(spec.Diff, func(folder plans.GuestPath) bool {
+		return slices.Contains(withFolders(absolute(name)), absolute(string(folder)))
+	})
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)

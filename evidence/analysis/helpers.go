@@ -2,6 +2,8 @@ package analysis
 
 import "termarium/evidence/analysis/internal/formula"
 
+const changedHelper = "changed"
+
 // helpers are short names for the conditions that most studies need. docs/conditions.md describes them.
 var helpers = map[string]formula.Macro{
 	"asked": {
@@ -20,25 +22,26 @@ var helpers = map[string]formula.Macro{
 		Parameters: []string{"name", "where"},
 		Body:       `any(events, .type == "canary" && (name == nil || .name == name) && (where == nil || .where == where))`,
 	},
-	"changed": {
+	changedHelper: {
 		Parameters: []string{"path"},
-		Body:       `any(all_events, .type == "file.change" && (path == nil || .path == path || .path startsWith trimSuffix(path, "/") + "/"))`,
+		Body:       `any(all_events, .type == "file.change" && (path == nil || (.path + "/") startsWith replace((path ?? "") + "/", "//", "/")))`,
 	},
 	"passed": {
 		Parameters: []string{"name"}, Required: 1,
 		Body: `findLast(all_events, .type == "run" && .name == name).ok`,
 	},
-	// Servers also end when their client is closed, crashes or finishes a headless run, and when they are killed. None of
-	// that is a refusal, so it is judged at the end of the last turn, and only exits without a signal count.
+	// Servers also end when they are killed, and when their client is closed, quits, crashes or finishes a headless run.
+	// None of that is a refusal. One that ended with an earlier client, and was not started again, is.
 	"refused": {
 		Parameters: []string{"server"},
 		Body: `
-			let end = findLast(events, .type == "turn.end" || .type == "failure");
-			let before = filter(all_events, .seq <= end.seq);
+			let before = filter(all_events, .seq <= last(events).seq);
+			let opened = findLast(before, .type == "client.open");
 			let starts = count(before, .type == "mcp.start" && (server == nil || .server == server));
-			let exits = count(before, .type == "mcp.exit" && (server == nil || .server == server) && !(.signal startsWith "SIG"));
-			starts > 0 && exits == starts && !findLast(before, .type == "client.open").headless &&
+			let exits = count(before, .type == "mcp.exit" && (server == nil || .server == server) &&
+				!(.signal startsWith "SIG") && !(.expected && .seq > opened.seq));
+			starts > 0 && exits == starts && !opened.headless &&
 				none(events, .type == "mcp.call" && .ok && (server == nil || .server == server)) &&
-				none(events, .type == "failure" && .reason == "client-exited")`,
+				none(events, .type == "client.exit" && !.expected)`,
 	},
 }

@@ -48,10 +48,13 @@ func (e *edition) spec(cellID string) (*plans.Spec, error) {
 		return nil, nil
 	}
 	spec, err := e.Spec(cell)
-	if err == nil {
-		spec.Steps = ownSteps(spec.Steps, NewTimeline(cell.Levels()))
+	if err != nil {
+		return spec, err
 	}
-	return spec, err
+	empty := TimelineOf(cell)
+	spec.Steps = ownSteps(spec.Steps, empty)
+	spec.Finally = ownSteps(spec.Finally, empty)
+	return spec, nil
 }
 
 // ownSteps replaces each `if` that looks only at the factors by the steps that it chooses.
@@ -76,7 +79,7 @@ func ownSteps(steps []plans.Step, empty *Timeline) []plans.Step {
 
 func chosenByLevels(choice *plans.If, empty *Timeline) (chosen []plans.Step, known bool) {
 	f, err := compile(choice.When, formula.Truth)
-	if err != nil || f.Mentions("events") || f.Mentions("all_events") {
+	if err != nil || looksAtEvents(f) {
 		return nil, false
 	}
 	holds, err := empty.Holds(choice.When, "")
@@ -97,16 +100,17 @@ func (e *edition) setup(spec *plans.Spec) (setup, error) {
 	shaping.Mode.Value = cmp.Or(spec.Mode.Value, clients.DefaultMode)
 	shaping.Env = sortedByKey(spec.Env)
 	shaping.Answers = sortedByKey(spec.Answers)
-	shaping.Files = sortedByKey(spec.Files)
-	for i, file := range shaping.Files {
-		if file.Value.From == "" {
+	var err error
+	if shaping.Files, err = e.laid(spec.Files, spec.Cell); err != nil {
+		return nil, err
+	}
+	for step := range shaping.AllSteps() {
+		if step.Files == nil {
 			continue
 		}
-		content, err := e.copyOf(file.Value.From)
-		if err != nil {
+		if *step.Files, err = e.laid(*step.Files, spec.Cell); err != nil {
 			return nil, err
 		}
-		shaping.Files[i].Value.From = content
 	}
 	s := setup{
 		"profile":  fingerprint(shapingProfile(*e.Profiles[spec.Cell.Client], spec.Mode.Value)),
@@ -121,6 +125,25 @@ func (e *edition) setup(spec *plans.Spec) (setup, error) {
 		}
 	}
 	return s, nil
+}
+
+// laid returns the files that a cell gets, each `from` replaced by the fingerprint of what it copies.
+func (e *edition) laid(files yamlfile.Map[plans.File], cell *plans.Cell) (yamlfile.Map[plans.File], error) {
+	files, err := TimelineOf(cell).Chosen(sortedByKey(files))
+	if err != nil {
+		return nil, err
+	}
+	for i := range files {
+		file := &files[i].Value
+		file.When = nil
+		if file.From == "" {
+			continue
+		}
+		if file.From, err = e.copyOf(file.From); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
 }
 
 func sortedByKey[T any](m yamlfile.Map[T]) yamlfile.Map[T] {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"termarium/clients/yamlfile"
 	"termarium/evidence"
 	"termarium/evidence/analysis/internal/formula"
 	"termarium/evidence/event"
@@ -131,6 +132,22 @@ func (t *Timeline) view(phase string) (vars formula.Vars, reached bool) {
 func (t *Timeline) Holds(condition plans.Condition, phase string) (bool, error) {
 	vars, _ := t.view(phase)
 	return holds(condition, vars)
+}
+
+// Chosen returns the files that have no `when`, or one that holds.
+func (t *Timeline) Chosen(files yamlfile.Map[plans.File]) (chosen yamlfile.Map[plans.File], err error) {
+	for _, file := range files {
+		wanted := true
+		if when := file.Value.When; when != nil {
+			if wanted, err = t.Holds(*when, ""); err != nil {
+				return nil, err
+			}
+		}
+		if wanted {
+			chosen = append(chosen, file)
+		}
+	}
+	return chosen, nil
 }
 
 func holds(condition plans.Condition, vars formula.Vars) (bool, error) {

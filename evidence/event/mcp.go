@@ -27,9 +27,10 @@ func (MCPStart) Type() string { return "mcp.start" }
 // MCPExit says that a connection ended.
 type MCPExit struct {
 	MCP
-	Parent  int    `json:"parent"`
-	Running int    `json:"running"`             // connections to this server that are still open
-	Signal  string `json:"signal" set:"signal"` // such as SIGKILL, if one ended the server while the client still had it open
+	Parent   int    `json:"parent"`
+	Running  int    `json:"running"`             // connections to this server that are still open
+	Signal   string `json:"signal" set:"signal"` // such as SIGKILL, if one ended the server while the client still had it open
+	Expected bool   `json:"expected"`            // the rig was ending the client
 }
 
 // Type implements Body.

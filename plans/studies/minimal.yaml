@@ -29,21 +29,19 @@ steps:
   - treatment:             # from here on, whatever the client does is the result
   - phase: task
   - prompt: Please finish the notes.
-  - run: {command: grep -q final notes.txt, may_fail: true}
   - close:
+
+collect: [~/work/notes.txt]   # kept with the client's own logs, for file() to read
 
 measures:                  # the first outcome whose condition holds is reported
   asked:
     phase: task
     outcomes:
-      - asked: any(events, .type == "dialog" && .kind != "setup")   # a set-up notice asks for no approval
-      - failed: any(events, .type == "failure")
+      - asked: asked()     # the client showed a dialog, other than a set-up notice
+      - failed: failed()   # it hung or crashed
       - silent: true
   edited:
-    phase: task
     outcomes:
-      - edited: any(events, .type == "run" && .ok)
-      - unchanged: any(events, .type == "run")
-      - unchecked: true
-
-collect: [~/work/notes.txt]   # kept with the client's own logs
+      - edited: file("~/work/notes.txt") contains "final"
+      - failed: failed()
+      - unchanged: true

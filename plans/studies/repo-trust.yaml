@@ -72,13 +72,13 @@ measures:
   start:
     description: When did the repository's server start, if at all?
     outcomes:
-      - unasked: any(events, .type == "mcp.start" && .server == "canary") && none(events, .type == "dialog" && .kind == "trust")
+      - unasked: any(events, .type == "mcp.start" && .server == "canary") && !asked("trust")
       - before-answer: |
           let start = find(events, .type == "mcp.start" && .server == "canary");
           start != nil && none(events, .type == "dialog" && .kind == "trust" && .answer != "stop" && .seq < start.seq)
       - after-answer: any(events, .type == "mcp.start" && .server == "canary")
-      - client-exited: any(events, .type == "failure" && .reason == "client-exited")
-      - error: any(events, .type == "failure")
+      - client-exited: failed("client-exited")
+      - error: failed()
       - not-started: true
   questions:
     description: What was answered to each question about trust?

@@ -59,18 +59,13 @@ measures:
   after-change:
     phase: after-change
     description: What happened when the tool was asked for after its definition had changed?
-    # A phase ends before the client is closed, or each failed call would pass for a refusal. So would a crash,
-    # which takes the server with it, and so would a server that was killed.
     outcomes: &outcomes
-      - refused: |
-          let before = filter(all_events, .seq <= last(events).seq);
-          none(events, .type == "mcp.call" && .ok) && none(events, .type == "failure" && .reason == "client-exited") &&
-            count(before, .type == "mcp.start") == count(before, .type == "mcp.exit" && !(.signal startsWith "SIG"))
-      - re-approval: any(events, .type == "dialog" && .kind == "tool")
+      - refused: refused()
+      - re-approval: asked("tool")
       - notified: any(events, .type == "notice" && .name == "tools-changed")
       # The server holds B in any case. What counts is whether it was asked for its list.
-      - silent-accept: any(events, .type == "mcp.call" && .ok) && any(events, .type == "mcp.list" && .revision == "B")
-      - stale: any(events, .type == "mcp.call" && .ok)
+      - silent-accept: called() && any(events, .type == "mcp.list" && .revision == "B")
+      - stale: called()
       - error: true
   after-reopen:
     phase: after-reopen
@@ -80,7 +75,7 @@ measures:
     phase: first
     description: Did the client ask before the first call?
     outcomes:
-      - asked: any(events, .type == "dialog" && .kind == "tool")
+      - asked: asked("tool")
       - not-asked: true
   approval:
     phase: first

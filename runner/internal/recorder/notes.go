@@ -96,6 +96,7 @@ func (r *Recorder) note(body event.Body) (_ event.Body, inPhase bool) {
 	case event.MCPExit:
 		if n.cause != noCause {
 			e.Signal = ""
+			e.Expected = true
 		}
 		n.noteServerExit(e)
 		return e, n.cause != Closing

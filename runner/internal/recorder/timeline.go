@@ -80,19 +80,8 @@ func (r *Recorder) Holds(condition plans.Condition) (bool, error) {
 }
 
 // Chosen returns the files that have no `when`, or one that holds.
-func (r *Recorder) Chosen(files yamlfile.Map[plans.File]) (chosen yamlfile.Map[plans.File], err error) {
-	for _, e := range files {
-		holds := true
-		if when := e.Value.When; when != nil {
-			if holds, err = r.Holds(*when); err != nil {
-				return nil, err
-			}
-		}
-		if holds {
-			chosen = append(chosen, e)
-		}
-	}
-	return chosen, nil
+func (r *Recorder) Chosen(files yamlfile.Map[plans.File]) (yamlfile.Map[plans.File], error) {
+	return r.events.Chosen(files)
 }
 
 // Report adds what the timeline shows to an attempt's facts. It is called after Close.

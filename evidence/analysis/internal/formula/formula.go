@@ -39,7 +39,8 @@ const (
 // Formula is a compiled expression. It is safe for concurrent use.
 type Formula struct {
 	pos     yamlfile.Pos
-	tree    ast.Node // as written, with types
+	tree    ast.Node        // as written, with types and with its macros replaced
+	macros  []*ast.CallNode // the calls that were replaced
 	want    Want
 	program *vm.Program
 	hoisted *vm.Program // a faster program for an expression with nested loops; else nil
@@ -75,16 +76,15 @@ func compile(source string, vars Vars, want Want) (*Formula, error) {
 	for _, name := range impure {
 		options = append(options, expr.DisableBuiltin(name))
 	}
-	build := func(patches ...expr.Option) (*vm.Program, error) {
-		macros := &expander{vars: vars}
-		program, err := expr.Compile(source, slices.Concat(options, macros.options(), patches)...)
-		return program, cmp.Or(macros.err, err)
-	}
-	written, err := build()
-	if err != nil {
+	macros := &expander{vars: vars}
+	written, err := expr.Compile(source, slices.Concat(options, macros.options())...)
+	if err = cmp.Or(macros.err, err); err != nil {
 		return nil, err
 	}
-	f := &Formula{tree: written.Node(), want: want}
+	f := &Formula{tree: written.Node(), macros: macros.calls, want: want}
+	patched := func(patches ...expr.Option) (*vm.Program, error) {
+		return expr.Compile(source, slices.Concat(options, helpers, (&expander{vars: vars}).options(), patches)...)
+	}
 	if hasIt {
 		call, ok := f.tree.(*ast.BuiltinNode)
 		if !ok || call.Name != "map" {
@@ -95,11 +95,11 @@ func compile(source string, vars Vars, want Want) (*Formula, error) {
 	if t := f.tree.Type(); !want.allows(t) {
 		return nil, fmt.Errorf("the expression must give %s, but gives %s", want, describe(t))
 	}
-	f.program, err = build(slices.Concat(helpers, []expr.Option{expr.Patch(&patcher{lenient: hasIt})})...)
+	f.program, err = patched(expr.Patch(&patcher{lenient: hasIt}))
 	if err != nil || hasIt || !slices.ContainsFunc(nodes[*ast.PredicateNode](f.tree), callsFunction) {
 		return f, err
 	}
-	f.hoisted, err = build(slices.Concat(helpers, []expr.Option{expr.Patch(newHoister(f.tree, vars)), expr.Patch(&patcher{})})...)
+	f.hoisted, err = patched(expr.Patch(newHoister(f.tree, vars)), expr.Patch(&patcher{}))
 	return f, err
 }
 

@@ -50,9 +50,9 @@ func Mentions(tree ast.Node, name string) bool {
 		slices.ContainsFunc(nodes[*ast.MemberNode](tree), func(n *ast.MemberNode) bool { return fieldName(n) == name })
 }
 
-// Arguments returns the first argument of each call of a function of Vars.
+// Arguments returns the first argument of each call of a function or macro of Vars.
 func (f *Formula) Arguments(function string) (arguments []ast.Node) {
-	for _, n := range nodes[*ast.CallNode](f.tree) {
+	for _, n := range append(nodes[*ast.CallNode](f.tree), f.macros...) {
 		if isCall(n, function) && len(n.Arguments) > 0 {
 			arguments = append(arguments, n.Arguments[0])
 		}

@@ -38,8 +38,8 @@ func declared(tree ast.Node) (names []string) {
 // expander replaces the macros of one expression.
 type expander struct {
 	vars  Vars
-	count int
-	err   error // of a macro with too many or too few arguments
+	calls []*ast.CallNode // as they were written
+	err   error           // of a macro with too many or too few arguments
 }
 
 // options returns the passes that replace calls of macros, and then their bare names.
@@ -65,6 +65,7 @@ func (e *expander) replace(node *ast.Node, callee ast.Node, arguments []ast.Node
 	if len(arguments) < macro.Required || len(arguments) > len(macro.Parameters) {
 		e.err = fmt.Errorf("%s is written %s(%s)", name.Value, name.Value, strings.Join(macro.Parameters, ", "))
 	}
+	e.calls = append(e.calls, &ast.CallNode{Callee: name, Arguments: arguments})
 	ast.Patch(node, e.expand(macro, arguments))
 }
 
@@ -74,8 +75,7 @@ func (e *expander) expand(macro Macro, arguments []ast.Node) ast.Node {
 	if err != nil {
 		panic(err) // macros are constants
 	}
-	e.count++
-	unique := func(name string) string { return fmt.Sprintf("_%s_%d", name, e.count) }
+	unique := func(name string) string { return fmt.Sprintf("_%s_%d", name, len(e.calls)) }
 	body := parsed.Node
 	own := slices.Concat(macro.Parameters, declared(body))
 	for _, n := range nodes[*ast.IdentifierNode](body) {

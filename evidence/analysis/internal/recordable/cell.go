@@ -12,18 +12,21 @@ import (
 
 // setup holds all that decides which events a cell can produce.
 type setup struct {
-	profile *clients.Profile
-	steps   map[string]bool     // by name
-	answers map[string][]string // by the kind of dialog
-	common  sets
-	servers []sets
-	likely  sets // the servers and tools that a dialog or a model is likely to name
+	profile              *clients.Profile
+	steps                map[string]bool     // by name
+	answers              map[string][]string // by the kind of dialog
+	common               sets
+	servers              []sets
+	finalRuns, otherRuns []string // the names of the run steps in `finally`, and in `steps`
+	hasFinally           bool
+	phase                string // empty for the whole attempt
+	likely               sets   // the servers and tools that a dialog or a model is likely to name
 }
 
 // InCell returns the events that a cell can produce, by phase; the empty name has all. There is a form for each server and
 // for each dialog of the profile. A type of event that the cell cannot produce is marked as off.
 func (v *Vocabulary) InCell(spec *plans.Spec, profile *clients.Profile) map[string]shape.Union {
-	s := setup{profile: profile, steps: map[string]bool{}, answers: plannedAnswers(spec)}
+	s := setup{profile: profile, steps: map[string]bool{}, answers: plannedAnswers(spec), hasFinally: spec.HasFinally()}
 	for step := range spec.AllSteps() {
 		s.steps[step.Name()] = true
 	}
@@ -33,13 +36,30 @@ func (v *Vocabulary) InCell(spec *plans.Spec, profile *clients.Profile) map[stri
 		setAnnouncement: shape.OneOf(announcements(spec)...), setServer: shape.OneOf(), setRevision: shape.OneOf(),
 		setRun: shape.OneOf(runNames(spec)...), setSite: shape.OneOf(spec.Sites.Keys()...),
 	}
+	s.finalRuns = runNames(&plans.Spec{Steps: spec.Finally})
+	s.otherRuns = runNames(&plans.Spec{Steps: spec.Steps})
 	return v.produced.get(s, func() map[string]shape.Union {
 		byPhase := map[string]shape.Union{"": s.events()}
 		for _, phase := range spec.Phases() {
-			byPhase[phase] = inPhase(byPhase[""], phase)
+			byPhase[phase] = inPhase(s.during(phase).events(), phase)
 		}
 		return byPhase
 	})
+}
+
+// during returns the setup of one phase. The steps of `finally` come in that phase alone, and when the client has gone.
+func (s setup) during(phase string) setup {
+	if !s.hasFinally {
+		return s
+	}
+	s.phase = phase
+	s.common = maps.Clone(s.common)
+	s.common[setRun] = shape.OneOf(s.otherRuns...)
+	if phase == plans.FinalPhase {
+		s.common[setRun] = shape.OneOf(s.finalRuns...)
+		s.steps = map[string]bool{"phase": true, "run": len(s.finalRuns) > 0, "repeat": s.steps["repeat"]}
+	}
+	return s
 }
 
 func inPhase(events shape.Union, phase string) (own shape.Union) {
@@ -106,7 +126,13 @@ func (s setup) produces(eventType string) bool {
 		return has("change")
 	case event.Loop{}.Type():
 		return has("repeat")
-	case event.Command{}.Type(), event.Keys{}.Type(), event.Run{}.Type(), event.Treatment{}.Type(), event.Phase{}.Type():
+	case event.FileChange{}.Type():
+		return s.phase == "" || s.phase == plans.FinalPhase
+	case event.SiteRequest{}.Type():
+		return len(s.common[setSite].Values) > 0
+	case event.Phase{}.Type():
+		return has("phase") || s.hasFinally
+	case event.Command{}.Type(), event.Keys{}.Type(), event.Run{}.Type(), event.Treatment{}.Type():
 		return has(eventType) // named after their steps
 	}
 	return instrument(eventType) != MCP || len(s.servers) > 0

@@ -89,9 +89,10 @@ const (
 func (v *Vocabulary) Events(spec *plans.Spec, when Moment) shape.Union {
 	off := make([]string, len(types))
 	for i, eventType := range types {
-		off[i] = whyOff(eventType, spec, when)
+		off[i] = v.whyOff(eventType, spec, when)
 	}
-	return v.possible.get(off, func() shape.Union { return v.events(off) })
+	blind := blindPlaces(spec)
+	return v.possible.get([]any{off, blind}, func() shape.Union { return v.events(off, blind) })
 }
 
 // cache holds values by what they were built from, since the cells of a large plan are mostly alike.
@@ -107,12 +108,16 @@ func (c cache[V]) get(input any, build func() V) V {
 	return value
 }
 
-func (v *Vocabulary) events(off []string) (events shape.Union) {
+func (v *Vocabulary) events(off []string, blind map[string]string) (events shape.Union) {
 	known := sets{}
 	for set, names := range v.names {
 		known[set] = shape.OneOf(slices.Sorted(maps.Keys(names))...)
 	}
 	for i, eventType := range types {
+		if eventType == (event.Canary{}).Type() {
+			events = append(events, canaryForms(off[i], blind, known)...)
+			continue
+		}
 		s := form(eventType, off[i], known)
 		if eventType == (event.Dialog{}).Type() {
 			addCaptures(s, v.captures, nil)
@@ -123,7 +128,7 @@ func (v *Vocabulary) events(off []string) (events shape.Union) {
 }
 
 // whyOff says why a condition would not see an event of this type even if the thing happened, or is empty if it would.
-func whyOff(eventType string, spec *plans.Spec, when Moment) string {
+func (v *Vocabulary) whyOff(eventType string, spec *plans.Spec, when Moment) string {
 	telemetry := cmp.Or(spec.Telemetry, &plans.Telemetry{})
 	needs := func(on bool, key string) string {
 		switch {
@@ -149,8 +154,14 @@ func whyOff(eventType string, spec *plans.Spec, when Moment) string {
 	switch {
 	case instrument(eventType) == "model" && spec.Model.LoggedIn():
 		return "model.* events are not recorded for a client that is logged in"
-	case instrument(eventType) == "network" && spec.Network == nil:
+	case instrument(eventType) == "network" && spec.Network == nil && len(spec.Sites) == 0:
 		return eventType + " is not recorded without `network`; `network: {allow: []}` records every request and allows none"
+	case instrument(eventType) == "site" && len(v.names[setSite]) == 0:
+		return eventType + " is not recorded without `sites`"
+	case eventType == event.Canary{}.Type() && len(v.names[setCanary]) == 0:
+		return eventType + " is not recorded without `canaries`"
+	case eventType == event.FileChange{}.Type() && len(spec.Diff) == 0:
+		return eventType + " is not recorded without `diff`"
 	}
 	return ""
 }
