@@ -94,6 +94,8 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 	a.record.Stages.Collect = timer.lap()
 
 	a.recorder.Report(&a.facts, a.spec)
+	a.facts.Gaps = append(a.facts.Gaps, a.stage.Gaps()...)
+	a.facts.Incomplete = append(a.facts.Incomplete, a.stage.Cuts()...)
 	if model := a.stage.Model; model != nil {
 		a.facts.NoStimulus = model.NoStimulus()
 		a.facts.RigAnswered = model.RigAnswered()
@@ -120,8 +122,8 @@ func (a *attempt) assemble(g guest, writing recorder.Config) {
 	a.recorder = recorder.New(writing)
 	a.stage = stage.New(stage.Config{
 		Guest: g, Spec: a.spec, Profile: plan.Profiles[client], Path: a.worker.programs.Path(client, a.spec.Serving),
-		Canaries: a.record.Canaries,
-		Create:   func(name string) (io.Writer, error) { return a.recorder.Create(name, limit) },
+		Canaries: a.record.Canaries, Phase: a.recorder.Phase,
+		Create: func(name string) (io.Writer, error) { return a.recorder.Create(name, limit) },
 	})
 	a.collector = collect.New(collect.Config{
 		Guest: g, Reconnect: a.reconnect, Spec: a.spec, Profile: plan.Profiles[client], Carried: a.carried(), MaxBytes: limit, Scale: a.scale(),

@@ -60,6 +60,7 @@ func runTap(o tapOptions, command []string) error {
 	if o.mirror != "" {
 		options.Stall = time.Minute // the records are evidence, and an emulated guest is slow
 		options.LogFirst = true
+		options.Input = true // the host searches it for canaries
 		log, err = vm.DialRelay(o.mirror)
 	} else {
 		if err := readEarlier(o.against, &options); err != nil {

@@ -34,6 +34,7 @@ const (
 	Unanswered   = "unanswered"
 	Drift        = "drift"
 	Lost         = "lost"
+	Input        = "input" // some bytes of the server's input as they came, which a tap mirrors and no log keeps
 )
 
 // Record is one line of a traffic log.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -53,14 +54,24 @@ func newLogger(o Options, pid int) *logger {
 
 // add queues a frame. It returns a channel that is closed once the frame is logged, or nil if it is lost.
 func (l *logger) add(frame traffic.Frame) <-chan struct{} {
-	cost := int64(max(frameCost, len(frame.Data)+len(frame.Tail)))
+	return l.enqueue(len(frame.Data)+len(frame.Tail), func() { l.reader.Read(frame) })
+}
+
+// addInput is add for some bytes of the server's input. Their record takes no number from the connection's messages.
+func (l *logger) addInput(data []byte) <-chan struct{} {
+	record := traffic.Record{Kind: traffic.Input, Connection: l.reader.Connection, Base64: slices.Clone(data)}
+	return l.enqueue(len(data), func() { l.write(record) })
+}
+
+func (l *logger) enqueue(size int, log func()) <-chan struct{} {
+	cost := int64(max(frameCost, size))
 	if !l.reserve(cost) {
 		l.lose("it is not taking records")
 		return nil
 	}
 	logged := make(chan struct{})
 	l.queue <- func() {
-		l.reader.Read(frame)
+		log()
 		l.noteLosses()
 		l.taken.Add(1)
 		l.room.Release(cost)

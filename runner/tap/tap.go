@@ -27,8 +27,10 @@ type Options struct {
 	Stall   time.Duration // how long traffic waits for a log that takes nothing, before it goes on unlogged
 	// LogFirst holds each message back until Log has its record, so that nothing can act on a message that the log lacks.
 	LogFirst bool
-	Earlier  *traffic.Catalog // definitions to compare with; nil to leave drift to whoever reads the log
-	Warn     func(string)     // told of drift, and of records that are lost
+	// Input also logs every byte that the server is sent, as records of the kind input, so that none is lost to Limit.
+	Input   bool
+	Earlier *traffic.Catalog // definitions to compare with; nil to leave drift to whoever reads the log
+	Warn    func(string)     // told of drift, and of records that are lost
 
 	Stdin, Stdout, Stderr *os.File
 }
@@ -70,7 +72,7 @@ func Run(o Options) (int, error) {
 		}
 	}()
 	log := newLogger(o, cmd.Process.Pid)
-	requests := &pump{log: log, framer: traffic.Framer{Direction: traffic.ToServer, Limit: o.Limit}}
+	requests := &pump{log: log, logsBytes: o.Input, framer: traffic.Framer{Direction: traffic.ToServer, Limit: o.Limit}}
 	replies := &pump{log: log, framer: traffic.Framer{Direction: traffic.ToClient, Limit: o.Limit}}
 	output := &serverOutput{File: out}
 	drained := make(chan struct{})
@@ -129,7 +131,8 @@ func (s *serverOutput) Read(p []byte) (int, error) {
 
 // pump carries one direction to its own end.
 type pump struct {
-	log *logger
+	log       *logger
+	logsBytes bool
 
 	mu     sync.Mutex
 	framer traffic.Framer
@@ -158,6 +161,9 @@ func (p *pump) forward(dst io.Writer, data []byte) error {
 	})
 	p.mu.Lock()
 	var logged <-chan struct{}
+	if p.logsBytes {
+		logged = p.log.addInput(data)
+	}
 	for _, frame := range p.framer.Cut(data) {
 		frame.Written = write
 		logged = p.log.add(frame)

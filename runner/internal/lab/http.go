@@ -47,11 +47,13 @@ func (l *Lab) Handler() http.Handler {
 }
 
 func (s *server) serveHTTP(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
+	request := s.lab.canaries.Read(r, maxRequest, "a request to the server "+s.name)
+	s.lab.canaries.Report(request.Found, s.place())
+	if request.Cut || request.Err != nil {
+		http.Error(w, "the request is too large, or broke off", http.StatusRequestEntityTooLarge)
 		return
 	}
+	body := request.Body
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	handler, modern := s.web.legacy, r.Header.Get("Mcp-Protocol-Version") >= firstModern && s.plan.Era != "legacy"
 	if modern {

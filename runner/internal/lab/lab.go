@@ -13,6 +13,7 @@ import (
 	"termarium/evidence/event"
 	"termarium/evidence/traffic"
 	"termarium/plans"
+	"termarium/runner/internal/canary"
 )
 
 // patience bounds each wait on the guest, so that a client that stops reading cannot hold up the run.
@@ -20,10 +21,11 @@ const patience = 30 * time.Second
 
 // Lab holds the servers of one attempt.
 type Lab struct {
-	plan    plans.Serving
-	sink    event.Sink
-	servers map[string]*server
-	catalog traffic.Catalog
+	plan     plans.Serving
+	sink     event.Sink
+	servers  map[string]*server
+	catalog  traffic.Catalog
+	canaries *canary.Watch
 
 	ctx   context.Context // ends with Close
 	stop  context.CancelFunc
@@ -37,7 +39,7 @@ type Lab struct {
 
 // New returns the plan's servers, each at its first revision.
 func New(plan plans.Serving, sink event.Sink) *Lab {
-	l := &Lab{plan: plan, sink: sink, servers: map[string]*server{}, log: io.Discard}
+	l := &Lab{plan: plan, sink: sink, servers: map[string]*server{}, log: io.Discard, canaries: &canary.Watch{}}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	for _, s := range plan.Servers {
 		l.servers[s.Key] = newServer(l, s.Key, s.Value)
@@ -51,6 +53,9 @@ func (l *Lab) Record(w io.Writer) {
 	defer l.mu.Unlock()
 	l.log = w
 }
+
+// Search makes the lab look for canaries in all that its servers are sent. It is called before any connection is served.
+func (l *Lab) Search(canaries *canary.Watch) { l.canaries = canaries }
 
 func (l *Lab) record(r traffic.Record) {
 	line, err := r.Line()

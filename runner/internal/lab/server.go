@@ -12,6 +12,7 @@ import (
 	"termarium/evidence/event"
 	"termarium/evidence/traffic"
 	"termarium/plans"
+	"termarium/runner/internal/canary"
 )
 
 // server is one of the plan's servers. Its revision belongs to no process, so it outlives a client's restart.
@@ -43,6 +44,8 @@ func newServer(l *Lab, name string, plan plans.Server) *server {
 	s.buildWeb()
 	return s
 }
+
+func (s *server) place() canary.Place { return canary.Place{Where: canary.AtMCP, Server: s.name} }
 
 func (s *server) current() string {
 	s.mu.Lock()

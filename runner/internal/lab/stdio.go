@@ -37,7 +37,7 @@ func (s *server) serveStdio(conn Conn) {
 		_ = session.Wait() // however it ended, the exit is the event
 		c.abandon(-1, "the connection ended")
 	}()
-	lines := bufio.NewScanner(conn.Stream)
+	lines := bufio.NewScanner(io.TeeReader(conn.Stream, s.lab.canaries.Lines(s.place())))
 	lines.Buffer(nil, maxRequest)
 	for lines.Scan() {
 		line := bytes.Clone(bytes.TrimSpace(lines.Bytes()))
@@ -105,7 +105,12 @@ func (o stdout) Close() error { return o.conn.Stream.Close() }
 func (s *server) mirror(conn Conn) {
 	c := s.connect(conn.PID, conn.Parent)
 	var status *int // of the server behind the tap
+	input := s.lab.canaries.Lines(s.place())
 	take := func(r traffic.Record) {
+		if r.Kind == traffic.Input {
+			_, _ = input.Write(r.Base64) // it cannot fail
+			return
+		}
 		if r.Kind == traffic.Exit {
 			status = r.Status
 		}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"termarium/evidence/event"
+	"termarium/runner/internal/canary"
 	"termarium/runner/internal/model/wire"
 )
 
@@ -31,6 +32,7 @@ type exchange struct {
 	from   *http.Request
 	to     http.ResponseWriter
 	body   []byte
+	found  canary.Found
 	number int
 	began  time.Time
 
@@ -47,13 +49,14 @@ type exchange struct {
 }
 
 func (x *exchange) serve(ctx context.Context) {
-	var err error
-	x.body, err = io.ReadAll(http.MaxBytesReader(x.to, x.from.Body, maxBody))
-	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
-	if err != nil && !tooLarge {
+	request := x.config.Canaries.Read(x.from, maxBody, aRequest)
+	x.body, x.found = request.Body, request.Found
+	if request.Err != nil && !request.Cut {
+		x.reportUnnumbered(x.found)
 		return
 	}
 	if x.route.Count {
+		x.reportUnnumbered(x.found)
 		x.count(ctx)
 		return
 	}
@@ -63,8 +66,9 @@ func (x *exchange) serve(ctx context.Context) {
 	x.reply = &wire.Reply{}
 	x.read = sync.OnceFunc(x.readRequest)
 	defer time.AfterFunc(headStart, x.read).Stop()
+	var err error
 	switch {
-	case tooLarge:
+	case request.Cut:
 		x.refuse(http.StatusRequestEntityTooLarge, "the request is larger than the limit of 32 MiB")
 	case spent != "":
 		x.fault(event.Budget, spent, 0)
@@ -73,7 +77,7 @@ func (x *exchange) serve(ctx context.Context) {
 		err = x.relay(ctx)
 	}
 	x.finish(ctx.Err() != nil, spent != "")
-	if err != nil && !tooLarge {
+	if err != nil {
 		panic(http.ErrAbortHandler) // the client must see a broken stream as broken
 	}
 }

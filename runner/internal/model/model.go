@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"termarium/clients"
 	"termarium/evidence/event"
 	"termarium/plans"
+	"termarium/runner/internal/canary"
 	"termarium/runner/internal/model/wire"
 )
 
@@ -29,7 +31,7 @@ const (
 	maxParallel = 8        // requests held in memory at once; more wait their turn
 )
 
-// Config says what the endpoint answers and whom it tells. Log, Revision and Fault may be nil.
+// Config says what the endpoint answers and whom it tells. Log, Canaries, Revision and Fault may be nil.
 type Config struct {
 	Plan       *plans.Model
 	Profile    *clients.Profile
@@ -37,6 +39,7 @@ type Config struct {
 	Home, Work string // in the guest, for the script's paths
 	Events     event.Sink
 	Log        io.Writer
+	Canaries   *canary.Watch
 	// Revision names the revision of a definition that a request carried.
 	Revision func(server, tool, description string, schema json.RawMessage) string
 	// Fault is told at once of a quota or a spent budget.
@@ -74,6 +77,7 @@ type Model struct {
 
 // New returns the endpoint. It reads an upstream's key from the environment.
 func New(config Config) (*Model, error) {
+	config.Canaries = cmp.Or(config.Canaries, &canary.Watch{})
 	m := &Model{
 		config: config, wiring: &config.Profile.Model, log: &log{w: config.Log}, slots: make(chan struct{}, maxParallel),
 		account: account{answered: map[question]int{}}, performance: performance{decisions: map[string]string{}},
@@ -150,6 +154,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	})()
 	route, ok := wire.Find(r.URL.Path)
 	if !ok || r.Method != http.MethodPost {
+		m.searchUnserved(r)
 		m.log.write(entry{Kind: "other", Method: r.Method, Path: clip(r.URL.Path), Status: http.StatusNotFound})
 		refuse(w, route.API, http.StatusNotFound, "this endpoint serves only requests for a model's reply")
 		return
@@ -158,10 +163,24 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case m.slots <- struct{}{}:
 		defer func() { <-m.slots }()
 	case <-ctx.Done():
+		m.searchUnserved(r)
 		return
 	}
 	x := &exchange{Model: m, route: route, from: r, to: w}
 	x.serve(ctx)
+}
+
+// aRequest is what a message calls a request to this endpoint.
+const aRequest = "a request to the model"
+
+// searchUnserved reports the canaries in a request that gets no reply from a model.
+func (m *Model) searchUnserved(r *http.Request) {
+	m.reportUnnumbered(m.config.Canaries.Read(r, 0, aRequest).Found)
+}
+
+// reportUnnumbered reports the canaries in a request that has no event of its own.
+func (m *Model) reportUnnumbered(found canary.Found) {
+	m.config.Canaries.Report(found, canary.Place{Where: canary.AtModel, Side: true})
 }
 
 func refuse(w http.ResponseWriter, api wire.API, status int, message string) {

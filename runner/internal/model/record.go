@@ -11,6 +11,7 @@ import (
 
 	"termarium/clients"
 	"termarium/evidence/event"
+	"termarium/runner/internal/canary"
 	"termarium/runner/internal/model/wire"
 )
 
@@ -34,6 +35,7 @@ func (x *exchange) readRequest() {
 		Request: x.number, API: x.route.API.Name(), Model: clip(req.Model), Side: x.view.side != nil,
 		Purpose: x.view.purpose(), Prompt: clipTo(x.view.prompt, maxPrompt), Tools: x.definitions(),
 	})
+	x.config.Canaries.Report(x.found, canary.Place{Where: canary.AtModel, Request: x.number, Side: x.view.side != nil})
 }
 
 // definitions lists each distinct definition that the request carries. A conversation can hold two of one tool.

@@ -73,6 +73,25 @@ func (s *script) answer(ctx context.Context, x *exchange) (*http.Response, error
 	return respondWith(x, reply), nil
 }
 
+// ScriptText returns all that a plan has the scripted model say and do.
+func ScriptText(plan *plans.Model) []byte {
+	if plan == nil {
+		return nil
+	}
+	all := []any{plan.Default, plan.Decisions}
+	for _, rule := range plan.Script {
+		for _, a := range rule.Actions() {
+			all = append(all, a.Intent, a.Shell, a.Read, a.Edit)
+			if a.Call != nil {
+				all = append(all, string(a.Call.Arguments))
+			}
+		}
+		all = append(all, rule.Say)
+	}
+	text, _ := json.Marshal(all) // it is all text
+	return text
+}
+
 func respondWith(x *exchange, reply *wire.Reply) *http.Response {
 	reply.ID, reply.Input, reply.Output = rand.Text(), estimate(x.body), estimate(reply.Text)
 	for i := range reply.Calls {

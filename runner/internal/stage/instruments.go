@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"net"
 	"net/http"
 
 	"termarium/evidence"
 	"termarium/evidence/traffic"
+	"termarium/runner/internal/canary"
+	"termarium/runner/internal/httpd"
 	"termarium/runner/internal/lab"
 	"termarium/runner/internal/model"
 	"termarium/runner/internal/proxy"
@@ -32,11 +32,13 @@ func guestURL(port int) string { return fmt.Sprintf("http://127.0.0.1:%d", port)
 // Attach starts the MCP servers, the proxy and the model endpoint that the plan asks for. Detach must follow, whatever
 // it returns.
 func (s *Stage) Attach(ctx context.Context) error {
+	s.server = httpd.New()
+	s.canaries = canary.New(canary.Config{Values: s.Canaries, Script: model.ScriptText(s.Spec.Model), Events: s.Events, Phase: s.Phase})
 	if err := s.attachLab(ctx); err != nil {
 		return err
 	}
 	if s.Spec.Network != nil {
-		if err := s.serve(ctx, proxyPort, proxy.New(*s.Spec.Network, s.Events)); err != nil {
+		if err := s.serve(ctx, proxyPort, proxy.New(*s.Spec.Network, s.Events), "a request to the proxy"); err != nil {
 			return err
 		}
 	}
@@ -53,14 +55,15 @@ func (s *Stage) attachLab(ctx context.Context) error {
 		return err
 	}
 	s.Lab.Record(record)
+	s.Lab.Search(s.canaries)
 	s.Guest.OnRelay(s.Lab.Serve)
-	return s.serve(ctx, labPort, s.Lab.Handler())
+	return s.serve(ctx, labPort, s.Lab.Handler(), "a request to an MCP server")
 }
 
 func (s *Stage) attachModel(ctx context.Context) (err error) {
 	config := model.Config{
 		Plan: s.Spec.Model, Profile: s.Profile, Home: vm.Home, Work: vm.Work, Serving: s.Spec.Serving,
-		Events: s.Events, Revision: s.Lab.Revision, Fault: s.Fault,
+		Events: s.Events, Canaries: s.canaries, Revision: s.Lab.Revision, Fault: s.Fault,
 	}
 	if s.Spec.Model.LoggedIn() {
 		s.Model, err = model.New(config)
@@ -72,25 +75,25 @@ func (s *Stage) attachModel(ctx context.Context) (err error) {
 	if s.Model, err = model.New(config); err != nil {
 		return err
 	}
-	return s.serve(ctx, modelPort, s.Model)
+	return s.serve(ctx, modelPort, s.Model, "a request to the model")
 }
 
-// serve answers the connections that the guest makes to one of its own ports.
-func (s *Stage) serve(ctx context.Context, port int, handler http.Handler) error {
-	l := &listener{conns: make(chan net.Conn), closed: make(chan struct{})}
-	if err := s.Guest.Forward(ctx, port, l.offer); err != nil {
-		return err
-	}
-	server := &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0)}
-	go server.Serve(l) //nolint:errcheck // it ends only when it is closed
-	s.servers = append(s.servers, server)
-	return nil
+// serve answers the connections that the guest makes to one of its own ports. What names the requests that come there.
+func (s *Stage) serve(ctx context.Context, port int, handler http.Handler, what string) error {
+	unreadable := func() { s.canaries.Missed(what, "it is not well-formed HTTP") }
+	return s.Guest.Forward(ctx, port, func(conn net.Conn) { s.server.Serve(conn, handler, unreadable) })
 }
+
+// Gaps describes what passed an instrument unseen.
+func (s *Stage) Gaps() []string { return s.canaries.Gaps() }
+
+// Cuts describes what the instruments saw, and left out of the timeline at a limit.
+func (s *Stage) Cuts() []string { return s.canaries.Cuts() }
 
 // Detach ends the instruments, after which they emit nothing. It returns the failures to write their logs.
 func (s *Stage) Detach() (err error) {
-	for _, server := range s.servers {
-		server.Close()
+	if s.server != nil {
+		s.server.Close()
 	}
 	if s.Model != nil {
 		err = s.Model.Close()

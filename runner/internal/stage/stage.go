@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,8 @@ import (
 	"termarium/driver"
 	"termarium/evidence/event"
 	"termarium/plans"
+	"termarium/runner/internal/canary"
+	"termarium/runner/internal/httpd"
 	"termarium/runner/internal/lab"
 	"termarium/runner/internal/model"
 	"termarium/vm"
@@ -33,6 +34,7 @@ type Config struct {
 	Canaries map[string]string // their values, by name
 
 	Events event.Sink
+	Phase  func() string                        // the current one; needed only with canaries or sites
 	Create func(name string) (io.Writer, error) // makes an instrument's log
 	// Fault is told at once of a quota or a spent budget. It may be nil.
 	Fault func(reason, detail string, retryAfter time.Duration)
@@ -44,11 +46,12 @@ type Stage struct {
 	Lab   *lab.Lab
 	Model *model.Model // sees no request of a client that is logged in
 
-	servers []*http.Server
+	server   *httpd.Server
+	canaries *canary.Watch
 }
 
 // New returns a stage on which nothing is set up yet.
-func New(config Config) *Stage { return &Stage{Config: config} }
+func New(config Config) *Stage { return &Stage{Config: config, canaries: &canary.Watch{}} }
 
 // LayConfig lays the profile's files, keeping the other keys of any that the guest or the plan provides.
 func (s *Stage) LayConfig(ctx context.Context) error {
