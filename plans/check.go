@@ -12,7 +12,7 @@ import (
 func (p *Plan) checkSpec(spec *Spec, errs *yamlfile.Errors) {
 	errs.Add(p.body.Pos, spec.CheckServers())
 	for _, files := range spec.FileLists() {
-		p.checkFiles(files, errs)
+		p.checkFiles(spec, files, errs)
 	}
 	for _, e := range spec.Env {
 		if !envName.MatchString(e.Key) || strings.ContainsRune(e.Value, 0) {
@@ -34,14 +34,18 @@ func (p *Plan) checkSpec(spec *Spec, errs *yamlfile.Errors) {
 	}
 }
 
-func (p *Plan) checkFiles(files yamlfile.Map[File], errs *yamlfile.Errors) {
+func (p *Plan) checkFiles(spec *Spec, files yamlfile.Map[File], errs *yamlfile.Errors) {
 	laid := map[string]yamlfile.Pos{}
 	for _, e := range files {
 		errs.Add(e.Pos, GuestPath(e.Key).Validate())
-		if first, ok := laid[path.Clean(e.Key)]; ok {
+		if first, ok := laid[path.Clean(e.Key)]; ok && first.File == e.Pos.File {
 			errs.Addf(e.Pos, "%s is laid twice (first on line %d)", e.Key, first.Line)
 		}
 		laid[path.Clean(e.Key)] = e.Pos
+		if err := p.checkConfined(spec, e.Value.From); err != nil {
+			errs.Add(e.Pos, err)
+			continue
+		}
 		errs.Add(e.Pos, p.noteTree(e.Value.From))
 	}
 }

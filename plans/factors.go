@@ -24,10 +24,12 @@ type Factors struct {
 	yamlfile.Map[Levels]
 }
 
-// Levels are a factor's levels: a list of names, or a mapping from each name to the variables that it carries.
+// Levels are a factor's levels: a list of names, a mapping from each name to the variables that it carries, or
+// {from: PATH} for the cases in a file or folder.
 type Levels struct {
 	yamlfile.Either[yamlfile.Map[yamlfile.Map[string]], []yamlfile.At[string]]
-	all []Level
+	all   []Level
+	cases *caseSet // nil unless they are cases
 }
 
 // Level is one value of a factor.
@@ -35,7 +37,13 @@ type Level struct {
 	Name string
 	pos  yamlfile.Pos
 	vars yamlfile.Map[string]
+
+	cases *caseSet           // nil unless it is a case
+	files yamlfile.Map[File] // that the case brings
 }
+
+// SetFrom implements yamlfile's hook.
+func (l *Levels) SetFrom(from yamlfile.At[string]) { l.cases = &caseSet{from: from} }
 
 // Names returns the levels in the order written.
 func (l Levels) Names() []string {
@@ -51,14 +59,17 @@ var (
 	factorName = regexp.MustCompile(`^\pL[\pL\p{Nd}_-]*$`)
 )
 
-// Validate implements yamlfile's hook. It keeps the levels that are sound, so that the rest of the plan can be checked.
+// Validate implements yamlfile's hook.
 func (l *Levels) Validate() error {
 	var written []Level
-	if l.Mapping != nil {
+	switch {
+	case l.cases != nil:
+		return nil // the plan reads them, since it knows its folder
+	case l.Mapping != nil:
 		for _, e := range *l.Mapping {
-			written = append(written, Level{e.Key, e.Pos, e.Value})
+			written = append(written, Level{Name: e.Key, pos: e.Pos, vars: e.Value})
 		}
-	} else {
+	default:
 		for _, name := range *l.Other {
 			written = append(written, Level{Name: name.Value, pos: name.Pos})
 		}
@@ -66,31 +77,42 @@ func (l *Levels) Validate() error {
 	if len(written) == 0 {
 		return errors.New("a factor needs at least one level")
 	}
+	return l.keepSound(written)
+}
+
+// keepSound keeps the levels that are sound, so that the rest of the plan can be checked, and reports the others.
+func (l *Levels) keepSound(written []Level) error {
 	var errs yamlfile.Errors
-	seen, fold := map[string]string{}, cases.Fold()
+	seen, fold := map[string]Level{}, cases.Fold()
 	for _, level := range written {
 		folded := fold.String(level.Name)
 		if err := level.check(seen[folded]); err != nil {
 			errs.Add(level.pos, err)
 			continue
 		}
-		seen[folded], l.all = level.Name, append(l.all, level)
+		seen[folded] = level
+		l.all = append(l.all, level)
 	}
 	return errs.Err()
 }
 
-func (l Level) check(twin string) error {
+// check refuses a name that cannot be part of a run's id. The twin is an earlier level of much the same name, or zero.
+func (l Level) check(twin Level) error {
 	switch {
+	case l.cases != nil && (!levelName.MatchString(l.Name) || l.Name == "." || l.Name == ".."):
+		return fmt.Errorf("the id %.80q cannot name a run's folder; use only letters, digits, dots, hyphens and single underscores between them", l.Name)
+	case l.cases != nil && twin.Name == l.Name:
+		return fmt.Errorf("the id %q is repeated (first on line %d)", l.Name, twin.pos.Line)
 	case strings.ContainsAny(l.Name, `/\`) || l.Name == "." || l.Name == "..":
 		return fmt.Errorf("the level %q is a path; a level names a run's folder, so give it a plain name and put the path in a variable", l.Name)
 	case strings.Contains(l.Name, ","):
 		return fmt.Errorf("the level %q holds a comma; write several levels as a list, [%s]", l.Name, l.Name)
 	case !levelName.MatchString(l.Name):
 		return fmt.Errorf("the level %q may hold only letters, digits, dots, hyphens and single underscores between them", l.Name)
-	case twin == l.Name:
+	case twin.Name == l.Name:
 		return fmt.Errorf("the level %q is listed twice", l.Name)
-	case twin != "":
-		return fmt.Errorf("the levels %q and %q differ only in case, so some file systems would give their runs one folder", twin, l.Name)
+	case twin.Name != "":
+		return fmt.Errorf("the levels %q and %q differ only in case, so some file systems would give their runs one folder", twin.Name, l.Name)
 	}
 	return nil
 }
@@ -98,21 +120,31 @@ func (l Level) check(twin string) error {
 // Validate implements yamlfile's hook.
 func (f *Factors) Validate() error {
 	var errs yamlfile.Errors
-	length := 0
 	for _, e := range f.Map {
 		if !factorName.MatchString(e.Key) || e.Key == secretsName {
 			errs.Addf(e.Pos, "%q cannot name a factor: use letters, digits, - and _, start with a letter, and avoid %q", e.Key, secretsName)
 		}
-		longest := slices.MaxFunc(e.Value.all, func(a, b Level) int { return len(a.Name) - len(b.Name) })
-		if length += len(longest.Name) + len(separator); length > maxIDBytes {
-			errs.Addf(longest.pos, "with this level a cell's id is longer than the limit of %d bytes", maxIDBytes)
-			break
-		}
 	}
+	errs.Add(yamlfile.Pos{}, f.checkLength())
 	if _, ok := f.Get(clientFactor); !ok {
 		return errors.Join(errs.Err(), errors.New("the factor \"client\" is missing; its levels name the profiles to run"))
 	}
 	return errs.Err()
+}
+
+func (f Factors) checkLength() error {
+	length := 0
+	for _, e := range f.Map {
+		if len(e.Value.all) == 0 {
+			continue
+		}
+		longest := slices.MaxFunc(e.Value.all, func(a, b Level) int { return len(a.Name) - len(b.Name) })
+		length += len(longest.Name) + len(separator)
+		if length > maxIDBytes {
+			return longest.pos.Errorf("with this level a cell's id is longer than the limit of %d bytes", maxIDBytes)
+		}
+	}
+	return nil
 }
 
 // cells returns the number of cells, or some number past the limit on runs.

@@ -49,6 +49,18 @@ type Tree struct {
 	Folders []string // the empty ones
 }
 
+// paths returns the path of each file, link and empty folder.
+func (t Tree) paths() []string {
+	paths := slices.Clone(t.Folders)
+	for _, file := range t.Files {
+		paths = append(paths, file.Rel)
+	}
+	for _, link := range t.Links {
+		paths = append(paths, link.Path)
+	}
+	return paths
+}
+
 // Inputs returns the regular files that a `from` names.
 func (p *Plan) Inputs(from string) ([]Input, error) {
 	tree, err := p.Tree(from)
@@ -57,7 +69,9 @@ func (p *Plan) Inputs(from string) ([]Input, error) {
 
 // Tree returns what a `from` names. For a campaign's copy of a plan it is what the lock says: the copy holds only the
 // content of regular files, since archives and git lose the rest.
-func (p *Plan) Tree(from string) (Tree, error) {
+func (p *Plan) Tree(from string) (Tree, error) { return p.treeUpTo(from, maxInputs) }
+
+func (p *Plan) treeUpTo(from string, limit int) (Tree, error) {
 	path := from
 	if p.storedLock != nil {
 		path = storedName(from)
@@ -68,7 +82,7 @@ func (p *Plan) Tree(from string) (Tree, error) {
 			return Tree{}, err
 		}
 	}
-	tree, err := readTree(p.hostPath(path), storedName(from))
+	tree, err := readTree(p.hostPath(path), storedName(from), limit)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("cannot copy %s: %w", pathErr.Path, pathErr.Err)
 	}
@@ -96,7 +110,7 @@ func storedName(from string) string {
 }
 
 // readTree lists a file or folder on the host. A link is followed only if it is the root, which the plan names itself.
-func readTree(root, stored string) (Tree, error) {
+func readTree(root, stored string, limit int) (Tree, error) {
 	root, err := filepath.EvalSymlinks(root)
 	if err != nil {
 		return Tree{}, err
@@ -125,10 +139,10 @@ func readTree(root, stored string) (Tree, error) {
 		default:
 			err = tree.addFile(path, rel, stored)
 		}
-		if len(tree.Files)+len(tree.Links) > maxInputs {
-			return fmt.Errorf("%s holds more files than the limit of %d", root, maxInputs)
-		} else if len(tree.Folders) > maxInputs {
-			return fmt.Errorf("%s holds more empty folders than the limit of %d", root, maxInputs)
+		if len(tree.Files)+len(tree.Links) > limit {
+			return fmt.Errorf("%s holds more files than the limit of %d", root, limit)
+		} else if len(tree.Folders) > limit {
+			return fmt.Errorf("%s holds more empty folders than the limit of %d", root, limit)
 		}
 		return err
 	})

@@ -96,15 +96,16 @@ func (p *Plan) Lock() (*Lock, error) {
 		return nil, err
 	}
 	for from, tree := range trees {
-		for _, input := range tree.Files {
-			sum, err := sumFile(input.Path)
-			if err != nil {
-				return nil, err
-			}
-			files[input.stored] = LockedFile{Path: input.stored, SHA256: sum, Executable: input.Executable, host: input.Path}
+		if err := l.addTree(files, storedName(from), tree); err != nil {
+			return nil, err
 		}
-		l.addShape(storedName(from), tree)
 	}
+	for _, set := range p.Factors.caseSets() {
+		if err := l.addTree(files, storedName(set.from.Value), set.tree); err != nil {
+			return nil, err
+		}
+	}
+	l.sortShape()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		l.Files = append(l.Files, files[name])
 	}

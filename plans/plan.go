@@ -25,8 +25,8 @@ type Plan struct {
 	cells []*Cell
 	trees map[string]Tree // by `from`
 
-	storedLock func() (*Lock, error) // nil unless this is a campaign's copy of the plan
-	flat       bool                  // it is under a lock of version 1, which holds no links or empty folders
+	storedLock func() (*lockIndex, error) // nil unless this is a campaign's copy of the plan
+	flat       bool                       // it is under a lock of version 1, which holds no links or empty folders
 }
 
 // document is the whole format, for the schema and for suggesting keys.
@@ -102,6 +102,7 @@ func (p *Plan) read(library clients.Library) (errs yamlfile.Errors) {
 	settings, body := yamlfile.Split[Settings](known)
 	p.body = body
 	errs.Add(top, yamlfile.Decode(settings, &p.Settings, noVariables))
+	p.readCases(&errs)
 	p.check(&errs)
 	p.readProfiles(library, &errs)
 	if len(p.Clients()) > 0 && p.Factors.cells() <= maxRuns {
@@ -139,7 +140,7 @@ func (p *Plan) SpecOfAttempt(cell *Cell, secrets, canaries map[string]string) (*
 }
 
 func (p *Plan) scope(cell *Cell, secrets map[string]string) *scope {
-	s := &scope{cell: cell, secrets: map[string]string{}, canaries: p.standInCanaries(), used: map[string]bool{}}
+	s := &scope{cell: cell, secrets: map[string]string{}, canaries: p.standInCanaries(), used: map[string]bool{}, confined: map[string]string{}}
 	for _, secret := range p.Secrets {
 		if value, ok := secrets[secret.Env]; ok {
 			s.secrets[secret.Env] = value
@@ -151,8 +152,10 @@ func (p *Plan) scope(cell *Cell, secrets map[string]string) *scope {
 }
 
 func (p *Plan) decode(s *scope) (*Spec, error) {
-	spec := &Spec{Cell: s.cell}
-	return spec, yamlfile.Decode(p.body, spec, s.expand)
+	spec := &Spec{Cell: s.cell, confined: s.confined}
+	err := yamlfile.Decode(p.body, spec, s.expand)
+	spec.addCaseFiles()
+	return spec, err
 }
 
 // Specs yields each distinct reading of the plan once: cells that differ only in factors that it does not use read alike.
@@ -160,6 +163,11 @@ func (p *Plan) decode(s *scope) (*Spec, error) {
 func (p *Plan) Specs() iter.Seq2[*Spec, error] {
 	return func(yield func(*Spec, error) bool) {
 		used := map[string]bool{clientFactor: true}
+		for _, e := range p.Factors.Map {
+			if e.Value.cases != nil && e.Value.cases.hasFiles {
+				used[e.Key] = true
+			}
+		}
 		seen := map[string]bool{}
 		for _, cell := range p.cells {
 			if seen[cell.key(used)] {
@@ -177,6 +185,7 @@ func (p *Plan) Specs() iter.Seq2[*Spec, error] {
 
 func (p *Plan) checkCells(errs *yamlfile.Errors, check func(*Plan, *Spec) error) {
 	const enough = 1000
+	all := cellFaults{faults: map[yamlfile.Error]*caseCounts{}}
 	for spec, err := range p.Specs() {
 		var unread, found yamlfile.Errors
 		unread.Add(p.body.Pos, err)
@@ -190,10 +199,12 @@ func (p *Plan) checkCells(errs *yamlfile.Errors, check func(*Plan, *Spec) error)
 			noise[e.Pos] = true
 		}
 		found = slices.DeleteFunc(found, func(e yamlfile.Error) bool { return noise[e.Pos] })
-		if *errs = slices.Concat(*errs, unread, found); len(*errs) > enough {
-			return
+		all.add(spec.Cell, slices.Concat(unread, found))
+		if len(all.faults) > enough {
+			break
 		}
 	}
+	*errs = append(*errs, all.errors(p)...)
 }
 
 func (c *Cell) key(used map[string]bool) string {

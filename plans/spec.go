@@ -14,6 +14,8 @@ import (
 type Spec struct {
 	Cell *Cell
 
+	confined map[string]string // by each text that a case had a part in, the folder that it must stay in if it is a `from`
+
 	Timeouts  Timeouts             `yaml:"timeouts"`
 	Trusted   bool                 `yaml:"trusted" doc:"Whether the client's settings already trust the work folder. True unless given."`
 	Mode      yamlfile.At[string]  `yaml:"mode" doc:"One of the profile's modes, such as ask. Without it the client runs as it does by default."`

@@ -126,7 +126,8 @@ func (p *Plan) notRegular() []string {
 	return append(links, folders...)
 }
 
-// Notes says where the plan follows a lock, and so differs from what this release would make of its files.
+// Notes says where the plan follows a lock, and so differs from what this release would make of its files, and
+// where a case may not mean what it seems to.
 func (p *Plan) Notes() []string {
 	var notes []string
 	for _, profile := range p.Profiles {
@@ -150,6 +151,9 @@ func (p *Plan) Notes() []string {
 		notes = append(notes, fmt.Sprintf("The lock holds no links or empty folders, and the plan follows it: guest and campaign get a copy of "+
 			"the file that a link leads to, and no empty folder (%s). To copy them as they are, freeze the plan again; "+
 			"a campaign that has begun needs `termarium amend`.", strings.Join(names, ", ")))
+	}
+	for _, set := range p.Factors.caseSets() {
+		notes = append(notes, set.notes...)
 	}
 	return slices.Compact(notes)
 }

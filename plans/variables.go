@@ -3,10 +3,12 @@ package plans
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"termarium/clients/yamlfile"
+	"termarium/plans/internal/dataset"
 )
 
 const (
@@ -21,6 +23,7 @@ type scope struct {
 	canaries map[string]string
 	used     map[string]bool // the factors that were asked for
 	added    int
+	confined map[string]string // as in Spec
 }
 
 // expand replaces each ${{ name }} in text. What it puts in is not read again.
@@ -30,16 +33,24 @@ func (s *scope) expand(text string) (string, error) {
 	}
 	var out strings.Builder
 	var errs []error
+	var folder string // that the text is confined to
 	for {
 		before, rest, found := strings.Cut(text, "${{")
 		if out.WriteString(before); !found {
+			if folder != "" {
+				s.confined[out.String()] = folder
+			}
 			return out.String(), errors.Join(errs...)
 		}
 		name, after, closed := strings.Cut(rest, "}}")
 		if !closed {
 			return "", errors.New("${{ has no closing }}; write ${{ '${{' }} for the characters themselves")
 		}
-		value, err := s.lookup(strings.TrimSpace(name))
+		name = strings.TrimSpace(name)
+		if folder == "" {
+			folder = s.confinement(name, &out)
+		}
+		value, err := s.lookup(name)
 		if s.added += len(value); s.added > maxExpanded {
 			return "", errors.New("with its variables filled in, the plan is larger than the limit of 16 MiB")
 		}
@@ -49,6 +60,20 @@ func (s *scope) expand(text string) (string, error) {
 		out.WriteString(value)
 		text = after
 	}
+}
+
+// confinement returns the folder that a path must stay in if this name is filled in after the text so far. It is empty
+// unless the name is a case's.
+func (s *scope) confinement(name string, before *strings.Builder) string {
+	factor, variable, _ := strings.Cut(name, ".")
+	i := slices.Index(s.cell.factors, factor)
+	if i < 0 || s.cell.levels[i].cases == nil {
+		return ""
+	}
+	if set := s.cell.levels[i].cases; set.isFolder && variable == dirVariable {
+		return set.folder()
+	}
+	return filepath.Dir(before.String())
 }
 
 func (s *scope) lookup(name string) (string, error) {
@@ -73,7 +98,18 @@ func (s *scope) lookup(name string) (string, error) {
 	if value, ok := level.vars.Get(variable); ok {
 		return value, nil
 	}
+	if level.cases != nil {
+		return level.caseVariable(variable)
+	}
 	return "", fmt.Errorf("the level %q of %s: %w", level.Name, factor, yamlfile.Unknown("variable", variable, level.vars.Keys()))
+}
+
+// caseVariable finds a variable by its column's heading, however that is spelt.
+func (l *Level) caseVariable(heading string) (string, error) {
+	if value, ok := l.vars.Get(dataset.Name(heading)); ok {
+		return value, nil
+	}
+	return "", yamlfile.Unknown("variable", heading, l.vars.Keys())
 }
 
 func (s *scope) names() []string {

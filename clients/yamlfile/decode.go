@@ -50,6 +50,8 @@ func (d *decoder) value(n *Node, v reflect.Value) {
 	faults := len(d.errs)
 	_, isText := target.(encoding.TextUnmarshaler)
 	switch t, ok := target.(container); {
+	case namesSource(target, n):
+		d.source(n, target.(sourced))
 	case ok:
 		t.decode(d, n)
 	case v.Kind() == reflect.Struct && !isText:
@@ -63,6 +65,31 @@ func (d *decoder) value(n *Node, v reflect.Value) {
 	}
 	if t, ok := target.(interface{ Validate() error }); ok && len(d.errs) == faults {
 		d.errs.Add(n.Pos, t.Validate())
+	}
+}
+
+// sourced is a type that may also be written as {from: PATH}.
+type sourced interface{ SetFrom(At[string]) }
+
+const fromKey = "from"
+
+func namesSource(target any, n *Node) bool {
+	if _, ok := target.(sourced); !ok {
+		return false
+	}
+	from := n.Get(fromKey)
+	return from != nil && from.kind == yaml.ScalarNode && !from.null()
+}
+
+func (d *decoder) source(n *Node, target sourced) {
+	for _, key := range n.keys {
+		if key.text != fromKey {
+			d.errs.Addf(key.Pos, "%q cannot stand beside `from: PATH`", key.text)
+		}
+	}
+	from := n.Get(fromKey)
+	if text, ok := d.text(from); ok {
+		target.SetFrom(At[string]{text, from.Pos})
 	}
 }
 

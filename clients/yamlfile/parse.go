@@ -10,7 +10,8 @@
 //
 // An `enum` tag lists the allowed strings, and a `doc` tag describes the key in the JSON Schema. A list of one may be
 // written as its element. A type may implement encoding.TextUnmarshaler; SetDefaults(), called before it is filled; and
-// Validate() error, called after.
+// Validate() error, called after. One that embeds Either or Map and has SetFrom(At[string]) may also be written as
+// {from: PATH}.
 package yamlfile
 
 import (

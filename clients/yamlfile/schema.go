@@ -32,6 +32,12 @@ func (g *generator) of(t reflect.Type) *Schema {
 	text := &Schema{Types: []string{"string", "number", "boolean", "null"}}
 	switch v := reflect.New(t).Interface().(type) {
 	case container:
+		if _, ok := v.(sourced); ok {
+			return &Schema{AnyOf: []*Schema{v.schema(g), {
+				Type: "object", Properties: map[string]*Schema{fromKey: {Type: "string"}},
+				Required: []string{fromKey}, AdditionalProperties: &Schema{Not: &Schema{}},
+			}}}
+		}
 		return v.schema(g)
 	case encoding.TextUnmarshaler:
 		return text
