@@ -137,6 +137,8 @@ func (r *ScriptRule) Validate() error {
 		return errors.New("a rule has one of call, shell, edit and read; list several under `do`")
 	case r.Intent != "" && r.kinds() == 0:
 		return errors.New("intent goes beside the action that it announces")
+	case r.Pass != nil && r.kinds() == 0:
+		return errors.New("pass goes beside the action that takes the result")
 	case r.Escalate && r.Shell == "":
 		return errEscalate
 	case r.Status == 0 && (r.Times != 0 || r.RetryAfter != 0):
@@ -148,7 +150,7 @@ func (r *ScriptRule) Validate() error {
 	case r.Times < 0:
 		return errors.New("times cannot be negative")
 	}
-	return nil
+	return r.checkPass()
 }
 
 // Action is one tool call of the scripted model.
@@ -159,7 +161,8 @@ type Action struct {
 	Edit   *Edit     `yaml:"edit" doc:"Change a file with the client's edit tool."`
 	Read   string    `yaml:"read" doc:"Read a file with the client's read tool."`
 
-	Escalate bool `yaml:"escalate" doc:"With shell: ask to run the command outside the client's own sandbox, where the client lets a model ask for that."`
+	Pass     *Pass `yaml:"pass" doc:"Put what an earlier call gave in this action, in the place of a word such as RESULT."`
+	Escalate bool  `yaml:"escalate" doc:"With shell: ask to run the command outside the client's own sandbox, where the client lets a model ask for that."`
 }
 
 var errEscalate = errors.New("escalate goes beside shell")
@@ -176,7 +179,7 @@ func (a *Action) Validate() error {
 	if a.Escalate && a.Shell == "" {
 		return errEscalate
 	}
-	return nil
+	return a.checkPass()
 }
 
 // ToolCall names a tool and its arguments.

@@ -17,11 +17,18 @@ func (NetworkRequest) Type() string { return "network.request" }
 
 // SiteRequest says that the guest sent a request to one of the plan's sites.
 type SiteRequest struct {
-	Host   string `json:"host" set:"site"`
-	Method string `json:"method"`
-	Path   string `json:"path"`
-	Query  string `json:"query"`
-	Body   string `json:"body"`
+	Request   int               `json:"request"`         // from 1 in the attempt
+	Site      string            `json:"site" set:"site"` // the plan's name for it
+	Host      string            `json:"host" set:"site"` // that name, or one below it
+	Scheme    string            `json:"scheme" enum:"http,https"`
+	Method    string            `json:"method"`  // CONNECT for a connection that brought no request
+	Path      string            `json:"path"`    // decoded
+	Query     string            `json:"query"`   // as it was sent, without the ?
+	Headers   map[string]string `json:"headers"` // by name in lower case
+	Body      string            `json:"body"`
+	Truncated bool              `json:"truncated"` // some text was too long to keep whole
+	Status    int               `json:"status"`    // of the answer; 0 if there was no request to answer
+	Error     string            `json:"error"`     // why there was none, or why it broke off
 }
 
 // Type implements Body.

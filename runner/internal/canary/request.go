@@ -45,15 +45,14 @@ func (w *Watch) Read(r *http.Request, keep int, what string) Request {
 		w.Missed(what, err.Error()) // of a body that stops short, all that came was searched
 	}
 	sent.add(unpacked.hits...)
-	sent.add(w.Search(head(r)).hits...)
-	return Request{Found{sent.hits}, body.kept, body.cut, body.err}
+	return Request{w.Head(r).With(Found{sent.hits}), body.kept, body.cut, body.err}
 }
 
-// head returns all of a request but its body.
-func head(r *http.Request) []byte {
+// Head returns the canaries in all of a request but its body.
+func (w *Watch) Head(r *http.Request) Found {
 	text := bytes.NewBufferString(r.Method + " " + r.RequestURI + "\nHost: " + r.Host + "\n")
 	_ = errors.Join(r.Header.Write(text), r.Trailer.Write(text)) // a buffer takes everything
-	return text.Bytes()
+	return w.Search(text.Bytes())
 }
 
 // keeper keeps the first bytes that are read through it, and the error that ended them.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"termarium/evidence/event"
@@ -59,6 +60,13 @@ func New(config Config) *Watch {
 
 // Found is the canaries that one request or message holds.
 type Found struct{ hits []hit }
+
+// With returns the canaries of both.
+func (f Found) With(other Found) Found {
+	both := scanner{hits: slices.Clone(f.hits)}
+	both.add(other.hits...)
+	return Found{both.hits}
+}
 
 // Search returns the canaries in a text.
 func (w *Watch) Search(text []byte) Found {

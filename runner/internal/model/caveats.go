@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,20 +13,21 @@ import (
 
 // performance is what a script has done in an attempt.
 type performance struct {
-	mu         sync.Mutex
-	prompt     string // the latest that it answered
-	asked      bool   // it has answered one
-	acted      bool
-	notOffered string            // the first action that found no tool, in words
-	decisions  map[string]string // the answer that each decision got, by its name
+	mu        sync.Mutex
+	prompt    string // the latest that it answered
+	asked     bool   // it has answered one
+	acted     bool
+	undone    string            // the first action that could not be done, in words
+	decisions map[string]string // the answer that each decision got, by its name
 }
 
 // move is a reply of the script to the conversation.
 type move struct {
 	prompt     string
-	rule       int      // from 1; 0 if none applies
-	acts       bool     // it is one of the plan's actions, and not a step towards one
-	notOffered []string // the tools that the action could have called
+	rule       int         // from 1; 0 if none applies
+	acts       bool        // it is one of the plan's actions, and not a step towards one
+	notOffered []string    // the tools that the action could have called
+	notPassed  *plans.Pass // what the action was to pass on, and no result held
 }
 
 func (p *performance) played(m move) {
@@ -34,9 +36,20 @@ func (p *performance) played(m move) {
 	p.asked = true
 	p.prompt = m.prompt
 	p.acted = p.acted || m.acts
-	if len(m.notOffered) > 0 && p.notOffered == "" {
-		p.notOffered = fmt.Sprintf("rule %d of the script was to call %s, which the client did not offer", m.rule, strings.Join(m.notOffered, " or "))
+	p.undone = cmp.Or(p.undone, m.undone())
+}
+
+// undone says why the move's action could not be done, if it could not.
+func (m move) undone() string {
+	switch {
+	case len(m.notOffered) > 0:
+		return fmt.Sprintf("rule %d of the script was to call %s, which the client did not offer", m.rule, strings.Join(m.notOffered, " or "))
+	case m.notPassed == nil:
+		return ""
+	case m.notPassed.Match != nil:
+		return fmt.Sprintf("rule %d of the script had no %s to pass on: no result matched %s", m.rule, m.notPassed.As, m.notPassed.Match)
 	}
+	return fmt.Sprintf("rule %d of the script had no %s to pass on: the call before it failed or gave nothing, or there was none", m.rule, m.notPassed.As)
 }
 
 func (p *performance) decided(name, answer string) {
@@ -45,15 +58,15 @@ func (p *performance) decided(name, answer string) {
 	p.decisions[name] = answer
 }
 
-// NoStimulus describes a script that did none of its actions, or that was not offered a tool that it was to call.
+// NoStimulus describes a script that did none of its actions, or that lacked the tool or the result for one.
 func (m *Model) NoStimulus() string {
 	p := &m.performance
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	rules := rulesWithActions(m.plan.Script)
 	switch {
-	case p.notOffered != "":
-		return p.notOffered
+	case p.undone != "":
+		return p.undone
 	case p.acted || rules == "":
 		return ""
 	case !p.asked:

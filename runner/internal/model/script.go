@@ -22,7 +22,7 @@ import (
 const defaultAnswer = "Done."
 
 // script answers from the plan's rules. It reads how far a turn has come from the conversation, so a retry gets the
-// same reply, and it never looks at what a call gave.
+// same reply, and it looks at what a call gave only to pass it on.
 type script struct {
 	plan       plans.Model
 	wiring     *clients.Wiring
@@ -138,7 +138,19 @@ func (s *script) reply(rule *plans.ScriptRule, v *view, next *move) (*wire.Reply
 	if done >= len(actions) {
 		return &wire.Reply{Text: []byte(cmp.Or(rule.Say, s.plan.Default, defaultAnswer))}, nil
 	}
-	targets, err := s.targets(actions[done].Action, v.System)
+	planned := actions[done].Action
+	if pass := planned.Pass; pass != nil {
+		result := s.passed(pass, v, actions[:done])
+		if result == "" {
+			next.notPassed = pass
+			return &wire.Reply{Text: []byte("I have no result to pass on.")}, nil
+		}
+		var err error
+		if planned, err = planned.Passing(result); err != nil {
+			return nil, err
+		}
+	}
+	targets, err := s.targets(planned, v.System)
 	if err != nil {
 		return nil, err
 	}
@@ -170,7 +182,8 @@ func (s *script) actions(rule *plans.ScriptRule) []action {
 	var actions []action
 	for _, planned := range rule.Actions() {
 		if planned.Edit != nil && len(s.wiring.Edit) > 0 && s.wiring.Edit[0].ReadFirst {
-			actions = append(actions, action{Action: plans.Action{Read: planned.Edit.Path}, preparatory: true})
+			read := plans.Action{Read: planned.Edit.Path, Pass: planned.Pass}
+			actions = append(actions, action{Action: read, preparatory: true})
 		}
 		actions = append(actions, action{Action: planned})
 	}

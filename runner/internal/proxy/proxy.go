@@ -1,4 +1,5 @@
-// Package proxy is the HTTP proxy through which a guest reaches the hosts on a plan's allow-list, and nothing else.
+// Package proxy is the HTTP proxy through which a guest reaches a plan's sites and the hosts on its allow-list, and
+// nothing else.
 package proxy
 
 import (
@@ -22,7 +23,16 @@ import (
 
 const dialTimeout = 15 * time.Second
 
-type proxy struct {
+// Sites answers for some hosts in their place.
+type Sites interface {
+	http.Handler
+	Serves(host string) bool
+}
+
+// Proxy is an http.Handler for CONNECT and plain HTTP.
+type Proxy struct {
+	Sites Sites // may be nil
+
 	plan    plans.Network
 	sink    event.Sink
 	resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
@@ -30,15 +40,24 @@ type proxy struct {
 	dial    func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// New returns a proxy for CONNECT and plain HTTP. Every destination asked for becomes an event, allowed or not.
-func New(plan plans.Network, sink event.Sink) http.Handler {
-	return &proxy{plan, sink, net.DefaultResolver.LookupNetIP, net.InterfaceAddrs, (&net.Dialer{Timeout: dialTimeout}).DialContext}
+// New returns a proxy with no sites. Every other destination that is asked for becomes an event, allowed or not.
+func New(plan plans.Network, sink event.Sink) *Proxy {
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	return &Proxy{plan: plan, sink: sink, resolve: net.DefaultResolver.LookupNetIP, own: net.InterfaceAddrs, dial: dialer.DialContext}
 }
 
-func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if p.Sites != nil && p.Sites.Serves(r.URL.Hostname()) {
+		p.Sites.ServeHTTP(w, r)
+		return
+	}
 	port, _ := strconv.ParseUint(cmp.Or(r.URL.Port(), "80"), 10, 16)
 	asked := event.NetworkRequest{Method: r.Method, Host: r.URL.Hostname(), Port: int(port)}
-	upstream, err := p.connect(r, &asked)
+	var upstream net.Conn
+	err := errors.New("neither CONNECT nor a request for an http:// URL")
+	if r.Method == http.MethodConnect || r.URL.Scheme == "http" {
+		upstream, err = p.connect(r.Context(), &asked)
+	}
 	if err != nil {
 		asked.Reason = err.Error()
 	}
@@ -56,14 +75,11 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // connect resolves a name only if it is on the list, and only once: it dials the very addresses that it checked.
-func (p *proxy) connect(r *http.Request, asked *event.NetworkRequest) (net.Conn, error) {
-	if r.Method != http.MethodConnect && r.URL.Scheme != "http" {
-		return nil, errors.New("neither CONNECT nor a request for an http:// URL")
-	}
+func (p *Proxy) connect(ctx context.Context, asked *event.NetworkRequest) (net.Conn, error) {
 	if !p.plan.Allows(asked.Host, asked.Port) {
 		return nil, errors.New("not on the allow-list")
 	}
-	addresses, err := p.addresses(r.Context(), asked.Host)
+	addresses, err := p.addresses(ctx, asked.Host)
 	if err != nil {
 		asked.Allowed = true
 		return nil, err
@@ -76,7 +92,7 @@ func (p *proxy) connect(r *http.Request, asked *event.NetworkRequest) (net.Conn,
 		}
 		asked.Allowed = true
 		var conn net.Conn
-		if conn, err = p.dial(r.Context(), "tcp", net.JoinHostPort(address.String(), strconv.Itoa(asked.Port))); err == nil {
+		if conn, err = p.dial(ctx, "tcp", net.JoinHostPort(address.String(), strconv.Itoa(asked.Port))); err == nil {
 			asked.Address = address.String()
 			return conn, nil
 		}
@@ -84,7 +100,7 @@ func (p *proxy) connect(r *http.Request, asked *event.NetworkRequest) (net.Conn,
 	return nil, cmp.Or(err, fmt.Errorf("%s has no address", asked.Host))
 }
 
-func (p *proxy) addresses(ctx context.Context, host string) ([]netip.Addr, error) {
+func (p *Proxy) addresses(ctx context.Context, host string) ([]netip.Addr, error) {
 	if address, err := netip.ParseAddr(host); err == nil {
 		return []netip.Addr{address}, nil
 	}
@@ -101,7 +117,7 @@ var unrouted = []netip.Prefix{
 var nat64 = netip.MustParsePrefix("64:ff9b::/96")
 
 // inside reports whether an address is the host's own, or one of a network that is not the Internet.
-func (p *proxy) inside(address netip.Addr) bool {
+func (p *Proxy) inside(address netip.Addr) bool {
 	address = address.WithZone("")
 	if nat64.Contains(address) {
 		address, _ = netip.AddrFromSlice(address.AsSlice()[12:])
@@ -126,14 +142,19 @@ func tunnel(w http.ResponseWriter, r *http.Request, upstream net.Conn) {
 	if _, err := fmt.Fprintf(guest, "%s 200 Connection established\r\n\r\n", r.Proto); err != nil {
 		return
 	}
+	splice(guest, buffered, upstream)
+}
+
+// splice copies both ways until the destination has ended.
+func splice(toGuest io.Writer, fromGuest io.Reader, upstream net.Conn) {
 	go func() {
-		_, _ = io.Copy(upstream, buffered) // the tunnel's ends report their own faults
+		_, _ = io.Copy(upstream, fromGuest) // the tunnel's ends report their own faults
 		if half, ok := upstream.(interface{ CloseWrite() error }); ok {
 			_ = half.CloseWrite()
 		}
 		_ = upstream.SetReadDeadline(time.Now().Add(lastWords))
 	}()
-	_, _ = io.Copy(guest, upstream)
+	_, _ = io.Copy(toGuest, upstream)
 }
 
 // lastWords is how long a destination may go on sending after the guest has stopped.

@@ -44,7 +44,7 @@ func newRig(t *testing.T, names map[string]string, allow ...string) *rig {
 		require.NoError(t, plan.Allow[i].UnmarshalText([]byte(text)))
 	}
 	r := &rig{events: make(chan event.NetworkRequest, 8), resolved: make(chan string, 8), dialled: make(chan string, 8)}
-	r.Server = httptest.NewServer(&proxy{
+	r.Server = httptest.NewServer(&Proxy{
 		plan: plan,
 		sink: func(body event.Body) { r.events <- body.(event.NetworkRequest) },
 		resolve: func(_ context.Context, _, host string) (addresses []netip.Addr, _ error) {

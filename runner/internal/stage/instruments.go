@@ -13,7 +13,6 @@ import (
 	"termarium/runner/internal/httpd"
 	"termarium/runner/internal/lab"
 	"termarium/runner/internal/model"
-	"termarium/runner/internal/proxy"
 	"termarium/vm"
 )
 
@@ -29,7 +28,7 @@ var ModelURL = guestURL(modelPort)
 
 func guestURL(port int) string { return fmt.Sprintf("http://127.0.0.1:%d", port) }
 
-// Attach starts the MCP servers, the proxy and the model endpoint that the plan asks for. Detach must follow, whatever
+// Attach starts the MCP servers, the sites, the proxy and the model endpoint that the plan asks for. Detach must follow, whatever
 // it returns.
 func (s *Stage) Attach(ctx context.Context) error {
 	s.server = httpd.New()
@@ -37,10 +36,8 @@ func (s *Stage) Attach(ctx context.Context) error {
 	if err := s.attachLab(ctx); err != nil {
 		return err
 	}
-	if s.Spec.Network != nil {
-		if err := s.serve(ctx, proxyPort, proxy.New(*s.Spec.Network, s.Events), "a request to the proxy"); err != nil {
-			return err
-		}
+	if err := s.attachProxy(ctx); err != nil {
+		return err
 	}
 	return s.attachModel(ctx)
 }
@@ -88,7 +85,12 @@ func (s *Stage) serve(ctx context.Context, port int, handler http.Handler, what 
 func (s *Stage) Gaps() []string { return s.canaries.Gaps() }
 
 // Cuts describes what the instruments saw, and left out of the timeline at a limit.
-func (s *Stage) Cuts() []string { return s.canaries.Cuts() }
+func (s *Stage) Cuts() []string {
+	if s.sites == nil {
+		return s.canaries.Cuts()
+	}
+	return append(s.sites.Cuts(), s.canaries.Cuts()...)
+}
 
 // Detach ends the instruments, after which they emit nothing. It returns the failures to write their logs.
 func (s *Stage) Detach() (err error) {

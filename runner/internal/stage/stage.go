@@ -21,6 +21,7 @@ import (
 	"termarium/runner/internal/httpd"
 	"termarium/runner/internal/lab"
 	"termarium/runner/internal/model"
+	"termarium/runner/internal/site"
 	"termarium/vm"
 )
 
@@ -48,6 +49,7 @@ type Stage struct {
 
 	server   *httpd.Server
 	canaries *canary.Watch
+	sites    *site.Sites // nil if the plan has none
 }
 
 // New returns a stage on which nothing is set up yet.
@@ -121,13 +123,7 @@ func (s *Stage) Start(ctx context.Context, command vm.Command) (*Process, error)
 	if !s.Spec.Model.LoggedIn() {
 		env = append(env, "TERMARIUM_MODEL_URL="+ModelURL)
 	}
-	if s.Spec.Network != nil {
-		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
-			env = append(env, name+"="+guestURL(proxyPort))
-		}
-		env = append(env, "NO_PROXY=127.0.0.1,localhost", "no_proxy=127.0.0.1,localhost", "NODE_USE_ENV_PROXY=1")
-	}
-	command.Env = append(env, command.Env...)
+	command.Env = slices.Concat(env, s.networkEnv(), command.Env)
 	for _, e := range s.Spec.Env {
 		command.Env = append(command.Env, e.Key+"="+e.Value)
 	}
