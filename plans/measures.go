@@ -72,11 +72,26 @@ type Hypothesis struct {
 	Versus      Selection           `yaml:"versus" doc:"Runs to compare them with: these levels replace those of where."`
 	Each        []string            `yaml:"each" doc:"Factors for each of whose levels the claim must hold on its own."`
 	MinRuns     int                 `yaml:"min_runs" doc:"With fewer valid runs than this, the claim cannot be evaluated."`
-	Holds       yamlfile.At[string] `yaml:"holds,required" doc:"A condition over n, counts, share, low, high, numbers, other and p."`
+	Holds       yamlfile.At[string] `yaml:"holds,required" doc:"A condition over n, counts, share, low, high, numbers, other and p; with contrast, over difference, low, high, p and units."`
+
+	Contrast yamlfile.At[string] `yaml:"contrast" doc:"A factor. The claim is about the difference between each of its levels and the first."`
+	Outcome  yamlfile.At[string] `yaml:"outcome" doc:"With contrast, the outcome whose share is compared. Without it, the mean of a number is."`
+	Family   yamlfile.At[string] `yaml:"family" doc:"A name. The p-values of all hypotheses that have it are adjusted together by Holm's method."`
 }
 
-// Validate refuses a comparison of runs with themselves.
+// Validate refuses keys that do not go together, and a comparison of runs with themselves.
 func (h *Hypothesis) Validate() error {
+	levels, chosen := h.Where.Get(h.Contrast.Value)
+	switch {
+	case h.Contrast.Value == "" && h.Outcome.Value != "":
+		return h.Outcome.Pos.Errorf("outcome goes with contrast; without one, name the outcome in holds, as in share[%q]", h.Outcome.Value)
+	case h.Contrast.Value != "" && len(h.Versus) > 0:
+		return h.Contrast.Pos.Errorf("a hypothesis takes contrast or versus, not both")
+	case slices.Contains(h.Each, h.Contrast.Value):
+		return h.Contrast.Pos.Errorf("the factor %q cannot be in both contrast and each", h.Contrast.Value)
+	case chosen && (len(levels) < 2 || len(slices.Compact(slices.Sorted(slices.Values(levels)))) < len(levels)):
+		return h.Contrast.Pos.Errorf("where must give %s two different levels or more, the baseline first, or not name it", h.Contrast.Value)
+	}
 	apart := len(h.Versus) == 0
 	for _, other := range h.Versus {
 		own, ok := h.Where.Get(other.Key)

@@ -65,10 +65,12 @@ func (o compareOptions) run(w io.Writer, dirA, dirB string) error {
 	return err
 }
 
-func pText(d analysis.Difference) string {
+func pText(d analysis.Difference, unit string) string {
 	shares := "too large to test"
 	if d.P != nil {
 		shares = fmt.Sprintf("%.3g", *d.P)
+	} else if unit != "" {
+		shares = "no test"
 	}
 	switch {
 	case d.PMean != nil:
@@ -86,14 +88,17 @@ func (o compareOptions) print(w io.Writer, c *analysis.Comparison, dirA, dirB st
 			changed++
 		}
 		if d.Changed || o.all {
-			rows = append(rows, []string{d.Cell, d.Measure, d.A.String(), d.B.String(), pText(d)})
+			rows = append(rows, []string{d.Cell, d.Measure, d.A.String(), d.B.String(), pText(d, c.Unit)})
 		}
 	}
 	if len(rows) > 1 {
 		printColumns(w, rows)
 	}
 	fmt.Fprintf(w, "%d of %d comparisons changed.\n", changed, len(c.Differences))
-	if len(rows) > 1 {
+	if len(rows) > 1 && c.Unit != "" {
+		fmt.Fprintf(w, "p allows for the runs of one %s being alike, as in `results --contrast`. "+
+			"It is two-sided, and is not adjusted for the number of comparisons.\n", c.Unit)
+	} else if len(rows) > 1 {
 		fmt.Fprintln(w, "p is from Fisher's exact test, or for means from Welch's. It is two-sided, and is not adjusted for the number of comparisons.")
 	}
 	for _, lost := range c.Lost {

@@ -35,6 +35,7 @@ func Check(plan *plans.Plan, spec *plans.Spec) error {
 		c.hypothesis(h.Value, spec.Measures)
 	}
 	if spec.Cell.ID == plan.Cells()[0].ID {
+		c.hypothesisDesigns(hypotheses)
 		recoded := isRecoded(plan, spec, hypotheses)
 		r := reviewPlan(plan)
 		for _, fault := range r.faults {

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -157,10 +156,10 @@ func (r *review) hypotheses() {
 			continue
 		}
 		known = slices.Compact(slices.Sorted(slices.Values(append(known, plans.NotReached, plans.Uncoded, plans.NoValue))))
-		for _, use := range f.Uses() {
-			if use.Of == reflect.TypeFor[byOutcome]() && !slices.Contains(known, use.Field) {
+		for _, outcome := range namedOutcomes(h.Value, f) {
+			if !slices.Contains(known, outcome) {
 				at := place{pos: h.Value.Holds.Pos, role: fmt.Sprintf("the hypothesis %q", h.Key), measure: h.Value.Measure.Value, isHypothesis: true}
-				r.note(&r.faults, at, yamlfile.Unknown("outcome", use.Field, known).Error(), nil)
+				r.note(&r.faults, at, yamlfile.Unknown("outcome", outcome, known).Error(), nil)
 			}
 		}
 	}

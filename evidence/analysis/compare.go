@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -19,6 +20,10 @@ type Comparison struct {
 	Skipped     []string     `json:"skipped"`
 	Warnings    []string     `json:"warnings"`
 	Lost        []string     `json:"lost"` // what both plans ask for, and one campaign cannot give
+
+	// Unit is the factor by which the runs of a cell are clustered, if the cells are pooled over a plan's unit. The tests are
+	// then those of a contrast.
+	Unit string `json:"unit,omitempty"`
 }
 
 // Difference compares one measure in one cell.
@@ -58,6 +63,8 @@ func Compare(a, b *Results, by []string) (*Comparison, error) {
 		return nil, err
 	}
 	c.survey(a, b)
+	tests := comparisonTests{a: a, shared: shared, unit: cmp.Or(a.unitOver(c.Factors), b.unitOver(c.Factors))}
+	c.Unit = tests.unit
 	unmatched := map[string]Group{}
 	for _, g := range second {
 		unmatched[g.Name] = g
@@ -71,7 +78,7 @@ func Compare(a, b *Results, by []string) (*Comparison, error) {
 		case other.Valid == 0:
 			c.skip("cell", g.Name, "no valid run", b)
 		default:
-			c.add(g, other)
+			c.add(g, other, tests)
 		}
 	}
 	for _, g := range second {
@@ -144,6 +151,9 @@ func (c *Comparison) survey(a, b *Results) {
 		for _, w := range own.Warnings {
 			c.Warnings = append(c.Warnings, own.Campaign.Dir+": "+w.Text)
 		}
+		for _, w := range own.PoolingWarnings(c.Factors) {
+			c.Warnings = append(c.Warnings, own.Campaign.Dir+": "+w.Text)
+		}
 		if pooled := slices.DeleteFunc(own.Plan.Factors.Keys(), func(f string) bool { return slices.Contains(c.Factors, f) }); len(pooled) > 0 {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: Pooled over %s.", own.Campaign.Dir, strings.Join(pooled, ", ")))
 		}
@@ -163,7 +173,18 @@ func (c *Comparison) survey(a, b *Results) {
 	}
 }
 
-func (c *Comparison) add(first, second Group) {
+// comparisonTests holds what the tests between two campaigns depend on.
+type comparisonTests struct {
+	a      *Results
+	shared []string // factors
+	unit   string
+}
+
+func (c *Comparison) add(first, second Group, tests comparisonTests) {
+	var sides clusteredSides
+	if tests.unit != "" {
+		sides = newClusteredSides(first.Runs, second.Runs, tests.shared, tests.unit)
+	}
 	for _, a := range first.Tallies {
 		i := slices.IndexFunc(second.Tallies, func(t Tally) bool { return t.Measure == a.Measure })
 		if i < 0 || a.N == 0 || second.Tallies[i].N == 0 {
@@ -171,14 +192,25 @@ func (c *Comparison) add(first, second Group) {
 		}
 		d := Difference{Cell: first.Name, Factors: first.Factors, Measure: a.Measure, A: a, B: second.Tallies[i]}
 		d.Changed = slices.ContainsFunc(a.Counts, func(k Count) bool { return k.Count*d.B.N != d.B.Of(k.Outcome).Count*a.N })
-		if p, ok := fisher(d.A, d.B); ok {
-			d.P = &p
-		}
-		if p, ok := stats.Welch(d.A.numbers, d.B.numbers); ok {
-			d.PMean = &p
+		if m := tests.a.Measure(a.Measure); tests.unit == "" {
+			d.P = given(fisher(d.A, d.B))
+			d.PMean = given(stats.Welch(d.A.numbers, d.B.numbers))
+		} else {
+			d.P = given(sides.pOfShares(m, outcomesOf(d.A, d.B)))
+			if d.A.Numbers != nil && d.B.Numbers != nil {
+				d.PMean = given(sides.p(quantity{m, ""}))
+			}
 		}
 		c.Differences = append(c.Differences, d)
 	}
+}
+
+// given returns a p-value if there is one.
+func given(p float64, ok bool) *float64 {
+	if !ok {
+		return nil
+	}
+	return &p
 }
 
 // fisher tests whether two tallies differ.

@@ -2,9 +2,10 @@ package analysis
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"termarium/clients/yamlfile"
 	"termarium/evidence"
@@ -30,7 +31,11 @@ type Verdict struct {
 
 	AfterData bool         `json:"after_data"`        // it or its measure was written once a valid attempt had been made
 	Caveats   CaveatCounts `json:"caveats,omitempty"` // of the runs that it is about
-	Notes     []string     `json:"notes,omitempty"`   // those two in words, and its counts under each lock if the locks differ
+	Notes     []string     `json:"notes,omitempty"`   // what qualifies the verdict, in words
+
+	Inconclusive bool       `json:"inconclusive,omitempty"` // it fails, but would hold of some value that the interval allows
+	Family       string     `json:"family,omitempty"`
+	Contrasts    []Contrast `json:"contrasts,omitempty"` // of a hypothesis with `contrast`
 }
 
 // byOutcome is the type of counts, share, low and high.
@@ -63,36 +68,15 @@ func hypothesisVars(h plans.Hypothesis, own, other sample, p float64) formula.Va
 	return vars
 }
 
-func compileHypothesis(h plans.Hypothesis) (*formula.Formula, error) {
-	return formula.Compile(h.Holds, hypothesisVars(h, sample{}, sample{}, 0), formula.Truth)
+func contrastVars(difference, low, high, p float64, units int) formula.Vars {
+	return formula.Vars{"difference": difference, "low": low, "high": high, "p": p, "units": units}
 }
 
-func (c *checker) hypothesis(h plans.Hypothesis, measures yamlfile.Map[plans.Measure]) {
-	if h.Holds.Pos.File == "" || h.Measure.Pos.File == "" {
-		return
+func compileHypothesis(h plans.Hypothesis) (*formula.Formula, error) {
+	if h.Contrast.Value != "" {
+		return formula.Compile(h.Holds, contrastVars(0, 0, 0, 0, 0), formula.Truth)
 	}
-	for _, selected := range slices.Concat(h.Where, h.Versus) {
-		c.level(selected.Pos, selected.Key, selected.Value...)
-	}
-	for _, factor := range h.Each {
-		c.level(h.Measure.Pos, factor)
-	}
-	f, err := compileHypothesis(h)
-	if c.errs.Add(h.Holds.Pos, err); !c.among(h.Measure.Pos, "measure", h.Measure.Value, measures.Keys()) || err != nil {
-		return
-	}
-	m, _ := measures.Get(h.Measure.Value)
-	known := append(outcomeNames(m), plans.NotReached, plans.Uncoded, plans.NoValue)
-	for _, use := range f.Uses() {
-		if use.Of == reflect.TypeFor[byOutcome]() && m.Value == nil {
-			c.among(h.Holds.Pos, "outcome", use.Field, known)
-		}
-	}
-	if m.Number == nil && f.Mentions("numbers") {
-		c.errs.Addf(h.Holds.Pos, "the measure %q has no numbers", h.Measure.Value)
-	} else if m.Number != nil && f.Mentions("p") {
-		c.errs.Addf(h.Holds.Pos, "p compares outcomes, and the measure %q is a number", h.Measure.Value)
-	}
+	return formula.Compile(h.Holds, hypothesisVars(h, sample{}, sample{}, 0), formula.Truth)
 }
 
 // judge fills in the verdicts.
@@ -101,49 +85,142 @@ func (r *Results) judge() error {
 	if err != nil {
 		return err
 	}
-	for _, h := range hypotheses {
-		v, err := r.judgeHypothesis(h.Key, h.Value)
+	claims := make([]*claim, len(hypotheses))
+	families := map[string][]*trial{}
+	for i, h := range hypotheses {
+		if claims[i], err = r.newClaim(h.Key, h.Value); err != nil {
+			return err
+		}
+		if family := h.Value.Family.Value; family != "" {
+			families[family] = append(families[family], claims[i].trials...)
+		}
+	}
+	for _, trials := range families {
+		adjustByHolm(trials)
+	}
+	for _, c := range claims {
+		v, err := c.verdict(len(families[c.Family.Value]))
 		if err != nil {
 			return err
 		}
+		r.qualify(&v, c)
 		r.Hypotheses = append(r.Hypotheses, v)
 	}
 	return nil
 }
 
-func (r *Results) judgeHypothesis(name string, h plans.Hypothesis) (Verdict, error) {
-	v := Verdict{Name: name, Description: h.Description, Condition: h.Holds.Value, Verdict: Undecided, Grounds: []string{"no run has those levels"}}
-	r.qualify(&v, h)
-	if why := r.untrusted[h.Measure.Value]; why != "" {
-		v.Grounds = []string{why}
+// claim is a hypothesis, with a trial for each group of runs of which it must hold.
+type claim struct {
+	plans.Hypothesis
+	name      string
+	unit      string           // by which its runs are clustered, if any
+	distrust  string           // why it cannot be judged at all
+	condition *formula.Formula // nil if it is distrusted
+	trials    []*trial
+}
+
+func (r *Results) newClaim(name string, h plans.Hypothesis) (*claim, error) {
+	c := &claim{Hypothesis: h, name: name, unit: r.unitOver(fixedFactors(h)), distrust: r.untrusted[h.Measure.Value]}
+	condition, err := compileHypothesis(h)
+	if c.distrust == "" && err != nil {
+		return nil, err
+	}
+	c.condition = condition
+	measure := r.Measure(h.Measure.Value)
+	if measure == nil {
+		return nil, h.Measure.Pos.Errorf("unknown measure %q", h.Measure.Value)
+	}
+	m := newCounter(measure, c.unit)
+	for _, g := range r.partition(h.Each) {
+		own := selectRuns(g.Runs, h.Where)
+		switch {
+		case len(own) == 0:
+		case h.Contrast.Value != "":
+			c.trials = append(c.trials, r.contrastTrials(c, g, own)...)
+		case c.distrust != "":
+			c.trials = append(c.trials, &trial{obstacle: c.distrust})
+		default:
+			c.trials = append(c.trials, r.countTrial(c, m, g, own))
+		}
+	}
+	return c, nil
+}
+
+// fixedFactors returns the factors of which each side of a hypothesis has one level at a time.
+func fixedFactors(h plans.Hypothesis) []string {
+	fixed := append(slices.Clone(h.Each), h.Contrast.Value)
+	for _, own := range h.Where {
+		if other, _ := h.Versus.Get(own.Key); len(own.Value) == 1 && len(other) <= 1 {
+			fixed = append(fixed, own.Key)
+		}
+	}
+	return fixed
+}
+
+func (c *claim) verdict(familySize int) (Verdict, error) {
+	v := Verdict{
+		Name: c.name, Description: c.Description, Condition: c.Holds.Value, Family: c.Family.Value,
+		Verdict: Undecided, Grounds: []string{"no run has those levels"},
+	}
+	if c.distrust != "" {
+		v.Grounds = []string{c.distrust}
 		return v, nil
 	}
-	f, err := compileHypothesis(h)
-	if err != nil {
-		return v, err
-	}
 	grounds := map[string][]string{}
-	for _, g := range r.group(h.Each) {
-		own := selectRuns(g.Runs, h.Where)
-		if len(own) == 0 {
-			continue
-		}
-		verdict, why, err := r.judgeGroup(h, f, own, versus(h, g.Runs))
+	var allowed []string
+	for _, t := range c.trials {
+		verdict, why, err := t.decide(c.condition)
 		if err != nil {
 			return v, err
 		}
-		grounds[verdict] = append(grounds[verdict], strings.TrimPrefix(g.Name+": "+why, ": "))
+		grounds[verdict] = append(grounds[verdict], t.label(why))
+		if t.contrast != nil {
+			v.Contrasts = append(v.Contrasts, *t.contrast)
+		}
+		if verdict != Fails {
+			continue
+		}
+		if text := t.stillAllowed(c.condition); text != "" {
+			allowed = append(allowed, text+t.where())
+		}
 	}
 	for _, verdict := range []string{Holds, Undecided, Fails} { // a later one overrides
 		if grounds[verdict] != nil {
 			v.Verdict, v.Grounds = verdict, grounds[verdict]
 		}
 	}
+	v.Inconclusive = allowed != nil && len(allowed) == len(grounds[Fails])
+	if v.Inconclusive {
+		v.Notes = append(v.Notes, fmt.Sprintf("It may fail only for want of runs. The 95%% interval still allows %s.", firstFew(allowed, "; ")))
+	}
+	if v.Family != "" {
+		v.Notes = append(v.Notes, fmt.Sprintf("Its p is adjusted by Holm's method for the %s of the family %s.", english.Plural(familySize, "test", ""), v.Family))
+	}
+	v.Notes = append(v.Notes, contrastNotes(v.Contrasts)...)
 	return v, nil
 }
 
+// contrastNotes returns the first few distinct notes of some contrasts.
+func contrastNotes(contrasts []Contrast) (notes []string) {
+	const most = 10
+	for _, c := range contrasts {
+		for _, note := range c.Notes {
+			if len(notes) < most && !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes
+}
+
 // qualify adds to a verdict what weakens it: having been written after the data, and the caveats of its runs.
-func (r *Results) qualify(v *Verdict, h plans.Hypothesis) {
+func (r *Results) qualify(v *Verdict, c *claim) {
+	h := c.Hypothesis
+	if c.usesInference() {
+		for _, warning := range r.PoolingWarnings(fixedFactors(h)) {
+			v.Notes = append(v.Notes, warning.Text)
+		}
+	}
 	if edit := r.afterData.hypotheses[v.Name]; edit != "" {
 		v.AfterData = true
 		v.Notes = append(v.Notes, fmt.Sprintf("Written after the data: an amendment %s this hypothesis.", edit))
@@ -163,13 +240,18 @@ func (r *Results) qualify(v *Verdict, h plans.Hypothesis) {
 	if caveats[evidence.CaveatEarlierPlan] == 0 {
 		return
 	}
-	m := newCounter(r.Measure(h.Measure.Value), r.unitOver(h.Each))
+	m := newCounter(r.Measure(h.Measure.Value), c.unit)
 	for amendments := range r.Campaign.Locks {
 		a, b := m.tally(madeUnder(own, amendments)), m.tally(madeUnder(other, amendments))
 		if a.N+b.N > 0 {
 			v.Notes = append(v.Notes, fmt.Sprintf("Under %s: %s.", LockName(amendments), describeSides(h, a, b)))
 		}
 	}
+}
+
+// usesInference reports whether the condition looks at an interval or a test.
+func (c *claim) usesInference() bool {
+	return c.condition != nil && slices.ContainsFunc([]string{"low", "high", "p"}, c.condition.Mentions)
 }
 
 func describeSides(h plans.Hypothesis, own, other Tally) string {
@@ -192,38 +274,6 @@ func versus(h plans.Hypothesis, runs []*Run) []*Run {
 	}
 	kept := slices.DeleteFunc(slices.Clone(h.Where), func(e yamlfile.Entry[[]string]) bool { return slices.Contains(h.Versus.Keys(), e.Key) })
 	return selectRuns(runs, slices.Concat(kept, h.Versus))
-}
-
-func (r *Results) judgeGroup(h plans.Hypothesis, f *formula.Formula, own, other []*Run) (verdict, why string, err error) {
-	m := newCounter(r.Measure(h.Measure.Value), r.unitOver(h.Each))
-	a, b := m.tally(own), m.tally(other)
-	why = describeSides(h, a, b)
-	least := a
-	if len(h.Versus) > 0 && b.N < a.N {
-		least = b
-	}
-	failed := m.failedIn(slices.Concat(own, other))
-	p, exact := fisher(a, b)
-	switch {
-	case slices.ContainsFunc(slices.Concat(own, other), func(run *Run) bool { return run.Status == evidence.Pending }):
-		return Undecided, "runs are pending", nil
-	case len(failed) > 0:
-		return Undecided, "the measure could not be applied to " + failed[0].ID, nil
-	case least.N < max(1, h.MinRuns):
-		return Undecided, fmt.Sprintf("%d valid runs, of at least %d needed", least.N, max(1, h.MinRuns)), nil
-	case f.Mentions("numbers") && (a.Numbers == nil || len(h.Versus) > 0 && b.Numbers == nil):
-		return Undecided, "no run gave a number", nil
-	case f.Mentions("p") && !exact:
-		return Undecided, "the table is too large for the exact test", nil
-	case f.Mentions("p"):
-		why += fmt.Sprintf(", p = %.3g", p)
-	}
-	outcomes := slices.Concat(m.Outcomes, f.Texts())
-	holds, err := f.Holds(hypothesisVars(h, newSample(a, outcomes), newSample(b, outcomes), p))
-	if holds {
-		return Holds, why, err
-	}
-	return Fails, why, err
 }
 
 // String gives the counts in a line.

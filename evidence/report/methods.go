@@ -17,7 +17,7 @@ func (p *page) methods(f *facts) (string, error) {
 	var sentences, factors, clients []string
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
 	for _, factor := range p.Plan.Factors.Map {
-		factors = append(factors, fmt.Sprintf("%s (%s)", factor.Key, strings.Join(factor.Value.Names(), ", ")))
+		factors = append(factors, fmt.Sprintf("%s (%s)", factor.Key, describeLevels(factor.Value.Names())))
 	}
 	say("The study “%s” varied %s, in %s of %s, shuffled within each block with seed %s.",
 		p.Plan.Name, list(factors), count(p.Plan.Repetitions.Value, "block"), count(len(p.Plan.Cells()), "cell"), p.Plan.Seed.String())
@@ -46,11 +46,47 @@ func (p *page) methods(f *facts) (string, error) {
 	for _, kind := range p.Total.Caveats.Kinds() {
 		say("%s (caveat %s, in %s).", analysis.CaveatMeaning(kind), kind, count(p.Total.Caveats[kind], "counted run"))
 	}
-	say("Intervals are Wilson 95%% score intervals over the valid runs%s.",
-		choose(p.HasNumbers(), ", except that the mean of a number has Student's 95% interval", ""))
+	sentences = append(sentences, p.statistics()...)
 	say("The last line of the evidence journal has SHA-256 %s.", p.Campaign.Head.Hash)
 	setups, err := describeSetups(p.Plan)
 	return strings.Join(slices.Insert(setups, 0, strings.Join(sentences, " ")), "\n\n"), err
+}
+
+func describeLevels(names []string) string {
+	const most = 20
+	if len(names) > most {
+		return count(len(names), "level")
+	}
+	return strings.Join(names, ", ")
+}
+
+// statistics returns the sentences on the intervals and tests of the page.
+func (p *page) statistics() []string {
+	sentences := []string{"Intervals are Wilson 95% score intervals over the valid runs" +
+		choose(p.HasNumbers(), ", except that the mean of a number has Student's 95% interval.", ".")}
+	if unit := p.Plan.Unit.Value; unit != "" {
+		sentences = append(sentences, fmt.Sprintf("Where runs are pooled over %s, the intervals treat its levels as the independent units: "+
+			"they use the cluster-robust variance, for a share by way of the effective sample size.", unit))
+	}
+	methods, families := map[string]bool{}, map[string]bool{}
+	for _, h := range p.Hypotheses {
+		if h.Family != "" {
+			families[h.Family] = true
+		}
+		for _, c := range h.Contrasts {
+			if c.P != nil {
+				methods[c.Method] = true
+			}
+		}
+	}
+	if len(methods) > 0 {
+		sentences = append(sentences, "The contrasts in hypotheses have two-sided tests and 95% intervals by these methods: "+
+			strings.Join(slices.Sorted(maps.Keys(methods)), "; ")+".")
+	}
+	if len(families) > 0 {
+		sentences = append(sentences, "Holm's method adjusted the p-values within each family of hypotheses ("+list(slices.Sorted(maps.Keys(families)))+").")
+	}
+	return sentences
 }
 
 // reasons says why attempts were invalid.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"html/template"
 	"slices"
 	"strings"
@@ -15,7 +16,8 @@ import (
 type page struct {
 	*analysis.Results
 	Total    analysis.Group
-	Matrices []matrix
+	Matrices []matrix         // pooled over the plan's unit, if it has one
+	ByUnit   []matrix         // of each cell, if the plan has a unit and not too many cells
 	Retried  []analysis.Group // cells that had an invalid attempt
 	Split    []analysis.Group // cells that hold runs of an earlier plan
 	Scores   []*score.Score
@@ -42,6 +44,7 @@ type index struct {
 type indexedRun struct {
 	ID       string   `json:"id"`
 	Cell     string   `json:"cell"`
+	Pool     string   `json:"pool,omitempty"` // the name of its group, pooled over the plan's unit
 	Block    int      `json:"block"`
 	Status   string   `json:"status"`
 	Attempt  int      `json:"attempt"`
@@ -72,8 +75,13 @@ func newPage(r *analysis.Results, masker *mask.Masker) (*page, error) {
 		return nil, err
 	}
 	palette := newPalette(p.Total)
-	for i := range max(len(r.Measures), 1) {
-		p.Matrices = append(p.Matrices, newMatrix(r, cells, i, palette))
+	if p.Matrices, err = newMatrices(r, r.Conditions(), palette); err != nil {
+		return nil, err
+	}
+	if r.Plan.Unit.Value != "" && len(cells) <= mostCellsByUnit {
+		if p.ByUnit, err = newMatrices(r, r.Plan.Factors.Keys(), palette); err != nil {
+			return nil, err
+		}
 	}
 	p.Split = slices.DeleteFunc(slices.Clone(cells), func(g analysis.Group) bool { return len(g.Locks) == 0 })
 	p.Retried = slices.DeleteFunc(cells, func(g analysis.Group) bool { return len(g.Failures) == 0 })
@@ -85,14 +93,28 @@ func newIndex(r *analysis.Results, masker *mask.Masker) index {
 	for _, m := range r.Measures {
 		x.Measures = append(x.Measures, visible(m.Name))
 	}
+	conditions := r.Conditions()
 	for _, run := range r.Runs {
 		outcomes := []string{}
 		for _, m := range r.Measures {
 			outcomes = append(outcomes, clip(masker.String(run.Measures[m.Name]), summaryLength))
 		}
-		x.Runs = append(x.Runs, indexedRun{run.ID, run.Cell, run.Block, run.Status, run.Attempt, run.Attempts, run.Failures, outcomes, run.Caveats})
+		pool := choose(r.Plan.Unit.Value != "", poolName(run.Factors, conditions), "")
+		x.Runs = append(x.Runs, indexedRun{run.ID, run.Cell, pool, run.Block, run.Status, run.Attempt, run.Attempts, run.Failures, outcomes, run.Caveats})
 	}
 	return x
+}
+
+// poolName names the runs that have some levels, whatever their level of the unit.
+func poolName(levels map[string]string, factors []string) string {
+	return cmp.Or(strings.Join(pickLevels(levels, factors), "__"), "all")
+}
+
+func pickLevels(levels map[string]string, factors []string) (picked []string) {
+	for _, factor := range factors {
+		picked = append(picked, levels[factor])
+	}
+	return picked
 }
 
 // InvalidAttempts counts the attempts that failed, whether or not their run went on to a valid one.
@@ -150,6 +172,8 @@ type matrixOutcome struct {
 const (
 	mostColumns = 3
 	colours     = 6
+
+	mostCellsByUnit = 500
 )
 
 // newPalette gives each outcome that occurs one colour, in every measure.
@@ -165,14 +189,22 @@ func newPalette(total analysis.Group) map[string]int {
 	return palette
 }
 
+// newMatrices lays out each measure by some factors.
+func newMatrices(r *analysis.Results, factors []string, palette map[string]int) (matrices []matrix, err error) {
+	groups, err := r.By(factors)
+	for i := range max(len(r.Measures), 1) {
+		matrices = append(matrices, newMatrix(r, factors, groups, i, palette))
+	}
+	return matrices, err
+}
+
 // newMatrix lays out the measure of that index, or only the runs' counts if the plan has none.
-func newMatrix(r *analysis.Results, cells []analysis.Group, measure int, palette map[string]int) matrix {
+func newMatrix(r *analysis.Results, factors []string, cells []analysis.Group, measure int, palette map[string]int) matrix {
 	m := matrix{Measure: analysis.Measure{Name: "Runs"}, Columns: []string{""}}
 	if len(r.Measures) > 0 {
 		m.Measure = r.Measures[measure]
 	}
-	factors := r.Plan.Factors.Keys()
-	for _, factor := range factors[1:] {
+	for _, factor := range factors[min(1, len(factors)):] {
 		if levels, _ := r.Plan.Factors.Get(factor); len(levels.Names()) > 1 && len(levels.Names()) <= mostColumns {
 			m.Across, m.Columns = factor, levels.Names()
 		}
@@ -180,15 +212,13 @@ func newMatrix(r *analysis.Results, cells []analysis.Group, measure int, palette
 	m.Down = slices.DeleteFunc(slices.Clone(factors), func(factor string) bool { return factor == m.Across })
 	rows := map[string]int{}
 	for _, g := range cells {
-		var levels []string
-		for _, factor := range m.Down {
-			levels = append(levels, g.Factors[factor])
-		}
+		levels := pickLevels(g.Factors, m.Down)
 		key := strings.Join(levels, "/")
 		if _, ok := rows[key]; !ok {
 			rows[key], m.Rows = len(m.Rows), append(m.Rows, matrixRow{levels, make([]matrixCell, len(m.Columns))})
 		}
 		cell := matrixCell{Group: g, Level: g.Factors[m.Across]}
+		cell.Name = poolName(g.Factors, factors)
 		if len(r.Measures) > 0 {
 			cell.Outcomes, cell.Measure = outcomes(g.Tallies[measure], palette), choose(measure > 0, m.Name, "")
 		}

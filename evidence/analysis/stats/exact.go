@@ -32,8 +32,8 @@ func Fisher(a, b []int) (p float64, ok bool) {
 	}
 	slices.Sort(columns)
 	paths, ok := partialTables(columns[:len(columns)-2], first, total)
-	left, right := logChooseAll(columns[len(columns)-2]), logChooseAll(columns[len(columns)-1])
-	if !ok || len(paths)*len(left) > maxSteps {
+	left, right := logChooseUpTo(columns[len(columns)-2], first), logChooseUpTo(columns[len(columns)-1], first)
+	if !ok || len(paths)*(columns[len(columns)-2]+1) > maxSteps {
 		return 0, false
 	}
 	const ties = 1e-7 // tables this close in probability are equally likely
@@ -63,7 +63,7 @@ func partialTables(columns []int, first, remaining int) ([]path, bool) {
 		if steps += len(paths) * n; steps > maxSteps {
 			return nil, false
 		}
-		weights, merged := logChooseAll(n), map[[2]int64]path{}
+		weights, merged := logChooseUpTo(n, first), map[[2]int64]path{}
 		for _, from := range paths {
 			for k := max(0, first-from.sum-remaining); k <= min(n, first-from.sum); k++ {
 				to := path{from.sum + k, from.weight + weights[k], from.ways}
@@ -87,8 +87,9 @@ func partialTables(columns []int, first, remaining int) ([]path, bool) {
 
 func logChoose(n, k int) float64 { return combin.LogGeneralizedBinomial(float64(n), float64(k)) }
 
-func logChooseAll(n int) []float64 {
-	row := make([]float64, n+1)
+// logChooseUpTo returns logChoose(n, k) for each k up to most, so that a small first row costs little however large the second.
+func logChooseUpTo(n, most int) []float64 {
+	row := make([]float64, min(n, most)+1)
 	for k := range row {
 		row[k] = logChoose(n, k)
 	}

@@ -73,7 +73,7 @@ function pageAt(at) {
   const find = id => index.runs.find(run => run.id === id);
   if (find(at.run)) return runView([find(at.run), find(at.beside)].filter(Boolean), at);
   if ('runs' in at) return runList('All runs, in the planned order', index.runs);
-  const runs = index.runs.filter(run => run.cell === at.cell);
+  const runs = index.runs.filter(run => run.cell === at.cell || run.pool === at.cell);
   return runList(runs.length > 0 ? spaced(at.cell) : 'This report has no such run or cell', runs);
 }
 
