@@ -38,7 +38,7 @@ func (f *Finding) Add(secrets []string) {
 }
 
 // Terminal reports whether a file, by its name, is a recording or a saved screen.
-func Terminal(name string) bool { return kindOf(name) != plain }
+func Terminal(name string) bool { return kindOf(name) == recording || kindOf(name) == screen }
 
 func kindOf(name string) kind {
 	switch {
@@ -46,11 +46,13 @@ func kindOf(name string) kind {
 		return recording
 	case path.Base(path.Dir(name)) == "screens":
 		return screen
+	case path.Ext(name) == ".patch":
+		return patch
 	}
 	return plain
 }
 
-// Scan searches a file in bounded memory. The name tells recordings and screens from other files.
+// Scan searches a file in bounded memory. The name tells recordings, screens and patches from other files.
 func (m *Masker) Scan(name string, r io.Reader) (Finding, error) {
 	var f Finding
 	err := m.scan(&f, kindOf(name), r, 0)

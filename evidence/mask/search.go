@@ -13,6 +13,7 @@ const (
 	screen
 	recording
 	binary
+	patch
 )
 
 // escapeDepth is how often text can have been quoted inside other text and still be found.
@@ -41,6 +42,9 @@ func (m *Masker) search(text []byte, k kind) *search {
 	case binary:
 		s.layers(file.withoutNUL())
 		s.halves(file)
+	case patch:
+		s.layers(file.side('-', '+'))
+		s.layers(file.side('+', '-'))
 	case screen:
 		s.pieces(file)
 	case recording:

@@ -235,6 +235,21 @@ func (v *view) withoutGaps(drop func(gap []byte) bool) *view {
 	return r.finish()
 }
 
+// side returns one version of the text in a patch: without the signs before its own lines, and without the other's lines.
+func (v *view) side(own, other byte) *view {
+	r, at := v.read(), 0
+	for line := range bytes.Lines(v.text) {
+		switch line[0] {
+		case own:
+			r.replace(at, at+1, nil)
+		case other:
+			r.replace(at, at+len(line), nil)
+		}
+		at += len(line)
+	}
+	return r.finish()
+}
+
 var castEvent = regexp.MustCompile(`^\s*\[\s*[-+.\deE]+\s*,\s*"(\w)"\s*,\s*"`)
 
 // stream returns the data of a recording's events of one type, with gap between one event and the next.
