@@ -32,6 +32,7 @@ type guest interface {
 	steps.Guest
 	collect.Guest
 	diff.Guest
+	lay.Guest
 	health.Guest
 	SetLabel(ctx context.Context, label string) error
 	Skew() time.Duration
@@ -64,7 +65,7 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 	run := steps.New(steps.Config{
 		Guest: g, Stage: a.stage, Recorder: a.recorder, Health: watch, Scale: a.scale(), MaxOutput: min(maxOutput, a.collector.MaxBytes),
 		Progress: a.progress, AfterClientStep: a.collector.CopyRotating,
-		Lay:  func(ctx context.Context, files yamlfile.Map[plans.File]) error { return a.layFiles(ctx, g, files) },
+		Lay:  func(ctx context.Context, files yamlfile.Map[plans.File]) error { return a.layLate(ctx, g, files) },
 		Diff: a.recordChanges,
 	})
 	a.stage.Events = run.Emit
@@ -147,7 +148,11 @@ func (a *attempt) prepare(ctx context.Context, g guest) error {
 	if a.record.Carried, err = a.collector.Carried.Lay(ctx, g); err != nil {
 		return err
 	}
-	if err := a.layFiles(ctx, g, a.spec.Files); err != nil {
+	files, err := a.recorder.Chosen(a.spec.Files)
+	if err != nil {
+		return err
+	}
+	if err := lay.Files(ctx, g, a.worker.plan, files); err != nil {
 		return err
 	}
 	if err := a.stage.LayConfig(ctx); err != nil {
@@ -183,13 +188,13 @@ func (a *attempt) recordChanges(ctx context.Context) error {
 	return a.recorder.Save(evidence.PatchFile, bytes.NewReader(changes.Patch))
 }
 
-// layFiles lays those of some files that this cell gets.
-func (a *attempt) layFiles(ctx context.Context, g guest, files yamlfile.Map[plans.File]) error {
+// layLate lays those of a step's files that this cell gets.
+func (a *attempt) layLate(ctx context.Context, g guest, files yamlfile.Map[plans.File]) error {
 	chosen, err := a.recorder.Chosen(files)
 	if err != nil {
 		return err
 	}
-	return lay.Files(ctx, g, a.worker.plan, chosen)
+	return lay.Late(ctx, g, a.worker.plan, chosen)
 }
 
 // collect brings out the guest's files, and ends the writing of evidence.

@@ -7,6 +7,7 @@ import (
 
 	"termarium/evidence/secrets"
 	"termarium/plans"
+	"termarium/runner/internal/lay"
 	"termarium/runner/internal/model"
 	"termarium/runner/internal/stage"
 	"termarium/vm"
@@ -52,11 +53,16 @@ func (c *campaign) prepareHost(ctx context.Context) (err error) {
 	return err
 }
 
-func libvirtConfig(machine plans.Machine, programs *stage.Programs, uri string, note func(string)) vm.LibvirtConfig {
+func libvirtConfig(plan *plans.Plan, programs *stage.Programs, uri string, note func(string)) (vm.LibvirtConfig, error) {
+	machine := plan.Machine
+	trees, err := lay.Shared(plan)
 	return vm.LibvirtConfig{
 		URI: uri, Domain: machine.Domain, Snapshot: machine.Snapshot, Progress: note,
-		Image: vm.Image{Programs: programs.List(), Packages: machine.Packages, Setup: machine.Setup, CPUs: machine.CPUs, MemoryMiB: int(machine.Memory >> 20)},
-	}
+		Image: vm.Image{
+			Programs: programs.List(), Trees: trees,
+			Packages: machine.Packages, Setup: machine.Setup, CPUs: machine.CPUs, MemoryMiB: int(machine.Memory >> 20),
+		},
+	}, err
 }
 
 func (c *campaign) sandboxed() bool {
@@ -67,7 +73,10 @@ func (c *campaign) openMachine(ctx context.Context, sandbox bool, key string, wo
 	if sandbox {
 		return vm.OpenSandbox(ctx, vm.SandboxConfig{Programs: c.programs.List(), Key: fmt.Sprintf("%s\n%d", key, worker), Owner: c.dir})
 	}
-	config := libvirtConfig(c.plan.Machine, c.programs, c.Connect, c.report.note)
+	config, err := libvirtConfig(c.plan, c.programs, c.Connect, c.report.note)
+	if err != nil {
+		return nil, err
+	}
 	config.Worker = worker
 	config.Owner = c.dir
 	config.Key = key
@@ -83,7 +92,10 @@ func Build(ctx context.Context, plan *plans.Plan, uri, name string, note func(st
 	if err != nil {
 		return vm.Info{}, err
 	}
-	config := libvirtConfig(plan.Machine, programs, uri, note)
+	config, err := libvirtConfig(plan, programs, uri, note)
+	if err != nil {
+		return vm.Info{}, err
+	}
 	config.Name, config.Owner = name, "termarium machine build"
 	machine, err := vm.OpenLibvirt(ctx, config)
 	if err != nil {

@@ -34,3 +34,58 @@ func BenchmarkRestore(b *testing.B) {
 	b.ReportMetric(whole.Seconds()/float64(b.N), "s/restore")
 	b.ReportMetric(whole.Seconds()/bare.Seconds(), "restore/revert")
 }
+
+// benchmarkLay lays 200 MB in 10,000 files, after an attempt that ran a command there. It reports the ratio to `cp -r`
+// of the same files in the same guest. The cost of laying includes all that a restore takes beyond one with no tree.
+func benchmarkLay(b *testing.B, open func(Tree) (with, without Machine), acts map[string]string) {
+	tree := testTree(b, 10_000, 20_000)
+	m, bare := open(tree)
+	timed := func(total *time.Duration, do func()) {
+		began := time.Now()
+		do()
+		*total += time.Since(began)
+	}
+	lay := func() *Guest {
+		g := restore(b, m)
+		require.NoError(b, g.Lay(b.Context(), Work, tree))
+		return g
+	}
+	for name, act := range acts {
+		b.Run(name, func(b *testing.B) {
+			var laid, restored, copied, started time.Duration
+			restore(b, bare)
+			g := lay()
+			for b.Loop() {
+				sh(b, g, act)
+				timed(&laid, func() { g = lay() })
+				timed(&restored, func() { restore(b, bare) })
+			}
+			sh(b, g, "cat */*/* >/dev/null") // so that cp reads from memory
+			timed(&started, func() { sh(b, g, "true") })
+			timed(&copied, func() { sh(b, g, "cp -r . ~/copy") })
+			lay()
+			each := (laid - restored).Seconds() / float64(b.N)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(each, "s/lay")
+			b.ReportMetric((copied - started).Seconds(), "s/cp")
+			b.ReportMetric(each/(copied-started).Seconds(), "lay/cp")
+		})
+	}
+}
+
+const editTen = "for i in 0 1 2 3 4 5 6 7 8 9; do echo x >>d$i/e0/f0; echo x >d$i/new; done"
+
+func BenchmarkSandboxLay(b *testing.B) {
+	privateCache(b)
+	benchmarkLay(b, func(Tree) (_, _ Machine) { return openSandbox(b, ""), openSandbox(b, "") },
+		map[string]string{"ten edited": editTen, "all read": "cat */*/* >/dev/null"})
+}
+
+func BenchmarkGuestLay(b *testing.B) {
+	benchmarkLay(b, func(tree Tree) (_, _ Machine) {
+		with, without := builtConfig(b), builtConfig(b)
+		with.Image.Trees = []Tree{tree}
+		without.Worker = 1
+		return openLibvirt(b, with), openLibvirt(b, without)
+	}, map[string]string{"ten edited": editTen})
+}

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"termarium/vm/internal/host"
@@ -66,9 +67,17 @@ func build(ctx context.Context, img Image, progress func(string)) (string, Info,
 		content = append(content, filepath.Base(filepath.Dir(d.Path)))
 	}
 	info.Image, info.Snapshot = host.Digest(content...), cleanSnapshot
-	dir, err := host.Once(ctx, "images", host.Digest(info.Image, parts, parts.Stamp(), virt.Identity()), progress, func(dir string) error {
+	trees := img.treesToStore()
+	stored, err := digestTrees(trees)
+	if err != nil {
+		return "", Info{}, err
+	}
+	dir, err := host.Once(ctx, "images", host.Digest(info.Image, stored, parts, parts.Stamp(), virt.Identity()), progress, func(dir string) error {
+		if len(trees) > 0 {
+			progress("Copying the plan's large folders into the guest, once.")
+		}
 		progress(fmt.Sprintf("Booting the guest (%s) and taking its clean snapshot.", info.Accelerator))
-		return bootOnce(ctx, dir, parts, img.Setup)
+		return bootOnce(ctx, dir, parts, trees, img.Setup)
 	})
 	return dir, info, err
 }
@@ -103,8 +112,9 @@ func buildParts(ctx context.Context, img Image, progress func(string)) (image.Gu
 	return parts, err
 }
 
-// bootOnce boots a guest under a daemon of its own, runs the set-up commands, and saves the snapshot in dir.
-func bootOnce(ctx context.Context, dir string, parts image.Guest, setup []string) (err error) {
+// bootOnce boots a guest under a daemon of its own, stores the trees, runs the set-up commands, and saves the
+// snapshot in dir.
+func bootOnce(ctx context.Context, dir string, parts image.Guest, trees []Tree, setup []string) (err error) {
 	overlay := filepath.Join(dir, overlayFile)
 	if err := host.Run(ctx, exec.Command(virt.QEMUImg.Name, "create", "-f", "qcow2", "-F", "raw", "-b", parts.Base.Root(), overlay)); err != nil {
 		return err
@@ -125,12 +135,22 @@ func bootOnce(ctx context.Context, dir string, parts image.Guest, setup []string
 	if err != nil {
 		return err
 	}
-	if err := d.Start(ctx); err != nil {
-		return err
+	if len(trees) > 0 {
+		// They get a boot of their own. Else the snapshot would hold them in its memory too, for each restore to load.
+		g, err := boot(ctx, d, place)
+		if err != nil {
+			return err
+		}
+		err = g.storeTrees(ctx, trees)
+		g.Close()
+		if err := errors.Join(err, d.Stop(ctx)); err != nil {
+			return err
+		}
+		setup = append(slices.Clone(setup), "du -s "+storeDir) // their inodes are worth holding there
 	}
-	g, err := greet(ctx, d.Dial, bootTimeout)
+	g, err := boot(ctx, d, place)
 	if err != nil {
-		return fmt.Errorf("the guest did not boot: %w\nThe end of its console:\n%s\n`termarium machine doctor` checks the host", err, host.FileTail(place.console()))
+		return err
 	}
 	if err := finishGuest(ctx, g, d, setup, cleanSnapshot, ""); err != nil {
 		return err
@@ -141,6 +161,17 @@ func bootOnce(ctx context.Context, dir string, parts image.Guest, setup []string
 	}
 	text, err := snapshots[cleanSnapshot].Marshal()
 	return errors.Join(err, d.Stop(ctx), os.WriteFile(filepath.Join(dir, snapshotFile), []byte(text), 0o600))
+}
+
+func boot(ctx context.Context, d virt.Domain, place place) (*Guest, error) {
+	if err := d.Start(ctx); err != nil {
+		return nil, err
+	}
+	g, err := greet(ctx, d.Dial, bootTimeout)
+	if err != nil {
+		return nil, fmt.Errorf("the guest did not boot: %w\nThe end of its console:\n%s\n`termarium machine doctor` checks the host", err, host.FileTail(place.console()))
+	}
+	return g, nil
 }
 
 // finishGuest runs commands as root, closes the guest, and takes a snapshot in which the agent waits for a host.

@@ -18,6 +18,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/hashicorp/yamux"
 
+	"termarium/vm/internal/stamp"
 	"termarium/vm/internal/virt"
 	"termarium/vm/internal/wire"
 )
@@ -31,6 +32,12 @@ type Guest struct {
 	labelFile string       // on the host, where the agent has no place that the subject cannot write
 	folder    string       // on the host, holds the guest's files; empty if that is not known
 	domain    *virt.Domain // nil for a sandbox
+
+	// layKept lays a tree that the machine keeps ready. It is nil if the machine keeps none.
+	layKept func(ctx context.Context, at string, t Tree) error
+	used    atomic.Bool                 // a command has been started
+	laying  sync.Mutex                  // guards aliases, and a sandbox's working copies
+	aliases map[stamp.Stamp]stamp.Stamp // from a laid file's stamp to the first that it had with that content
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced when a flow advances
@@ -250,7 +257,7 @@ func (g *Guest) WriteFile(ctx context.Context, name string, data []byte, mode fs
 
 // MkdirAll makes a folder and its parents, as the user.
 func (g *Guest) MkdirAll(ctx context.Context, name string) error {
-	if err := g.call(ctx, wire.OpFolder, guestPath(name), nil); err != nil {
+	if err := g.sendItems(ctx, wire.OpLay, guestPath(name), []TreeItem{{Mode: fs.ModeDir}}); err != nil {
 		return fmt.Errorf("making the folder %s in the guest: %w", name, err)
 	}
 	return nil
@@ -259,7 +266,7 @@ func (g *Guest) MkdirAll(ctx context.Context, name string) error {
 // Symlink makes name a symbolic link as the user, in place of any file there, and makes its parent folders. The target
 // is kept as it is written, and need not exist.
 func (g *Guest) Symlink(ctx context.Context, target, name string) error {
-	if err := g.call(ctx, wire.OpLink, wire.Link{Path: guestPath(name), Target: target}, nil); err != nil {
+	if err := g.sendItems(ctx, wire.OpLay, guestPath(name), []TreeItem{{Mode: fs.ModeSymlink, Target: target}}); err != nil {
 		return fmt.Errorf("making the link %s in the guest: %w", name, err)
 	}
 	return nil

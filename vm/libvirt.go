@@ -37,6 +37,7 @@ type LibvirtConfig struct {
 // Image is what goes into a guest. An adopted domain takes only Programs.
 type Image struct {
 	Programs  []Program `json:"-"`
+	Trees     []Tree    `json:"-"`                    // to keep ready for Lay, the most used first; small ones are left out
 	Packages  []string  `json:"packages,omitempty"`   // from Debian
 	Setup     []string  `json:"setup,omitempty"`      // shell commands that root runs before the snapshot, with no network
 	CPUs      int       `json:"cpus,omitempty"`       // if zero, 2 under KVM and 1 under emulation
@@ -161,6 +162,7 @@ func (m *libvirtMachine) revert(ctx context.Context) (*Guest, error) {
 	g.domain = new(m.domain)
 	if b, ok := m.source.(*built); ok {
 		g.folder = filepath.Dir(b.disk)
+		g.layKept = g.layStored
 	}
 	return g, nil
 }

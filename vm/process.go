@@ -20,7 +20,7 @@ type Command struct {
 	Args []string // Args[0] is looked up in the command's own PATH
 	// Env holds NAME=VALUE pairs. They add to or replace HOME, USER, LOGNAME, SHELL, PATH, LANG and, on a terminal, TERM.
 	Env []string
-	Dir string // Work if empty
+	Dir string // Work if empty; an empty folder stands in for a Work that is gone or locked
 	// With Rows above 0 the command runs on a terminal of this size. Otherwise its input is empty, and its output and
 	// errors are merged.
 	Rows, Cols int
@@ -70,6 +70,7 @@ func (g *Guest) Start(ctx context.Context, cmd Command) (*Process, error) {
 }
 
 func (g *Guest) start(ctx context.Context, cmd wire.Command) (*Process, error) {
+	g.used.Store(true)
 	var info wire.Flow
 	p := &Process{done: make(chan struct{})}
 	err := g.do(ctx, exchange{op: wire.OpStart, arg: cmd, result: &info, keep: true, then: func(s *yamux.Stream) error {

@@ -74,6 +74,7 @@ func resolve(config *LibvirtConfig) (opener, error) {
 		return nil, inputErrorf("the built guest %s has only the snapshot %q, not %q", config.Domain, cleanSnapshot, config.Snapshot)
 	}
 	r.Recipe.Programs = config.Image.Programs
+	r.Recipe.Trees = config.Image.Trees
 	config.Image = *r.Recipe
 	return openBuilt, nil
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"termarium/vm/internal/host"
+	"termarium/vm/internal/stamp"
 	"termarium/vm/internal/wire"
 )
 
@@ -53,6 +54,7 @@ type sandbox struct {
 	lock     *flock.Flock
 	stop     func() // ends the running guest
 	used     bool
+	trees    workingCopies
 }
 
 // OpenSandbox prepares a sandbox: fresh namespaces, a fresh home, loopback only, and the host's /usr read-only.
@@ -73,6 +75,7 @@ func OpenSandbox(ctx context.Context, config SandboxConfig) (Machine, error) {
 		config.Key = rand.Text()
 	}
 	s.dir = filepath.Join(cache, host.Digest(config.Key))
+	s.trees = workingCopies{dir: s.path("trees"), root: s.path("root")}
 	if s.lock, err = host.Lock(s.dir+".lock", cmp.Or(config.Owner, config.Key)); err != nil {
 		return nil, refusal("the sandbox", err)
 	}
@@ -168,6 +171,9 @@ func (s *sandbox) wipe() error {
 	if err := os.RemoveAll(s.path("label")); err != nil {
 		return err
 	}
+	if err := s.trees.takeBack(); err != nil {
+		return err
+	}
 	return host.RemoveAll(s.path("root"))
 }
 
@@ -180,7 +186,17 @@ func (s *sandbox) Restore(ctx context.Context) (*Guest, error) {
 			return nil, err
 		}
 	}
-	return s.start(ctx)
+	g, err := s.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	g.aliases = map[stamp.Stamp]stamp.Stamp{}
+	g.layKept = func(ctx context.Context, at string, t Tree) error {
+		g.laying.Lock()
+		defer g.laying.Unlock()
+		return s.trees.lay(ctx, at, t, g.aliases)
+	}
+	return g, nil
 }
 
 func (s *sandbox) Recover(ctx context.Context) (*Guest, error) {
@@ -216,7 +232,9 @@ func (s *sandbox) start(ctx context.Context) (*Guest, error) {
 		conn.Close()
 		timer := time.AfterFunc(grace, func() { _ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL) })
 		_ = cmd.Wait()
-		timer.Stop()
+		if !timer.Stop() { // processes may outlive a killed bwrap for a moment, and still write
+			s.trees.copies = nil
+		}
 		s.stop = func() {}
 	}
 	greeting, cancel := context.WithTimeout(ctx, wire.Silence)

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,8 +32,8 @@ type File struct {
 	stamp stamp.Stamp
 }
 
-// Untouched reports whether nothing has written to a regular file since an earlier survey of the same path on the same
-// machine, even one before a restore. Where the file system cannot tell, it reports false.
+// Untouched reports whether a regular file is known, without reading it, to be as it was in an earlier survey of the
+// same path on the same machine, even one before a restore.
 func (f File) Untouched(since File) bool { return f == since && f.stamp != stamp.Stamp{} }
 
 // Survey is the state of some folders. All its paths are absolute.
@@ -55,6 +56,7 @@ func (g *Guest) Survey(ctx context.Context, roots []string) (Survey, error) {
 				return err
 			}
 			for _, found := range batch {
+				found.Stamp = g.firstStamp(found.Stamp)
 				if err := s.add(found); err != nil {
 					return err
 				}
@@ -65,6 +67,13 @@ func (g *Guest) Survey(ctx context.Context, roots []string) (Survey, error) {
 		return Survey{}, fmt.Errorf("listing files in the guest: %w", err)
 	}
 	return s, nil
+}
+
+// firstStamp makes a file that was mended after the last attempt look untouched, since its content is the same.
+func (g *Guest) firstStamp(now stamp.Stamp) stamp.Stamp {
+	g.laying.Lock()
+	defer g.laying.Unlock()
+	return cmp.Or(g.aliases[now], now)
 }
 
 func (s *Survey) add(found wire.Surveyed) error {

@@ -2,11 +2,13 @@
 package lay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"termarium/clients/yamlfile"
@@ -16,35 +18,31 @@ import (
 
 // Guest is the part of a *vm.Guest that laying needs.
 type Guest interface {
-	WriteFile(ctx context.Context, name string, data []byte, mode fs.FileMode) error
-	MkdirAll(ctx context.Context, name string) error
-	Symlink(ctx context.Context, target, name string) error
+	Lay(ctx context.Context, at string, tree vm.Tree) error
+	Clear(ctx context.Context, at string, tree vm.Tree) error
 }
 
-// Files lays the files in the order written. A later one takes the place of an earlier file or link at the same path.
+// Files lays the files in a clean guest, in the order written. A later one takes the place of an earlier file or link at
+// the same path.
 func Files(ctx context.Context, guest Guest, plan *plans.Plan, files yamlfile.Map[plans.File]) error {
-	trees := make([]plans.Tree, len(files))
-	lastFile := map[string]int{} // by guest path, the last entry that writes a file there
-	for i, e := range files {
-		if e.Value.From == "" {
-			lastFile[guestPath(e.Key, ".")] = i
-			continue
+	return eachTree(plan, files, func(at string, tree vm.Tree) error { return guest.Lay(ctx, at, tree) })
+}
+
+// Late lays the files in a guest that the subject has had. Each takes the place of whatever is in its way.
+func Late(ctx context.Context, guest Guest, plan *plans.Plan, files yamlfile.Map[plans.File]) error {
+	return eachTree(plan, files, func(at string, tree vm.Tree) error {
+		if err := guest.Clear(ctx, at, tree); err != nil {
+			return err
 		}
-		var err error
-		if trees[i], err = plan.Tree(e.Value.From); err != nil {
-			return fmt.Errorf("%s: lay %s: %w", e.Pos, e.Key, err)
-		}
-		for _, input := range trees[i].Files {
-			lastFile[guestPath(e.Key, input.Rel)] = i
-		}
-	}
-	for i, e := range files {
-		var err error
-		if e.Value.From == "" {
-			err = layText(ctx, guest, e.Key, e.Value)
-		} else {
-			replaced := func(name string) bool { return lastFile[name] > i }
-			err = layTree(ctx, guest, e.Key, trees[i], e.Value.Executable, replaced)
+		return guest.Lay(ctx, at, vm.Tree{Items: tree.Items})
+	})
+}
+
+func eachTree(plan *plans.Plan, files yamlfile.Map[plans.File], lay func(at string, tree vm.Tree) error) error {
+	for _, e := range files {
+		tree, err := treeOf(plan, e.Value)
+		if err == nil {
+			err = lay(Path(e.Key), tree)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: lay %s: %w", e.Pos, e.Key, err)
@@ -53,51 +51,68 @@ func Files(ctx context.Context, guest Guest, plan *plans.Plan, files yamlfile.Ma
 	return nil
 }
 
-func layText(ctx context.Context, guest Guest, to string, file plans.File) error {
-	var data []byte
-	if file.Text != nil {
-		data = []byte(*file.Text)
+// Shared returns the trees that the most cells start with, for a guest's snapshot. It has none that is laid late.
+func Shared(plan *plans.Plan) ([]vm.Tree, error) {
+	const most = 64
+	cells := map[plans.File]int{}
+	for spec, err := range plan.Specs() {
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range spec.Files {
+			if e.Value.From != "" {
+				cells[plans.File{From: e.Value.From, Executable: e.Value.Executable}]++
+			}
+		}
 	}
-	return guest.WriteFile(ctx, to, data, fileMode(file.Executable))
+	files := slices.SortedFunc(maps.Keys(cells), func(a, b plans.File) int {
+		return cmp.Or(cmp.Compare(cells[b], cells[a]), cmp.Compare(treeName(a), treeName(b)))
+	})
+	var trees []vm.Tree
+	for _, file := range files[:min(len(files), most)] {
+		tree, err := treeOf(plan, file)
+		if err != nil {
+			return nil, err
+		}
+		trees = append(trees, tree)
+	}
+	return trees, nil
 }
 
-// layTree leaves out a link that a later file replaces, since writing that file would change the link's target instead.
-func layTree(ctx context.Context, guest Guest, to string, tree plans.Tree, executable bool, replaced func(name string) bool) error {
-	for _, input := range tree.Files {
-		data, err := os.ReadFile(input.Path)
-		if err != nil {
-			return err
+// treeName stands for one content, since a machine serves one plan.
+func treeName(file plans.File) string { return fmt.Sprintf("%t %s", file.Executable, file.From) }
+
+func treeOf(plan *plans.Plan, file plans.File) (vm.Tree, error) {
+	if file.From == "" {
+		item := vm.TreeItem{Path: ".", Mode: fileMode(file.Executable)}
+		if file.Text != nil {
+			item.Data = []byte(*file.Text)
 		}
-		if err := guest.WriteFile(ctx, guestPath(to, input.Rel), data, fileMode(executable || input.Executable)); err != nil {
-			return err
-		}
+		return vm.Tree{Items: []vm.TreeItem{item}}, nil
 	}
-	for _, folder := range tree.Folders {
-		if err := guest.MkdirAll(ctx, guestPath(to, folder)); err != nil {
-			return err
-		}
+	inputs, err := plan.Tree(file.From)
+	if err != nil {
+		return vm.Tree{}, err
 	}
-	for _, link := range tree.Links {
-		name := guestPath(to, link.Path)
-		if replaced(name) {
-			continue
-		}
-		if err := guest.Symlink(ctx, link.Target, name); err != nil {
-			return err
-		}
+	items := make([]vm.TreeItem, 0, len(inputs.Files)+len(inputs.Folders)+len(inputs.Links))
+	for _, input := range inputs.Files {
+		items = append(items, vm.TreeItem{Path: input.Rel, Mode: fileMode(file.Executable || input.Executable), Source: input.Path})
 	}
-	return nil
+	for _, folder := range inputs.Folders {
+		items = append(items, vm.TreeItem{Path: folder, Mode: fs.ModeDir})
+	}
+	for _, link := range inputs.Links {
+		items = append(items, vm.TreeItem{Path: link.Path, Mode: fs.ModeSymlink, Target: link.Target})
+	}
+	return vm.Tree{Name: treeName(file), Items: items}, nil
 }
 
 // Path returns the absolute path that a path of the plan stands for.
-func Path(name string) string { return guestPath(name, ".") }
-
-// guestPath returns the absolute path of rel below a path of the plan.
-func guestPath(to, rel string) string {
-	if rest, ok := strings.CutPrefix(to, "~"); ok {
-		to = vm.Home + rest
+func Path(name string) string {
+	if rest, ok := strings.CutPrefix(name, "~"); ok {
+		name = vm.Home + rest
 	}
-	return path.Join(to, rel)
+	return path.Clean(name)
 }
 
 func fileMode(executable bool) fs.FileMode {

@@ -2,17 +2,17 @@ package stage
 
 import (
 	"context"
+	"io/fs"
 	"net"
 
 	"termarium/driver"
 	"termarium/runner/internal/lab"
-	"termarium/runner/internal/lay"
 	"termarium/vm"
 )
 
 // Guest is the part of a guest that a stage is set in.
 type Guest interface {
-	lay.Guest
+	WriteFile(ctx context.Context, name string, data []byte, mode fs.FileMode) error
 	ReadFile(ctx context.Context, name string) ([]byte, error)
 	Forward(ctx context.Context, port int, handler func(net.Conn)) error
 	OnRelay(handler func(lab.Conn))

@@ -18,14 +18,17 @@ type lentMode struct {
 	mode uint32 // the one to restore
 }
 
-// open follows no link.
+// open follows no link, and leaves the time of access as it is where the agent may.
 func (a *access) open(name string, flags int) (*os.File, error) {
-	file, err := open(name, flags)
-	if !errors.Is(err, unix.EACCES) {
-		return file, err
+	file, err := open(name, flags|unix.O_NOATIME)
+	if errors.Is(err, unix.EACCES) {
+		a.lend(name)
+		file, err = open(name, flags|unix.O_NOATIME)
 	}
-	a.lend(name)
-	return open(name, flags)
+	if errors.Is(err, unix.EPERM) {
+		return open(name, flags)
+	}
+	return file, err
 }
 
 // lend makes a file readable, and the folders on the way to it. What it cannot do shows when the file is opened.

@@ -51,30 +51,18 @@ func (a *agent) writeFile(arg wire.File, stream *yamux.Stream) (any, func(), err
 		if err := os.MkdirAll(filepath.Dir(arg.Path), 0o755); err != nil {
 			return err
 		}
-		file, err := openRegular(arg.Path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(file, body)
-		return errors.Join(err, file.Chmod(fs.FileMode(arg.Mode).Perm()), file.Close())
+		return writeRegular(arg.Path, fs.FileMode(arg.Mode), body)
 	})
 	return none{}, nil, err
 }
 
-func (a *agent) makeFolder(path string) error {
-	return a.asUser(func() error { return os.MkdirAll(path, 0o755) })
-}
-
-func (a *agent) makeLink(link wire.Link) error {
-	return a.asUser(func() error {
-		if err := os.MkdirAll(filepath.Dir(link.Path), 0o755); err != nil {
-			return err
-		}
-		if err := os.Remove(link.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return os.Symlink(link.Target, link.Path)
-	})
+func writeRegular(path string, mode fs.FileMode, content io.Reader) error {
+	file, err := openRegular(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Chmod(mode.Perm()), file.Close())
 }
 
 func (a *agent) readFile(arg wire.File, stream *yamux.Stream) (any, func(), error) {

@@ -16,6 +16,9 @@ import (
 )
 
 func (s *session) start(cmd wire.Command, stream *yamux.Stream) (any, func(), error) {
+	if cmd.Dir == wire.Work {
+		cmd.Dir = s.workOrEmpty()
+	}
 	if info, err := os.Stat(cmd.Dir); err != nil || !info.IsDir() {
 		return nil, nil, fmt.Errorf("the folder %s does not exist in the guest", cmd.Dir)
 	}
@@ -49,6 +52,21 @@ func (s *session) start(cmd wire.Command, stream *yamux.Stream) (any, func(), er
 	}
 	s.add(f)
 	return f.Flow, func() { f.pump(stream) }, nil
+}
+
+// workOrEmpty returns the work folder. If the subject has removed or locked that, it returns an empty folder instead: a
+// command must still start, and must find the work folder as the subject left it.
+func (a *agent) workOrEmpty() string {
+	dir := "/"
+	_ = a.asUser(func() error { // a failure leaves the root folder
+		if _, err := os.Stat(wire.Work + "/."); err == nil {
+			dir = wire.Work
+		} else if empty, err := os.MkdirTemp("/tmp", "no-work-"); err == nil {
+			dir = empty
+		}
+		return nil
+	})
+	return dir
 }
 
 // notFound is a missing program. It matches fs.ErrNotExist.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"time"
 )
 
@@ -43,8 +44,9 @@ const (
 	OpSetLabel Op = "set-label" // string
 	OpLabel    Op = "label"     // none, string
 	OpWrite    Op = "write"     // File, then a body
-	OpFolder   Op = "folder"    // path
-	OpLink     Op = "link"      // Link
+	OpLay      Op = "lay"       // none, then a body of Items, with a body after each file
+	OpClear    Op = "clear"     // none, then a body of Items
+	OpGraft    Op = "graft"     // Graft
 	OpRead     Op = "read"      // File; a body follows the reply
 	OpStart    Op = "start"     // Command, Flow; the stream then carries the terminal
 	OpWait     Op = "wait"      // flow id, exit status
@@ -91,8 +93,15 @@ type File struct {
 	Mode uint32
 }
 
-// Link is a symbolic link to make.
-type Link struct{ Path, Target string }
+// Item is a file, a link or a folder to lay. One with no path ends a list.
+type Item struct {
+	Path   string
+	Mode   fs.FileMode
+	Target string `json:",omitempty"`
+}
+
+// Graft is a folder to move into its place.
+type Graft struct{ From, To string }
 
 // Command is a process to start.
 type Command struct {
