@@ -13,6 +13,7 @@ func TestEachAttemptStartsAlikeInAGuest(t *testing.T) {
 	config, tree := builtConfig(t), testTree(t, 100, 10)
 	config.Image.Trees = []Tree{tree}
 	m := openLibvirt(t, config)
+	conformToLaying(t, m)
 	checkEachAttemptStartsAlike(t, m, tree, vandalism[1:3])
 
 	g := restore(t, m)

@@ -15,10 +15,16 @@ import (
 	"termarium/vm/internal/stamp"
 )
 
-func init() {
-	conformance["files laid late"] = testLate
-	conformance["no work folder"] = testNoWork
-	conformance["survey"] = testSurvey
+// conformToLaying is apart from conform, so that only the long tests do it in a guest.
+func conformToLaying(t *testing.T, m Machine) {
+	for name, test := range map[string]func(*testing.T, *Guest){"late": testLate, "no work folder": testNoWork, "survey": testSurvey} {
+		t.Run(name, func(t *testing.T) { test(t, restore(t, m)) })
+	}
+}
+
+func TestLayingInASandbox(t *testing.T) {
+	privateCache(t)
+	conformToLaying(t, openSandbox(t, ""))
 }
 
 // testTree has files of one size, in folders of 20, and a link and an empty folder.
@@ -38,7 +44,7 @@ func testTree(t testing.TB, files, size int) Tree {
 	return tree
 }
 
-func testLate(t *testing.T, _ Machine, g *Guest) {
+func testLate(t *testing.T, g *Guest) {
 	tree := Tree{Items: []TreeItem{{Path: "in/check", Mode: 0o755, Data: []byte("ours")}, {Path: "link", Mode: fs.ModeSymlink, Target: "in"}}}
 	for i, left := range []string{
 		"ln -s ../decoy t", "mkfifo t", "mkdir t; ln -s ../../decoy t/in", "mkdir t; touch t/in; chmod 0 t .",
@@ -62,14 +68,14 @@ func testLate(t *testing.T, _ Machine, g *Guest) {
 	require.ErrorContains(t, g.Lay(t.Context(), "/usr/x", testTree(t, 20, 100_000)), "/usr/x")
 }
 
-func testNoWork(t *testing.T, _ Machine, g *Guest) {
+func testNoWork(t *testing.T, g *Guest) {
 	sh(t, g, "touch x; chmod 0 .")
 	assert.Equal(t, "0", sh(t, g, "ls -A; touch made; stat -c %a ~/work; chmod 700 ~/work"))
 	sh(t, g, "test -f x; rm -r ~/work")
 	sh(t, g, `test -z "$(ls -A)" && ! test -e ~/work`)
 }
 
-func testSurvey(t *testing.T, _ Machine, g *Guest) {
+func testSurvey(t *testing.T, g *Guest) {
 	survey := func() map[string]File {
 		s, err := g.Survey(t.Context(), []string{Work})
 		require.NoError(t, err)
