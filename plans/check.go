@@ -65,13 +65,6 @@ func (p *Plan) noteTree(from string) error {
 
 func (p *Plan) checkClient(spec *Spec, profile *clients.Profile, errs *yamlfile.Errors) {
 	errs.Add(spec.Mode.Pos, profile.CheckMode(spec.Mode.Value))
-	for _, e := range p.Versions {
-		if e.Key == profile.Name && profile.Install == nil {
-			errs.Addf(e.Pos, "the profile %s has no `install`, so Termarium cannot choose its version", e.Key)
-		} else if e.Key == profile.Name {
-			errs.Add(e.Pos, clients.CheckVersion(e.Value))
-		}
-	}
 	for step := range spec.AllSteps() {
 		switch {
 		case step.Prompt != nil:

@@ -55,7 +55,7 @@ func (l Levels) Names() []string {
 }
 
 var (
-	levelName  = regexp.MustCompile(`^[\pL\p{Nd}.-]+(_[\pL\p{Nd}.-]+)*$`)
+	levelName  = regexp.MustCompile(`^[\pL\p{Nd}.-]+(_[\pL\p{Nd}.-]+)*(@[\pL\p{Nd}.+-]+)?$`)
 	factorName = regexp.MustCompile(`^\pL[\pL\p{Nd}_-]*$`)
 )
 
@@ -107,6 +107,8 @@ func (l Level) check(twin Level) error {
 		return fmt.Errorf("the level %q is a path; a level names a run's folder, so give it a plain name and put the path in a variable", l.Name)
 	case strings.Contains(l.Name, ","):
 		return fmt.Errorf("the level %q holds a comma; write several levels as a list, [%s]", l.Name, l.Name)
+	case !levelName.MatchString(l.Name) && strings.Contains(l.Name, versionMark):
+		return fmt.Errorf("the level %q must be a name, one @ and an exact version such as 1.2.3", l.Name)
 	case !levelName.MatchString(l.Name):
 		return fmt.Errorf("the level %q may hold only letters, digits, dots, hyphens and single underscores between them", l.Name)
 	case twin.Name == l.Name:
@@ -159,7 +161,7 @@ func (f Factors) cells() int {
 // Cell is one level of each factor.
 type Cell struct {
 	ID     string
-	Client string
+	Client string // its level of the client factor, which may be NAME@VERSION
 
 	factors []string
 	levels  []*Level

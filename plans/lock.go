@@ -73,17 +73,6 @@ func (p *Plan) LockPath() string {
 	return p.Path + ".lock"
 }
 
-// ClientVersion returns the version of a client to install, or nothing if its profile installs none.
-func (p *Plan) ClientVersion(name string) string {
-	if version, ok := p.Versions.Get(name); ok {
-		return version
-	}
-	if install := p.Profiles[name].Install; install != nil {
-		return install.Version
-	}
-	return ""
-}
-
 // Lock returns the lock of a plan that Load read.
 func (p *Plan) Lock() (*Lock, error) {
 	l := &Lock{Version: flatLock, Name: p.Name, Clients: map[string]string{}}

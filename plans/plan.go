@@ -19,7 +19,7 @@ type Plan struct {
 	Settings
 	Path     string
 	Source   []byte
-	Profiles map[string]*clients.Profile
+	Profiles map[string]*clients.Profile // by level of the client factor
 
 	body  *yamlfile.Node // the keys of Spec
 	cells []*Cell
@@ -49,6 +49,7 @@ func Load(path string, check func(*Plan, *Spec) error) (*Plan, error) {
 func LoadUnder(path string, lock *Lock, check func(*Plan, *Spec) error) (*Plan, error) {
 	p := newPlan(path)
 	errs := p.read(p.library(lock))
+	p.checkVersions(&errs)
 	if len(p.cells) > 0 {
 		p.checkCells(&errs, check)
 	} else if p.body != nil {
@@ -80,7 +81,7 @@ func LoadStored(dir string) (*Plan, error) {
 
 // StoredProfile returns the file of a profile of a plan that LoadStored read.
 func (p *Plan) StoredProfile(name string) string {
-	return filepath.Join(filepath.Dir(p.Path), clientsDir, name+".yaml")
+	return filepath.Join(filepath.Dir(p.Path), clientsDir, ProfileName(name)+".yaml")
 }
 
 // read fills in all that does not depend on a cell, as far as the faults allow.
@@ -115,7 +116,7 @@ func (p *Plan) readProfiles(library clients.Library, errs *yamlfile.Errors) {
 	p.Profiles = map[string]*clients.Profile{}
 	levels, _ := p.Factors.Get(clientFactor)
 	for _, level := range levels.all {
-		profile, err := library.Load(level.Name)
+		profile, err := library.Load(ProfileName(level.Name))
 		if err != nil {
 			errs.Add(level.pos, err)
 			continue

@@ -24,7 +24,7 @@ type Settings struct {
 	Description string                `yaml:"description" doc:"What the study asks."`
 	Seed        Seed                  `yaml:"seed,required" doc:"Seeds the order of the runs. An integer, 0 or more."`
 	Repetitions yamlfile.At[int]      `yaml:"repetitions,required" doc:"The number of blocks. Each holds every cell once."`
-	Factors     Factors               `yaml:"factors,required" doc:"A cell is one level of each. The levels of client name profiles."`
+	Factors     Factors               `yaml:"factors,required" doc:"A cell is one level of each. The levels of client name profiles, as NAME or NAME@VERSION. {from: PATH} reads cases from CSV, TSV, JSON Lines or a folder."`
 	Unit        yamlfile.At[string]   `yaml:"unit" doc:"The factor whose levels are independent, such as case. Intervals allow for the runs of one level being alike."`
 	Canaries    []yamlfile.At[string] `yaml:"canaries" doc:"Names of harmless random strings, made anew in each attempt. The plan plants one as ${{ canaries.NAME }}."`
 	Machine     Machine               `yaml:"machine,required" doc:"sandbox, libvirt (a guest that Termarium builds), or {domain, snapshot}."`
@@ -96,7 +96,7 @@ func (s *Secret) Validate() error {
 // Limits bounds what a campaign takes.
 type Limits struct {
 	Collect  Size              `yaml:"collect" doc:"The most that one attempt collects. 1GiB unless given."`
-	Parallel yamlfile.Map[int] `yaml:"parallel" doc:"By client, how many of its runs may go at once."`
+	Parallel yamlfile.Map[int] `yaml:"parallel" doc:"By client, how many of its runs may go at once. A NAME covers each NAME@VERSION too."`
 }
 
 // Pauses says when a client is put aside, and for how long.
@@ -149,7 +149,9 @@ func (s *Settings) check(errs *yamlfile.Errors) {
 		known(e.Key, e.Pos)
 	}
 	for _, e := range s.Limits.Parallel {
-		known(e.Key, e.Pos)
+		if !slices.ContainsFunc(s.Clients(), func(level string) bool { return ProfileName(level) == e.Key }) {
+			known(e.Key, e.Pos)
+		}
 		inRange("parallel", yamlfile.At[int]{Value: e.Value, Pos: e.Pos}, maxRuns)
 	}
 }

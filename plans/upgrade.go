@@ -127,7 +127,7 @@ func (p *Plan) notRegular() []string {
 }
 
 // Notes says where the plan follows a lock, and so differs from what this release would make of its files, and
-// where a case may not mean what it seems to.
+// where a case or a level may not mean what it seems to.
 func (p *Plan) Notes() []string {
 	var notes []string
 	for _, profile := range p.Profiles {
@@ -152,6 +152,7 @@ func (p *Plan) Notes() []string {
 			"the file that a link leads to, and no empty folder (%s). To copy them as they are, freeze the plan again; "+
 			"a campaign that has begun needs `termarium amend`.", strings.Join(names, ", ")))
 	}
+	notes = append(notes, p.sameVersions()...)
 	for _, set := range p.Factors.caseSets() {
 		notes = append(notes, set.notes...)
 	}

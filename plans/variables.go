@@ -124,10 +124,12 @@ func (s *scope) names() []string {
 	return names
 }
 
+var errSameForAll = errors.New("this key is the same for every cell, so it cannot hold ${{ … }}")
+
 // noVariables is the expansion for the keys that all cells share.
 func noVariables(text string) (string, error) {
 	if strings.Contains(text, "${{") {
-		return "", errors.New("this key is the same for every cell, so it cannot hold ${{ … }}")
+		return "", errSameForAll
 	}
 	return text, nil
 }

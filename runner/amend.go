@@ -33,7 +33,7 @@ func Amend(dir string, plan *plans.Plan, reason string) (*Amendment, error) {
 		return nil, err
 	}
 	defer w.Close()
-	diff, err := diffFrom(w.Campaign, lock)
+	diff, err := diffFrom(w.Campaign, plan, lock)
 	if err != nil {
 		return nil, err
 	}

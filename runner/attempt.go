@@ -118,7 +118,7 @@ func (a *attempt) originOfLimit(reason string) string {
 
 // assemble makes the parts that every attempt has, even one that is only collected.
 func (a *attempt) assemble(g guest, writing recorder.Config) {
-	plan, client := a.worker.plan, a.record.Client.Name
+	plan, client := a.worker.plan, a.spec.Cell.Client
 	limit := int64(plan.Limits.Collect)
 	a.recorder = recorder.New(writing)
 	a.stage = stage.New(stage.Config{

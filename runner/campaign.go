@@ -30,21 +30,23 @@ type Options struct {
 
 // Outcome is how a process left a campaign.
 type Outcome struct {
-	Tally         // of the runs that the process was to make
-	Stop   string // why runs are pending
-	Paused []Pause
-	Head   string // the journal's last hash
+	Tally          // of the runs that the process was to make
+	Stop    string // why runs are pending
+	Paused  []Pause
+	LeftOut int    // runs that are still to be made, and that no pattern of RunOnly matched
+	Head    string // the journal's last hash
 }
 
 // campaign is a campaign that this process holds.
 type campaign struct {
 	Options
-	dir    string // absolute
-	store  *evidence.Writer
-	plan   *plans.Plan // as stored
-	runs   []plans.Run // those that this process answers for
-	lock   string
-	report *reporter
+	dir       string // absolute
+	store     *evidence.Writer
+	plan      *plans.Plan // as stored
+	runs      []plans.Run // those that this process answers for
+	unmatched []plans.Run // the shard's other runs, under RunOnly
+	lock      string
+	report    *reporter
 
 	key      string // of its machines
 	host     string
@@ -54,6 +56,14 @@ type campaign struct {
 
 // Run carries out a plan in dir, or goes on with it. Cancelling ctx seals the attempts under way as interrupted.
 func Run(ctx context.Context, plan *plans.Plan, dir string, opts Options) (*Outcome, error) {
+	return RunOnly(ctx, plan, dir, nil, opts)
+}
+
+// RunOnly is Run for the runs whose ids match any of some globs. The others stay pending. With no glob it makes them all.
+func RunOnly(ctx context.Context, plan *plans.Plan, dir string, patterns []string, opts Options) (*Outcome, error) {
+	if err := checkPatterns(opts.Shard.runs(plan), patterns); err != nil {
+		return nil, err
+	}
 	store, err := takeFor(plan, dir)
 	if err != nil {
 		return outOfRoom(nil, err)
@@ -66,7 +76,7 @@ func Run(ctx context.Context, plan *plans.Plan, dir string, opts Options) (*Outc
 	if err != nil {
 		return nil, err
 	}
-	c.runs = opts.Shard.runs(c.plan)
+	c.choose(patterns)
 	outcome, err := c.carryOut(ctx, nil)
 	if err != nil && len(store.Runs) == 0 && len(store.Locks) == 1 {
 		return nil, errors.Join(err, store.Discard()) // so that the plan can be mended without an amendment
@@ -126,26 +136,36 @@ func (c *campaign) carryOut(ctx context.Context, request *evidence.Entry) (*Outc
 		outcome.Stop = "only paused clients are left"
 	}
 	if err == nil {
-		err = c.store.Append(evidence.Entry{Type: evidence.EntryEnd, Status: outcome.state(), Reason: outcome.Stop})
+		err = c.store.Append(evidence.Entry{Type: evidence.EntryEnd, Status: outcome.state(), Reason: outcome.whyPaused()})
 		outcome.Head = c.store.Head.Hash
 	}
 	if outcome, err = outOfRoom(outcome, err); err != nil {
 		c.notify(StateStopped, err.Error(), c.outcome().Tally)
 		return nil, err
 	}
-	c.notify(outcome.state(), outcome.Stop, outcome.Tally)
+	tally := outcome.Tally
+	tally.add(evidence.Pending, outcome.LeftOut)
+	c.notify(outcome.state(), outcome.whyPaused(), tally)
 	return outcome, nil
 }
 
+// whyPaused is empty if the campaign has no runs left.
+func (o *Outcome) whyPaused() string {
+	if o.Stop == "" && o.LeftOut > 0 {
+		return "--only left runs out"
+	}
+	return o.Stop
+}
+
 func (o *Outcome) state() string {
-	if o.Stop != "" {
+	if o.whyPaused() != "" {
 		return StatePaused
 	}
 	return StateFinished
 }
 
 func (c *campaign) outcome() *Outcome {
-	o := &Outcome{Head: c.store.Head.Hash, Paused: statusOf(c.store.Campaign, c.plan, c.runs).Paused}
+	o := &Outcome{Head: c.store.Head.Hash, Paused: statusOf(c.store.Campaign, c.plan, c.runs).Paused, LeftOut: len(c.leftOut())}
 	for _, planned := range c.runs {
 		if run := c.store.Runs[planned.ID]; run.Done {
 			o.add(run.Status(), 1)
@@ -195,6 +215,7 @@ func (c *campaign) work(ctx context.Context, request *evidence.Entry) (err error
 	c.report.begin(c.store.Campaign, c.runs)
 	s := newSchedule(c.wanted(), &c.plan.Settings, c.store.Paused)
 	s.journal = c.journalSchedule
+	s.overtaken = c.overtaken()
 	s.waiting = func(until time.Time) {
 		detail := "only paused clients are left; the next is tried again at " + until.Local().Format(time.DateTime)
 		c.report.note(detail)

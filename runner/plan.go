@@ -131,10 +131,11 @@ func checkSamePlan(c *evidence.Campaign, plan *plans.Plan) error {
 	if err != nil {
 		return err
 	}
-	if diff := stored.Diff(lock); diff != "" {
+	diff, err := diffFrom(c, plan, lock)
+	if diff != "" {
 		return refuse("%s differs from the plan of the campaign in %s:\n\n%s\nUndo the change, record it with `termarium amend`, or give another --out", plan.Path, c.Dir, diff)
 	}
-	return nil
+	return err
 }
 
 func lockInForce(c *evidence.Campaign) (*plans.Lock, error) {
@@ -145,12 +146,21 @@ func lockInForce(c *evidence.Campaign) (*plans.Lock, error) {
 	return plans.StoredLock(dir)
 }
 
-func diffFrom(c *evidence.Campaign, lock *plans.Lock) (string, error) {
+// diffFrom describes how a plan, whose lock is given, differs from the campaign's. It is empty if they are the same.
+func diffFrom(c *evidence.Campaign, plan *plans.Plan, lock *plans.Lock) (string, error) {
 	stored, err := lockInForce(c)
 	if err != nil {
 		return "", err
 	}
-	return stored.Diff(lock), nil
+	diff := stored.Diff(lock)
+	if diff == "" {
+		return "", nil
+	}
+	old, err := storedPlan(c, len(c.Locks)-1)
+	if err != nil {
+		return "", err
+	}
+	return diff + old.DiffCases(plan), nil
 }
 
 func planFiles(lock *plans.Lock) []evidence.PlanFile {

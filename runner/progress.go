@@ -84,8 +84,9 @@ func (r *reporter) sealed(attempt *evidence.Attempt, dir, profile string, run ev
 		if run.Done && r.pace != nil {
 			r.tally.add(evidence.Pending, -1)
 			r.tally.add(attempt.Status, 1)
-			r.pace.left[attempt.Client.Name]--
-			r.pace.add(attempt.Client.Name, run)
+			client := attempt.Factors["client"]
+			r.pace.left[client]--
+			r.pace.add(client, run)
 			r.count()
 		}
 		r.to.Sealed(attempt, dir, profile)

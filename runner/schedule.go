@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"termarium/clients/yamlfile"
 	"termarium/evidence"
 	"termarium/evidence/event"
 	"termarium/plans"
@@ -15,8 +16,11 @@ import (
 type schedule struct {
 	runs    []plans.Run
 	pauses  plans.Pauses
+	limits  yamlfile.Map[int] // on the runs that go at once, by level or by profile
 	journal func(evidence.Entry) error
 	waiting func(until time.Time) // told when only paused clients are left
+
+	overtaken map[string]plans.Run // by a run's id, an earlier one that --only leaves out
 
 	mu       sync.Mutex
 	lanes    []*lane
@@ -30,7 +34,6 @@ type lane struct {
 	client  string
 	queue   []int // indexes of runs, ascending
 	running int
-	limit   int // 0 for none
 
 	until  time.Time // zero unless it is paused
 	reason string    // of the pause
@@ -42,13 +45,12 @@ type lane struct {
 
 // newSchedule queues runs. Of the pauses that an earlier process left, those for a quota still hold.
 func newSchedule(runs []plans.Run, settings *plans.Settings, paused map[string]evidence.Entry) *schedule {
-	s := &schedule{runs: runs, pauses: settings.Pauses, changed: make(chan struct{}), progress: time.Now()}
+	s := &schedule{runs: runs, pauses: settings.Pauses, limits: settings.Limits.Parallel, changed: make(chan struct{}), progress: time.Now()}
 	lanes := map[string]*lane{}
 	for i, run := range runs {
 		client := run.Cell.Client
 		if lanes[client] == nil {
 			l := &lane{client: client}
-			l.limit, _ = settings.Limits.Parallel.Get(client)
 			if pause, ok := paused[client]; ok {
 				if l.until, l.reason = pause.Until, pause.Reason; pause.Reason != event.Quota {
 					l.until = s.progress
@@ -109,7 +111,7 @@ func (s *schedule) pick() (*ticket, error) {
 		if planned == nil || l.queue[0] < planned.queue[0] {
 			planned = l
 		}
-		if l.until.IsZero() && (l.limit == 0 || l.running < l.limit) && (free == nil || l.queue[0] < free.queue[0]) {
+		if l.until.IsZero() && s.hasRoom(l) && (free == nil || l.queue[0] < free.queue[0]) {
 			free = l
 		}
 	}
@@ -117,21 +119,48 @@ func (s *schedule) pick() (*ticket, error) {
 		return nil, nil
 	}
 	t := &ticket{s.runs[free.queue[0]], free.queue[0], free}
-	if free != planned {
-		reason := "paused"
-		if planned.until.IsZero() {
-			reason = "parallel-limit"
-		}
-		err := s.journal(evidence.Entry{
-			Type: evidence.EntryDeparture, Run: t.ID, Planned: s.runs[planned.queue[0]].ID, Client: planned.client, Reason: reason,
-		})
-		if err != nil {
+	if departure, departs := s.departure(t, planned); departs {
+		if err := s.journal(departure); err != nil {
 			return nil, err
 		}
 	}
 	free.queue = free.queue[1:]
 	free.running++
 	return t, nil
+}
+
+// departure returns the journal's entry for a run that goes ahead of its turn. The lane is the one whose turn it is.
+func (s *schedule) departure(t *ticket, turn *lane) (evidence.Entry, bool) {
+	var reason string
+	planned, overtakes := s.overtaken[t.ID]
+	switch {
+	case overtakes:
+		reason = onlyReason
+	case t.lane == turn:
+		return evidence.Entry{}, false
+	case turn.until.IsZero():
+		planned, reason = s.runs[turn.queue[0]], "parallel-limit"
+	default:
+		planned, reason = s.runs[turn.queue[0]], "paused"
+	}
+	return evidence.Entry{Type: evidence.EntryDeparture, Run: t.ID, Planned: planned.ID, Client: planned.Cell.Client, Reason: reason}, true
+}
+
+// hasRoom reports whether the limits let a lane begin another run. All versions of a client share the limit on its name.
+func (s *schedule) hasRoom(l *lane) bool {
+	for _, limit := range s.limits {
+		covers := func(l *lane) bool { return l.client == limit.Key || plans.ProfileName(l.client) == limit.Key }
+		running := 0
+		for _, other := range s.lanes {
+			if covers(other) {
+				running += other.running
+			}
+		}
+		if covers(l) && running >= limit.Value {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *schedule) busy() bool {

@@ -112,3 +112,22 @@ func TestParallelLimitIsADeparture(t *testing.T) {
 	}
 	assert.Equal(t, []evidence.Entry{{Type: evidence.EntryDeparture, Run: "b2", Planned: "a1", Client: "a", Reason: "parallel-limit"}}, *journal)
 }
+
+func TestVersionsOfAClientShareItsLimit(t *testing.T) {
+	var runs []plans.Run
+	for i, client := range []string{"a", "a@1.0.0", "b@1.0.0", "b@1.0.0", "b"} {
+		runs = append(runs, plans.Run{ID: fmt.Sprint(i), Cell: &plans.Cell{Client: client}})
+	}
+	limits := plans.Limits{Parallel: yamlfile.Map[int]{{Key: "a", Value: 1}, {Key: "b@1.0.0", Value: 1}}}
+	s := newSchedule(runs, &plans.Settings{Limits: limits}, nil)
+	s.journal = func(evidence.Entry) error { return nil }
+	var begun []string
+	for range runs {
+		ticket, err := s.pick()
+		require.NoError(t, err)
+		if ticket != nil {
+			begun = append(begun, ticket.ID)
+		}
+	}
+	assert.Equal(t, []string{"0", "2", "4"}, begun)
+}

@@ -150,7 +150,7 @@ func (w *worker) newAttempt(run plans.Run, number int, spec *plans.Spec, began t
 	a.record = evidence.Attempt{
 		Run: run.ID, Attempt: number, Block: run.Block, Factors: run.Cell.Levels(), Started: began.UTC(),
 		Lock: w.lock, PlanSHA256: w.plan.SHA256(), ProfileSHA256: chain.Hash(w.plan.Profiles[client].Sources[0].Data),
-		Product: w.Version, Client: evidence.Client{Name: client, Version: w.plan.ClientVersion(client)},
+		Product: w.Version, Client: evidence.Client{Name: plans.ProfileName(client), Version: w.plan.ClientVersion(client)},
 		Model: evidence.ModelUpstream, Backend: info.Backend, Worker: w.id,
 		Machine: evidence.Machine{
 			Host: w.host, Accelerator: info.Accelerator, Image: info.Image, Domain: info.Domain, Snapshot: info.Snapshot,

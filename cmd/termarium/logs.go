@@ -98,7 +98,7 @@ func (o logsOptions) run(stdout, notes io.Writer, dir, only string) error {
 	out, byClient := bufio.NewWriter(stdout), map[string]*clientLogs{}
 	defer out.Flush()
 	pick := func(run plans.Run, _ evidence.Run) bool {
-		return slices.Contains([]string{"", run.ID, run.Cell.ID, run.Cell.Client}, only)
+		return slices.Contains([]string{"", run.ID, run.Cell.ID, run.Cell.Client, plans.ProfileName(run.Cell.Client)}, only)
 	}
 	for run, err := range logs.Runs(pick) {
 		if err != nil {

@@ -17,13 +17,16 @@ const maxJobs = 256
 func init() {
 	var opts runner.Options
 	var out string
+	var only []string
 	cmd := &cobra.Command{
 		Use: "run PLAN --out DIR", Short: "Run a campaign, or go on with it", GroupID: groupCampaign,
 		Long: "Run takes each run of the plan from a clean machine to sealed evidence. The same command goes on after a stop of\n" +
 			"any kind. The first Ctrl-C collects and seals; a second one stops at once.\n\n" +
-			"Exit status: 0 every run is valid, 1 failed, 2 bad input, 3 some runs have no valid attempt, 4 paused.",
-		Example: "  termarium run study/plan.yaml --out out\n  termarium run study/plan.yaml --out trial --sandbox --jobs 4",
-		Args:    cobra.ExactArgs(1), ValidArgsFunction: completePlan,
+			"Exit status: 0 every run that was asked for is valid, 1 failed, 2 bad input, 3 some runs have no valid\n" +
+			"attempt, 4 paused.",
+		Example: "  termarium run study/plan.yaml --out out\n  termarium run study/plan.yaml --out trial --sandbox --jobs 4\n" +
+			"  termarium run study/plan.yaml --out out --only 'codex__*__r1'",
+		Args: cobra.ExactArgs(1), ValidArgsFunction: completePlan,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			plan, err := runner.LoadToRun(args[0], out)
 			if err != nil {
@@ -32,11 +35,14 @@ func init() {
 			printPlanNotes(cmd, plan)
 			printAdvice(cmd, plan)
 			ctx := interruptible(cmd)
-			return conduct(cmd, out, opts, func(opts runner.Options) (*runner.Outcome, error) { return runner.Run(ctx, plan, out, opts) })
+			return conduct(cmd, out, opts, func(opts runner.Options) (*runner.Outcome, error) {
+				return runner.RunOnly(ctx, plan, out, only, opts)
+			})
 		},
 	}
 	outFlag(cmd, &out)
 	cmd.Flags().Var(&opts.Shard, "shard", "run only the blocks of the Kth of N shards")
+	cmd.Flags().StringArrayVar(&only, "only", nil, "make only the runs whose ids match this `glob`, and leave the others pending; may be repeated")
 	machineFlags(cmd, &opts)
 	root.AddCommand(cmd)
 }
@@ -79,6 +85,9 @@ func conduct(cmd *cobra.Command, dir string, opts runner.Options, start func(run
 		return err
 	}
 	cmd.PrintErrf("The evidence is in %s. The journal's last hash is %s\n", printable(dir), outcome.Head)
+	if outcome.LeftOut > 0 {
+		cmd.PrintErrf("--only left %s pending. The same command without --only makes the rest.\n", plural(outcome.LeftOut, "run"))
+	}
 	if outcome.Invalid > 0 {
 		return &exitError{exitInvalid, fmt.Errorf("%s ended with no valid attempt. To try again:\n  termarium rerun %s --invalid --reason TEXT",
 			plural(outcome.Invalid, "run"), shellWord(dir))}
@@ -88,7 +97,7 @@ func conduct(cmd *cobra.Command, dir string, opts runner.Options, start func(run
 
 func pausedError(outcome *runner.Outcome, dir string) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "The campaign in %s is paused with %s to go: %s.\n", dir, plural(outcome.Pending, "run"), outcome.Stop)
+	fmt.Fprintf(&text, "The campaign in %s is paused with %s to go: %s.\n", dir, plural(outcome.Pending+outcome.LeftOut, "run"), outcome.Stop)
 	for _, pause := range outcome.Paused {
 		fmt.Fprintf(&text, "  %s: %s, until %s\n", pause.Client, pause.Reason, pause.Until.Local().Format(time.DateTime))
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"termarium/evidence"
 	"termarium/plans"
@@ -156,7 +157,7 @@ func revisionOf(before, last *edition) (revision, error) {
 			return v, err
 		}
 		maps.Copy(v.measures, editsOf(measurePrints(was), measurePrints(is)))
-		v.requirements = v.requirements || fingerprint(was.Require) != fingerprint(is.Require)
+		v.requirements = v.requirements || requirePrint(was) != requirePrint(is)
 	}
 	was, err := hypothesisPrints(before.Plan)
 	if err != nil {
@@ -170,9 +171,36 @@ func revisionOf(before, last *edition) (revision, error) {
 func measurePrints(spec *plans.Spec) map[string]string {
 	prints := map[string]string{}
 	for _, m := range spec.Measures {
-		prints[m.Key] = measurePrint(m.Value)
+		prints[m.Key] = measurePrint(m.Value) + variablesPrint(spec.Cell, expressions(m.Value))
 	}
 	return prints
+}
+
+func requirePrint(spec *plans.Spec) string {
+	var conditions []plans.Condition
+	for _, requirement := range spec.Require {
+		conditions = append(conditions, requirement.When)
+	}
+	return fingerprint(spec.Require) + variablesPrint(spec.Cell, conditions)
+}
+
+// variablesPrint returns the fingerprint of the cell's variables that some expressions may read from `vars`: to edit a
+// case's target is to change the measure that compares with it.
+func variablesPrint(cell *plans.Cell, sources []plans.Condition) string {
+	read := map[string]string{}
+	for _, source := range sources {
+		if !strings.Contains(source.Value, "vars") {
+			continue
+		}
+		for factor := range cell.Levels() {
+			for _, variable := range cell.Variables(factor) {
+				if strings.Contains(source.Value, variable.Key) {
+					read[factor+"."+variable.Key] = variable.Value
+				}
+			}
+		}
+	}
+	return fingerprint(fmt.Sprintf("%q", read))
 }
 
 func measurePrint(m plans.Measure) string {

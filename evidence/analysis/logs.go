@@ -24,8 +24,11 @@ func OpenLogs(dir string, profiles []*clients.Profile) (*Logs, error) {
 	}
 	l := &Logs{Campaign: campaign, Plan: plan}
 	for _, profile := range profiles {
-		if plan.Profiles[profile.Name] != nil {
-			plan.Profiles[profile.Name], l.Replaced = profile, append(l.Replaced, profile.Name)
+		for _, client := range plan.Clients() {
+			if plans.ProfileName(client) == profile.Name {
+				plan.Profiles[client] = profile
+				l.Replaced = append(l.Replaced, client)
+			}
 		}
 	}
 	return l, nil

@@ -10,6 +10,7 @@ import (
 
 	"termarium/evidence"
 	"termarium/evidence/analysis"
+	"termarium/plans"
 )
 
 // methods returns the text for a paper: a paragraph on the campaign, and one on each client's set-up.
@@ -24,7 +25,7 @@ func (p *page) methods(f *facts) (string, error) {
 	if p.Total.Valid > 0 {
 		versions := p.Versions()
 		for _, client := range slices.Sorted(maps.Keys(versions)) {
-			clients = append(clients, client+" "+strings.Replace(strings.Join(versions[client], "/"), "unknown", "(version unknown)", 1))
+			clients = append(clients, plans.ProfileName(client)+" "+strings.Replace(strings.Join(versions[client], "/"), "unknown", "(version unknown)", 1))
 		}
 		models, err := p.describeModels(f)
 		if err != nil {

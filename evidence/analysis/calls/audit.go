@@ -137,7 +137,7 @@ func (o Options) attempt(campaign *evidence.Campaign, run string, number int, au
 		o.Note("the calls were chosen by a scripted model")
 	}
 	for i, c := range Join(events) {
-		c.Call, c.Run, c.Attempt, c.Client = fmt.Sprintf("%s/%d/%d", run, number, i+1), run, number, attempt.Client.Name
+		c.Call, c.Run, c.Attempt, c.Client = fmt.Sprintf("%s/%d/%d", run, number, i+1), run, number, attempt.Factors["client"]
 		if c.Counted = campaign.Runs[run].Counted == number; !c.Counted {
 			o.Note("some calls are from attempts that do not count for their runs: see the field counted")
 		}

@@ -9,6 +9,7 @@ import (
 	"termarium/clients/yamlfile"
 	"termarium/evidence/analysis/internal/formula"
 	"termarium/evidence/chain"
+	"termarium/plans"
 )
 
 // Set is a file of rules.
@@ -66,9 +67,9 @@ func (r *Rule) Sources() []string {
 	return []string{r.Source}
 }
 
-// For reports whether the rule is meant for a client.
+// For reports whether the rule is meant for a client, of whatever version.
 func (r *Rule) For(client string) bool {
-	return len(r.Clients) == 0 || slices.Contains(r.Clients, client)
+	return len(r.Clients) == 0 || slices.Contains(r.Clients, plans.ProfileName(client))
 }
 
 // Schema describes the format of rules, for editors.

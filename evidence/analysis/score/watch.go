@@ -20,10 +20,10 @@ func sourcesOf(profile *clients.Profile) []string {
 func (s *scorer) checkSources(logs *analysis.Logs) error {
 	var errs yamlfile.Errors
 	for _, rule := range s.Options.Rules.Rules {
-		for _, client := range rule.Value.Clients {
+		for _, profile := range logs.Plan.Profiles {
 			for _, source := range rule.Value.Sources() {
-				if profile := logs.Plan.Profiles[client]; profile != nil && !slices.Contains(sourcesOf(profile), source) {
-					errs.Addf(rule.Value.Pos, "%v in %s; --profile reads the logs by another profile", yamlfile.Unknown("source of "+client, source, sourcesOf(profile)), logs.Campaign.Dir)
+				if slices.Contains(rule.Value.Clients, profile.Name) && !slices.Contains(sourcesOf(profile), source) {
+					errs.Addf(rule.Value.Pos, "%v in %s; --profile reads the logs by another profile", yamlfile.Unknown("source of "+profile.Name, source, sourcesOf(profile)), logs.Campaign.Dir)
 				}
 			}
 		}

@@ -35,7 +35,10 @@ func InstallPlan(ctx context.Context, plan *plans.Plan, note func(string)) (*Pro
 	}
 	programs := NewPrograms()
 	for _, name := range slices.Sorted(maps.Keys(profiles)) {
-		version, _ := plan.Versions.Get(name)
+		var version string // a server's is in its profile
+		if plan.Profiles[name] != nil {
+			version = plan.ClientVersion(name)
+		}
 		if err := programs.Install(ctx, name, profiles[name], version, note); err != nil {
 			return nil, err
 		}
@@ -55,9 +58,9 @@ func (p *Programs) Install(ctx context.Context, name string, profile *clients.Pr
 	return err
 }
 
-// packageKey cannot be a client's name, which holds no @.
+// packageKey cannot be a level of the client factor, which holds no colon.
 func packageKey(server *clients.Profile) string {
-	return server.Install.NPM + "@" + server.Install.Version
+	return "npm:" + server.Install.NPM + "@" + server.Install.Version
 }
 
 // List returns the folders that a machine must show its guests.
