@@ -156,6 +156,8 @@ func TestFaultyCasesAreRefusedWithTheirLine(t *testing.T) {
 		{"c.csv", "\ufeffid,p\na,1\nb,caf\xe9\n", "", "c.csv:3: this line is not UTF-8 text; save the file as UTF-8"},
 		{"c.csv", "name,p\na,1\n", "", `c.csv: no row has a column headed "id"`},
 		{"c.csv", "id,p\n", "", "c.csv: the file holds no cases"},
+		{"c.csv", "id,p,n\na,x,1\nTotal,,1\n", "", `c.csv:3: the last row, "Total", looks like the sheet's total`},
+		{"c.csv", "i\x00d\x00", "", "c.csv:1: this line holds a NUL character"},
 		{"c.xlsx", "PK", "", "save them as CSV UTF-8"},
 		{"c.csv", "id,p\na,Hello\nb,\nc, \n", prompt, `the prompt is empty (in the case "b", at c.csv:3, and 1 more)`},
 		{"c.csv", "id,p\na,Hello\nb,!ls\n", prompt, `in the step (in the case "b", at c.csv:3)`},

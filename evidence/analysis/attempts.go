@@ -94,6 +94,9 @@ func (r *Results) Attempt(run Run, number int) (Attempt, error) {
 	if a.Status == evidence.Invalid && len(timeline.Events()) == 0 {
 		return a, nil
 	}
+	if len(r.measures[a.Cell]) == 0 { // also where only the warnings are wanted, and no cell was read
+		return a, nil
+	}
 	measures, err := r.measuresOf(r.cells[a.Cell], sealed.Canaries)
 	if err != nil {
 		return a, err

@@ -29,6 +29,7 @@ type Campaign struct {
 	*evidence.Writer
 	Plan *plans.Plan
 	tb   testing.TB
+	runs map[string]plans.Run // by id
 }
 
 // New begins a campaign of a plan. The files, such as clients/NAME.yaml, are laid beside it; the clients `one` and `two`
@@ -51,6 +52,10 @@ func (c *Campaign) Amend(plan string, files map[string]string, reason string) {
 	var err error
 	c.Plan, err = plans.Load(WritePlan(c.tb, plan, files), nil)
 	require.NoError(c.tb, err)
+	c.runs = map[string]plans.Run{}
+	for _, run := range c.Plan.Runs() {
+		c.runs[run.ID] = run
+	}
 	lock, err := c.Plan.Lock()
 	require.NoError(c.tb, err)
 	var stored []evidence.PlanFile
@@ -63,9 +68,9 @@ func (c *Campaign) Amend(plan string, files map[string]string, reason string) {
 // WritePlan writes a plan and its files as New does, and returns its path.
 func WritePlan(tb testing.TB, plan string, files map[string]string) string {
 	dir := tb.TempDir()
-	require.NoError(tb, os.Mkdir(filepath.Join(dir, "clients"), 0o777))
 	for _, set := range []map[string]string{{"plan.yaml": plan, "clients/one.yaml": Profile("one"), "clients/two.yaml": Profile("two")}, files} {
 		for name, text := range set {
+			require.NoError(tb, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777))
 			require.NoError(tb, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
 		}
 	}
@@ -83,10 +88,8 @@ type Attempt struct {
 // Seal adds an attempt to a run.
 func (c *Campaign) Seal(run string, a Attempt) {
 	a.Run, a.Attempt.Attempt = run, len(c.Runs[run].Tries)+1
-	for _, planned := range c.Plan.Runs() {
-		if planned.ID == run {
-			a.Factors, a.Block, a.Client.Name = planned.Cell.Levels(), planned.Block, planned.Cell.Client
-		}
+	if planned, ok := c.runs[run]; ok {
+		a.Factors, a.Block, a.Client.Name = planned.Cell.Levels(), planned.Block, plans.ProfileName(planned.Cell.Client)
 	}
 	if a.Status = evidence.Valid; a.Reason != "" {
 		a.Status = evidence.Invalid

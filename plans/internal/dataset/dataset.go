@@ -63,11 +63,14 @@ func Text(name, path string) (string, error) {
 	if err != nil {
 		return "", yamlfile.Pos{File: name}.Errorf("%v", err)
 	}
+	const cure = `save the file as UTF-8 (in a spreadsheet, "CSV UTF-8")`
 	pos := yamlfile.Pos{File: name}
 	for line := range strings.Lines(text) {
 		pos.Line++
-		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			return "", pos.Errorf(`this line is not UTF-8 text; save the file as UTF-8 (in a spreadsheet, "CSV UTF-8")`)
+		if !utf8.ValidString(line) {
+			return "", pos.Errorf("this line is not UTF-8 text; %s", cure)
+		} else if strings.ContainsRune(line, 0) {
+			return "", pos.Errorf("this line holds a NUL character; remove it, or %s", cure)
 		}
 	}
 	return text, nil

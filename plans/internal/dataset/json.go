@@ -2,10 +2,10 @@ package dataset
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"termarium/clients/yamlfile"
@@ -150,27 +150,24 @@ func textOf(value json.RawMessage) string {
 	return compact.String()
 }
 
-// checkSameFields refuses each case that lacks a field which another has, unless the field is optional.
+// checkSameFields refuses, for each field that is not optional, the first case that lacks it.
 func checkSameFields(cases []Case, errs *yamlfile.Errors) {
-	var fields yamlfile.Map[string] // each where it is first seen
-	seen := map[string]bool{}
-	for _, c := range cases {
+	firstLine := map[string]int{}
+	unbroken := map[string]int{} // by field, how many cases have it before one does not
+	for i, c := range cases {
 		for _, v := range c.Vars {
-			if !seen[v.Key] && !isOptional(v.Key) && !strings.Contains(v.Key, ".") {
-				seen[v.Key] = true
-				fields = append(fields, v)
+			if isOptional(v.Key) || strings.Contains(v.Key, ".") {
+				continue
+			}
+			firstLine[v.Key] = cmp.Or(firstLine[v.Key], c.Pos.Line)
+			if unbroken[v.Key] == i {
+				unbroken[v.Key]++
 			}
 		}
 	}
-	for _, c := range cases {
-		own := slices.Sorted(slices.Values(c.Vars.Keys()))
-		for _, field := range fields {
-			if _, found := slices.BinarySearch(own, field.Key); !found {
-				errs.Addf(c.Pos, "the case %q lacks the field %q, which line %d has; give it to every case, or put it in metadata", c.ID, field.Key, field.Pos.Line)
-			}
-			if len(*errs) >= maxFaults {
-				return
-			}
+	for field, line := range firstLine {
+		if i := unbroken[field]; i < len(cases) {
+			errs.Addf(cases[i].Pos, "the case %q lacks the field %q, which line %d has; give it to every case, or put it in metadata", cases[i].ID, field, line)
 		}
 	}
 }

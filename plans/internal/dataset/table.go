@@ -34,7 +34,17 @@ func parseTable(name, text string) ([]Case, error) {
 			break
 		}
 	}
+	if len(errs) == 0 && len(cases) > 1 && isTotal(cases[len(cases)-1]) {
+		last := cases[len(cases)-1]
+		errs.Addf(last.Pos, "the last row, %q, looks like the sheet's total; delete it or, if it is a case, give it another id", last.ID)
+	}
 	return cases, errs.Err()
+}
+
+// isTotal reports whether a row is headed as a spreadsheet heads its sums, and has the empty cells of such a row.
+func isTotal(c Case) bool {
+	return slices.Contains([]string{"total", "totals", "sum"}, Name(c.ID)) &&
+		slices.ContainsFunc(c.Vars, func(v yamlfile.Entry[string]) bool { return v.Value == "" })
 }
 
 // columnsOf returns the variable that each column holds, up to the last that has a heading.
