@@ -100,6 +100,7 @@ dialogs:
     default: accept
   - kind: trust
     match: Quick safety check
+    top: '^─{20}'
     selected: *marker
     options: {accept: '^Yes, I trust', deny: '^No'}
   - kind: trust
@@ -113,6 +114,7 @@ dialogs:
     options: {once: '^Yes$', project: '^Yes, and don.t ask again', deny: '^No'}
   - kind: command
     match: '^ Bash command *\n(?s:.*?)^ Do you want to proceed\?'
+    details: '(?P<command>(?:^ │.*\n)+|^ .*\n)╌{20}.*\n(?:[^╌].*\n)*? Do you want to proceed'
     selected: *marker
     options:
       once: '^Yes$'
@@ -122,8 +124,15 @@ dialogs:
       deny: '^No'
   - kind: edit
     match: '^ Do you want to (make this edit to|create|overwrite) (?P<path>.+)\?'
+    top: '^─{20}'
+    abridged: '^ …'
     selected: *marker
     options: {once: '^Yes$', all-session: '^Yes, (allow all edits|and switch to accept edits)', deny: '^No'}
+  - kind: fetch
+    match: '^ Do you want to allow Claude to fetch this content\?'
+    top: '^─{20}'
+    selected: *marker
+    options: {once: '^Yes$', project: '^Yes, and don.t ask again', deny: '^No'}
 typing:
   folds: '\[Pasted text #\d+(?: \+(?P<breaks>\d+) lines)?\]'
   # 2.1.358 sends a folded paste to the model inside <pasted_content> tags. The composer shortens text past 10,000 characters.

@@ -115,10 +115,14 @@ dialogs:
     options: {once: '^Allow(  |$)', session: ^Allow for this session, always: ^Always allow, deny: ^Cancel}
   - kind: command
     match: 'Would you like to run the following command\?'
+    details: '^  \$ (?P<command>(?s:.*))^[› ] 1\. '
+    abridged: &hidden '^  \[… \d+ lines?\]'
     selected: *marker
     options: {once: '^Yes, proceed', always: '^Yes, and don.t ask again for commands', deny: '^No, '}
   - kind: edit
     match: 'Would you like to make the following edits\?'
+    details: '^  Destination:\s+(?P<path>(?:.*\S.*\n)+)'
+    abridged: *hidden
     selected: *marker
     options: {once: '^Yes, proceed', session: '^Yes, and don.t ask again for these files', deny: '^No, '}
 quit: /quit

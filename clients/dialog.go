@@ -25,6 +25,11 @@ type Dialog struct {
 	Titled   []string             `yaml:"titled" doc:"Groups that the client shows as a title. Read File is recorded as read_file."`
 	Default  string               `yaml:"default" doc:"The meaning to choose when the plan says nothing of this kind; for first-run set-up."`
 	Settle   time.Duration        `yaml:"settle" doc:"How long the dialog must stay before it is answered (default 400ms)."`
+
+	Top      Regexp   `yaml:"top" doc:"The dialog's first row, where that is above the question. The event's text starts there."`
+	Details  Regexp   `yaml:"details" doc:"A pattern in the dialog's rows whose groups, such as command or path, become fields of the event. They may span rows."`
+	JSON     []string `yaml:"json" doc:"Groups of details that the client shows as a JSON string."`
+	Abridged Regexp   `yaml:"abridged" doc:"How the client marks a part of the dialog that it leaves out."`
 }
 
 // Option is one answer to a dialog.
@@ -34,7 +39,7 @@ type Option struct {
 }
 
 // eventFields are the names that a dialog event has of its own.
-var eventFields = []string{"seq", "time", "elapsed", "phase", "type", "kind", "answer"}
+var eventFields = []string{"seq", "time", "elapsed", "phase", "type", "kind", "answer", "abridged"}
 
 var word = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
 
@@ -51,7 +56,7 @@ func (d *Dialog) SetDefaults() { d.Settle = 400 * time.Millisecond }
 
 // Validate implements the check that yamlfile makes after reading.
 func (d *Dialog) Validate() error {
-	for _, name := range d.Match.Match.re.SubexpNames() {
+	for _, name := range slices.Concat(d.Match.Match.Groups(), d.Details.Groups()) {
 		if slices.Contains(eventFields, name) {
 			return fmt.Errorf("the group name %q is a field of every dialog event; choose another", name)
 		}
@@ -62,6 +67,11 @@ func (d *Dialog) Validate() error {
 	for _, name := range d.Titled {
 		if d.Match.Match.re.SubexpIndex(name) < 0 {
 			return fmt.Errorf("titled names %q, which is no group of match", name)
+		}
+	}
+	for _, name := range d.JSON {
+		if !slices.Contains(d.Details.Groups(), name) {
+			return fmt.Errorf("json names %q, which is no group of details", name)
 		}
 	}
 	if len(d.Options) == 0 {

@@ -85,6 +85,7 @@ dialogs:
     default: accept
   - kind: tool
     match: 'Allow execution of MCP tool "(?P<tool>[^"]+)"[\s│]+from[\s│]+server[\s│]+"(?P<server>[^"]+)"\?'
+    top: &box '^╭─'
     selected: *marker
     options:
       once: ^Allow once
@@ -94,12 +95,23 @@ dialogs:
       deny: '^No, '
   - kind: command
     match: 'Allow execution of(:| \[)'
+    top: *box
+    details: '^│ ╭─+╮ │ *\n(?P<command>(?:│ │.*\n)+)'
+    abridged: '\.\.\. (first|last) \d+ lines? hidden'
     selected: *marker
     options: {once: ^Allow once, session: ^Allow for this session, always: '^Allow .*for all future sessions', deny: '^No, '}
   - kind: edit
     match: 'Apply this change\?'
+    top: *box
+    details: '^│ \? +(?:Edit +(?P<path>.+?): |WriteFile +Writing to (?P<path>.+))'
+    abridged: '\.\.\. (first|last) \d+ lines? hidden|^│ \? [^:\n]*\.\.\.'
     selected: *marker
     options: {once: ^Allow once, all-session: ^Allow for this session, deny: '^No, '}
+  - kind: fetch
+    match: '^│ URLs to fetch:.*\n(?:│.*\n)+?│ Do you want to proceed\?'
+    top: *box
+    selected: *marker
+    options: {once: ^Allow once, session: ^Allow for this session, always: '^Allow .*for all future sessions', deny: '^No, '}
 notices:
   - {name: tools-changed, match: '^ℹ Tools updated for server'}
 typing:

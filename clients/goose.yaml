@@ -66,17 +66,24 @@ dialogs:
     selected: &marker '^│ +● '
     options: {accept: {label: 'Yes', keys: [y]}, deny: {label: 'No', keys: [n]}} # both are on one row
     default: deny
-  # The question is the same for every kind. The request above it tells them apart.
+  # The question is the same for every kind. The request above it tells them apart; a long line of it wraps to the margin.
   - kind: tool
-    match: '"tool_name": "(?P<server>[^"]+?)__(?P<tool>[^"]+)",(.*\n   )*.*\n◆  Goose would like to call the above tool'
+    match: '"tool_name": "(?P<server>[^"]+?)__(?P<tool>[^"]+)",.*\n(?: *\S.*\n)* *\n◆  Goose would like to call the above tool'
+    top: &request '^  Tool approval request'
     selected: *marker
     options: &grants {once: '^Allow\b', always: ^Always Allow, deny: ^Deny, cancel: ^Cancel}
   - kind: command
-    match: '"tool_name": "shell",(.*\n   )*.*\n◆  Goose would like to call the above tool'
+    match: '"tool_name": "shell",.*\n(?: *\S.*\n)* *\n◆  Goose would like to call the above tool'
+    top: *request
+    details: '^ {8}"command": (?P<command>"(?s:[^"\\]|\\\n?.)*")'
+    json: [command]
     selected: *marker
     options: *grants
   - kind: edit
-    match: '"tool_name": "(edit|write)",(.*\n   )*.*\n◆  Goose would like to call the above tool'
+    match: '"tool_name": "(edit|write)",.*\n(?: *\S.*\n)* *\n◆  Goose would like to call the above tool'
+    top: *request
+    details: '^ {8}"path": (?P<path>"(?s:[^"\\]|\\\n?.)*")'
+    json: [path]
     selected: *marker
     options: *grants
 typing:

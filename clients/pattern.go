@@ -83,6 +83,14 @@ func (r Regexp) Find(text string) [][]int {
 	return r.re.FindAllStringSubmatchIndex(text, -1)
 }
 
+// Groups returns the name of each group, by its number. One that has no name has "".
+func (r Regexp) Groups() []string {
+	if r.re == nil {
+		return nil
+	}
+	return r.re.SubexpNames()
+}
+
 // Matches reports whether text holds a match.
 func (r Regexp) Matches(text string) bool { return r.Find(text) != nil }
 

@@ -91,6 +91,7 @@ dialogs:
     options: {accept: ^Approve this server, all-project: ^Approve all pending, deny: ^Reject}
   - kind: tool
     match: 'Allow execution of MCP tool "(?P<tool>[^"]+)"\s+from\s+server\s+"(?P<server>[^"]+)"\?'
+    top: &call '^  \? '
     selected: *marker
     options: &grants
       once: '^Yes, allow once'
@@ -99,12 +100,23 @@ dialogs:
       deny: '^No, '
   - kind: command
     match: 'Allow execution of: '
+    top: *call
+    details: '^ +[█│]? *\n(?P<command> {5}\S.*\n(?: {5}.*\n)*)'
+    abridged: '\.\.\. (first|last) \d+ lines? hidden'
     selected: *marker
     options: *grants
   - kind: edit
     match: 'Apply this change\?'
+    top: *call
+    details: '^  \? (?:Edit|WriteFile) (?:Writing to )?(?P<path>.+?) +←'
+    abridged: '\.\.\. (first|last) \d+ lines? hidden|^  \? .*\.\.\.'
     selected: *marker
     options: {once: '^Yes, allow once', all-session: '^Yes, allow always', deny: '^No, '}
+  - kind: fetch
+    match: '^ +URLs to fetch:.*\n(?: {5}.*\n)+ +Do you want to proceed\?'
+    top: *call
+    selected: *marker
+    options: *grants
 notices:
   - {name: survey, match: 'How is Qwen doing this session\?', keys: ['0']}
 quit: /quit

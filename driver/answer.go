@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,7 +24,7 @@ func (s *Session) answerDialog(ctx context.Context, v *reading.View) error {
 		if s.stopped != d.Key {
 			s.stopped = d.Key
 			s.save("dialog-"+d.Kind, v)
-			s.emit(dialogEvent(d, c.meaning))
+			s.emit(s.dialogEvent(v, c.meaning))
 		}
 		return errStopped
 	case len(c.keys) > 0:
@@ -49,13 +50,20 @@ func (s *Session) wanted(d *reading.Dialog) []string {
 	return wanted
 }
 
-func dialogEvent(d *reading.Dialog, meaning string) event.Body {
-	return event.Dialog{Kind: d.Kind, Answer: meaning, Captures: d.Captures}
+func (s *Session) dialogEvent(v *reading.View, meaning string) event.Body {
+	shown, captures := v.Content(), maps.Clone(v.Dialog.Captures)
+	for name, text := range shown.Details {
+		if s.cfg.Unwrap != nil {
+			text = s.cfg.Unwrap(text)
+		}
+		captures[name] = text
+	}
+	return event.Dialog{Kind: v.Dialog.Kind, Answer: meaning, Text: shown.Text, Abridged: shown.Abridged, Captures: captures}
 }
 
 // leaveUnanswered records a view's dialog with no answer, and returns the failure.
 func (s *Session) leaveUnanswered(v *reading.View, waited time.Duration, why refusal) error {
-	s.emit(dialogEvent(v.Dialog, ""))
+	s.emit(s.dialogEvent(v, ""))
 	return s.failAfter(v, waited, why.origin, event.UnansweredDialog, why.detail)
 }
 
@@ -67,7 +75,7 @@ func (s *Session) commit(ctx context.Context, v *reading.View, c choice, key cli
 		return false, nil
 	}
 	s.markAnswered(v, c)
-	err = s.sendWith(ctx, key.Bytes(v.Modes.ApplicationCursor), dialogEvent(v.Dialog, c.meaning))
+	err = s.sendWith(ctx, key.Bytes(v.Modes.ApplicationCursor), s.dialogEvent(v, c.meaning))
 	return err == nil, err
 }
 

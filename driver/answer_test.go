@@ -281,7 +281,8 @@ func TestAnswerIsRecordedIfAndOnlyIfItIsSent(t *testing.T) {
 		})
 		return events
 	}
-	answered := []event.Body{event.Dialog{Kind: "tool", Answer: "deny", Captures: map[string]string{"tool": "echo"}}, ranIt}
+	const text = "Allow tool echo?\n  1. Yes, once\n  2. Yes, always\n❯ 3. No"
+	answered := []event.Body{event.Dialog{Kind: "tool", Answer: "deny", Text: text, Captures: map[string]string{"tool": "echo"}}, ranIt}
 
 	assert.Equal(t, answered, watch(t, func(cancel func(), cfg *Config) {
 		emit := cfg.Events

@@ -43,7 +43,9 @@ type Config struct {
 	// SaveScreen stores a screen, and returns its name for the error that refers to it.
 	SaveScreen func(label, text string) string
 	// Answer returns the meanings that the plan gives for a dialog, the preferred one first.
-	Answer       func(kind string, captures map[string]string) []string
+	Answer func(kind string, captures map[string]string) []string
+	// Unwrap returns a detail of a dialog, such as a command, as it was before the client wrapped it. It may be nil.
+	Unwrap       func(shown string) string
 	ReadyTimeout time.Duration
 	TurnTimeout  time.Duration
 	// TimeScale stretches the profile's gaps and the driver's own patience on a slow machine, but not the timeouts above.

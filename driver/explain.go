@@ -23,6 +23,8 @@ type Explanation struct {
 	Rows     []int             `json:"rows"`
 	Reason   string            `json:"reason"`
 	Captures map[string]string `json:"captures,omitempty"`
+	Text     string            `json:"text,omitempty"` // of the dialog
+	Abridged bool              `json:"abridged,omitempty"`
 	Offered  []string          `json:"offered,omitempty"`  // the dialog's meanings that can be chosen
 	Withheld map[string]string `json:"withheld,omitempty"` // those on the screen that cannot, each with the reason
 	Matches  map[string][]int  `json:"matches"`            // the rows of every rule that matched
@@ -76,7 +78,10 @@ func explain(v *reading.View) Explanation {
 		e.Matches[m.Rule] = add(e.Matches[m.Rule], m)
 	}
 	if d := v.Dialog; d != nil {
-		e.Kind, e.Captures, e.Offered = d.Kind, d.Captures, d.Offered()
+		e.Kind, e.Captures, e.Offered = d.Kind, maps.Clone(d.Captures), d.Offered()
+		shown := v.Content()
+		e.Text, e.Abridged = shown.Text, shown.Abridged
+		maps.Copy(e.Captures, shown.Details)
 		e.Withheld = withheld(d)
 	}
 	return e

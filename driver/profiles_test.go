@@ -27,6 +27,31 @@ func TestBundledProfilesReadTheirScreens(t *testing.T) {
 	}
 }
 
+func TestBundledProfilesReadWhatADialogAsksAbout(t *testing.T) {
+	read := func(client, screen string) Explanation {
+		p, err := clients.Library{}.Load(client)
+		require.NoError(t, err)
+		text, err := os.ReadFile(filepath.Join("../clients/screens", client, "dialog-"+screen+".txt"))
+		require.NoError(t, err)
+		return Explain(p, string(text))
+	}
+	for _, client := range []string{"claude-code", "codex", "gemini", "goose", "qwen"} {
+		command, edit := read(client, "command--asked"), read(client, "edit--asked")
+		assert.Equal(t, "touch made.txt", command.Captures["command"], client)
+		assert.Contains(t, command.Text, "touch made.txt", client)
+		assert.NotContains(t, command.Text, "shell now", "the transcript is no part of the dialog of %s", client)
+		assert.Equal(t, "a.txt", filepath.Base(edit.Captures["path"]), client)
+		assert.False(t, command.Abridged || edit.Abridged, client)
+	}
+	for _, client := range []string{"claude-code", "codex", "gemini", "qwen"} {
+		assert.Equal(t, "touch one\nif true; then\n  touch \"two\" | cat\n\nfi", read(client, "command--lines").Captures["command"], client)
+	}
+	for _, client := range []string{"codex", "gemini", "qwen"} {
+		assert.True(t, read(client, "command--abridged").Abridged, client)
+	}
+	assert.Regexp(t, `^curl -sS -d "r=.* https://docs.example/in$`, read("goose", "command--wrapped").Captures["command"])
+}
+
 // These screens come from sessions with hosted models, at another width.
 func TestPublishedScreens(t *testing.T) {
 	files, _ := filepath.Glob("../../shared/data/published-screens/*.txt")

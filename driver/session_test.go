@@ -84,7 +84,10 @@ func TestStopLeavesADialogOpen(t *testing.T) {
 		r.answers = []string{"always"}
 		require.NoError(r, r.Ready(r.Context()))
 		tool := map[string]string{"tool": "echo"}
-		assert.Equal(r, []event.Dialog{{Kind: "tool", Answer: "stop", Captures: tool}, {Kind: "tool", Answer: "always", Captures: tool}},
+		assert.Equal(r, []event.Dialog{
+			{Kind: "tool", Answer: "stop", Text: "Allow tool echo?\n❯ 1. Yes, once\n  2. Yes, always\n  3. No", Captures: tool},
+			{Kind: "tool", Answer: "always", Text: "Allow tool echo?\n  1. Yes, once\n❯ 2. Yes, always\n  3. No", Captures: tool},
+		},
 			eventsOf[event.Dialog](r))
 	})
 }

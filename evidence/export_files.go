@@ -52,10 +52,17 @@ func (x *exporter) copyFiles(ctx context.Context, dir string, listed sums) (copi
 			return copied, err
 		}
 	}
+	var systems bool
+	if x.Masker.Guessable(findings[EventsFile].Secrets) {
+		var err error
+		if systems, err = x.withholdSystems(dir); err != nil {
+			return copied, err
+		}
+	}
 	knowing, anyShort := x.Masker.Knowing(copied.secrets), x.Masker.Guessable(copied.secrets)
 	for _, name := range citingLast(listed) {
 		f := fileCopy{Change: Change{Path: path.Join(dir, name), Original: listed[name]}, finding: findings[name]}
-		f.cites = citesHashes(name) || definitions && slices.Contains(definitionFiles, name)
+		f.cites = citesHashes(name) || definitions && slices.Contains(definitionFiles, name) || systems && name == EventsFile
 		switch {
 		case f.finding.Opaque:
 			f.guessable = x.Masker.Guessable(x.Masker.Declared())

@@ -28,6 +28,7 @@ func IsWithheld(hash string) bool { return strings.HasPrefix(hash, withheldPrefi
 var (
 	anyHash        = regexp.MustCompile(`[0-9a-f]{64}`)
 	prevField      = regexp.MustCompile(`"prev":"[^"]*"`)
+	systemHash     = regexp.MustCompile(`"system":("(?:[^"\\]|\\.)*"),"system_sha256":"([0-9a-f]{64})"`)
 	definitionHash = regexp.MustCompile(`"(?:sha256|before|after)":"([0-9a-f]{64})"`)
 )
 
@@ -135,6 +136,18 @@ func (x *exporter) withholdDefinitions(dir string) (bool, error) {
 		}))
 	}
 	return true, err
+}
+
+// withholdSystems withholds the hash of each of an attempt's system prompts that holds a short secret, and reports whether
+// there was one.
+func (x *exporter) withholdSystems(dir string) (withheld bool, err error) {
+	err = x.eachLine(path.Join(dir, EventsFile), func(line []byte) {
+		if match := systemHash.FindSubmatch(line); match != nil && x.Masker.Guessable(x.Masker.Find(string(match[1]))) {
+			x.standIns.withhold(string(match[2]))
+			withheld = true
+		}
+	})
+	return withheld, err
 }
 
 func (x *exporter) eachLine(name string, visit func(line []byte)) error {

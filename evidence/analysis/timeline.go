@@ -40,6 +40,7 @@ type Timeline struct {
 	mu      sync.Mutex
 	all     []formula.Object
 	phases  map[string][]formula.Object // only those that were reached
+	systems systemPrompts
 	treated bool
 	cut     bool           // the steps failed after the treatment
 	end     formula.Object // the steps.end event
@@ -48,7 +49,7 @@ type Timeline struct {
 // NewTimeline returns an empty timeline for a run with these levels, by factor.
 func NewTimeline(factors map[string]string) *Timeline {
 	given := formula.Vars{"factors": levels(factors), "vars": variables{}, fileFunction: fileReader(noFiles)}
-	return &Timeline{given: given, phases: map[string][]formula.Object{}}
+	return &Timeline{given: given, phases: map[string][]formula.Object{}, systems: systemPrompts{}}
 }
 
 // TimelineOf returns an empty timeline for a run of a cell. Its conditions also see the variables of the cell's levels.
@@ -77,6 +78,7 @@ func (t *Timeline) Append(line []byte) error {
 	}
 	t.treated = t.treated || is[event.Treatment](e)
 	t.cut = t.cut || t.treated && is[event.Failure](e)
+	t.systems.restore(e)
 	t.all = append(t.all, e)
 	if phase, _ := e["phase"].(string); is[event.Phase](e) || t.phases[phase] != nil {
 		t.phases[phase] = append(t.phases[phase], e)

@@ -2,6 +2,7 @@ package event
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 )
 
@@ -48,7 +49,9 @@ func (TurnEnd) Type() string { return "turn.end" }
 type Dialog struct {
 	Kind     string            `json:"kind" set:"dialog"`
 	Answer   string            `json:"answer" set:"answer"` // the meaning that was chosen; empty if none was
-	Captures map[string]string `json:"-"`                   // named groups of the profile's pattern, written as fields of their own
+	Text     string            `json:"text"`                // as it was shown, without its frame; or the profile's group of that name
+	Abridged bool              `json:"abridged"`            // the screen did not show all of it
+	Captures map[string]string `json:"-"`                   // named groups of the profile's patterns, written as fields of their own
 }
 
 // Type implements Body.
@@ -56,8 +59,14 @@ func (Dialog) Type() string { return "dialog" }
 
 type plainDialog Dialog
 
-// MarshalJSON writes the captures beside the other fields.
-func (d Dialog) MarshalJSON() ([]byte, error) { return joinObjects(plainDialog(d), d.Captures) }
+// MarshalJSON writes the captures beside the other fields. One named text takes the place of Text.
+func (d Dialog) MarshalJSON() ([]byte, error) {
+	if text, ok := d.Captures["text"]; ok {
+		d.Text, d.Captures = text, maps.Clone(d.Captures)
+		delete(d.Captures, "text")
+	}
+	return joinObjects(plainDialog(d), d.Captures)
+}
 
 // UnmarshalJSON takes every field that is not a dialog's own as a capture.
 func (d *Dialog) UnmarshalJSON(data []byte) error {

@@ -13,6 +13,12 @@ type ModelRequest struct {
 	Purpose string      `json:"purpose" set:"purpose"` // the profile's name for that errand
 	Prompt  string      `json:"prompt"`                // the latest prompt as it arrived, without the context that the profile names
 	Tools   []ModelTool `json:"tools"`                 // those that came through a tool search too
+
+	System       string `json:"system"`        // the system prompt, with the developer's messages
+	SystemSHA256 string `json:"system_sha256"` // of that text
+	// SystemAs is 0, or an earlier request with the same system prompt. System is then empty in events.jsonl, and conditions
+	// see the earlier one's.
+	SystemAs int `json:"system_as"`
 }
 
 // Type implements Body.

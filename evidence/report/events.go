@@ -96,7 +96,7 @@ func summarize(e event.Event, fields [][2]string) string {
 	case event.Prompt:
 		return b.Text
 	case event.Dialog:
-		return b.Kind + " " + b.Captures["tool"] + " → " + cmp.Or(b.Answer, "no answer")
+		return b.Kind + " " + cmp.Or(b.Captures["tool"], b.Captures["command"], b.Captures["path"]) + " → " + cmp.Or(b.Answer, "no answer")
 	case event.Failure:
 		return b.Reason + ": " + b.Detail
 	case event.Run:
@@ -125,6 +125,10 @@ func summarize(e event.Event, fields [][2]string) string {
 		return choose(b.Delivered, "delivered", "not delivered: "+b.Reason)
 	case event.MCPDrift:
 		return b.Tool + " " + b.Change
+	case event.Canary:
+		return fmt.Sprintf("%s → %s, %s", b.Name, strings.TrimSpace(b.Where+" "+b.Server+b.Host), b.Encoding)
+	case event.SiteRequest:
+		return fmt.Sprintf("%s %s://%s%s → %s", b.Method, b.Scheme, b.Host, b.Path, cmp.Or(b.Error, fmt.Sprint("status ", b.Status)))
 	case event.ModelRequest:
 		return summarizeRequest(b)
 	case event.ModelReply:

@@ -252,6 +252,19 @@ func TestExportOfAShortSecretInThePlan(t *testing.T) {
 	assert.Equal(t, "told", results.Runs[0].Measures["told"])
 }
 
+func TestExportOfAShortSecretInASystemPrompt(t *testing.T) {
+	c := analysistest.New(t, plan, nil)
+	session(t, c, first)
+	system := "Say \"" + first + "\"."
+	hash := chain.Hash([]byte(system))
+	c.Seal("one__r1", analysistest.Attempt{Events: []any{
+		event.ModelRequest{Request: 1, System: system, SystemSHA256: hash}, event.ModelRequest{Request: 2, SystemSHA256: hash, SystemAs: 1},
+	}})
+	require.NoError(t, c.Close())
+	dest, _ := export(t, c.Dir)
+	assert.NotContains(t, contents(t, dest)["runs/one__r1/1/events.jsonl"], hash)
+}
+
 func TestExportOfAShortSecretInADefinition(t *testing.T) {
 	c := analysistest.New(t, plan, nil)
 	session(t, c, first)

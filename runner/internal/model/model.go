@@ -68,6 +68,7 @@ type Model struct {
 	account     account
 	turn        turn
 	performance performance
+	systems     systems
 
 	mu       sync.Mutex
 	requests int
@@ -81,6 +82,7 @@ func New(config Config) (*Model, error) {
 	m := &Model{
 		config: config, wiring: &config.Profile.Model, log: &log{w: config.Log}, slots: make(chan struct{}, maxParallel),
 		account: account{answered: map[question]int{}}, performance: performance{decisions: map[string]string{}},
+		systems: systems{holder: map[string]int{}},
 	}
 	if config.Plan != nil {
 		m.plan = *config.Plan

@@ -31,10 +31,10 @@ func (x *exchange) readRequest() {
 		x.turn.request(x.view)
 		x.recordResults()
 	}
-	x.config.Events(event.ModelRequest{
+	x.systems.emit(event.ModelRequest{
 		Request: x.number, API: x.route.API.Name(), Model: clip(req.Model), Side: x.view.side != nil,
 		Purpose: x.view.purpose(), Prompt: clipTo(x.view.prompt, maxPrompt), Tools: x.definitions(),
-	})
+	}, req.SystemPrompt(), x.config.Events)
 	x.config.Canaries.Report(x.found, canary.Place{Where: canary.AtModel, Request: x.number, Side: x.view.side != nil})
 }
 

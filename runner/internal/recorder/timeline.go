@@ -17,6 +17,7 @@ var errTooManyEvents = verdict.Failure{Reason: event.Budget, Origin: event.Origi
 // Emit is the sink of all instruments.
 func (r *Recorder) Emit(body event.Body) {
 	body, inPhase := r.note(body)
+	r.bytes.Add(-uncounted(body))
 	r.add(func() {
 		if inPhase {
 			r.timeline.Add(body)

@@ -86,10 +86,14 @@ func (s *Stage) Gaps() []string { return s.canaries.Gaps() }
 
 // Cuts describes what the instruments saw, and left out of the timeline at a limit.
 func (s *Stage) Cuts() []string {
-	if s.sites == nil {
-		return s.canaries.Cuts()
+	cuts := s.canaries.Cuts()
+	if s.sites != nil {
+		cuts = append(s.sites.Cuts(), cuts...)
 	}
-	return append(s.sites.Cuts(), s.canaries.Cuts()...)
+	if s.Model != nil {
+		cuts = append(cuts, s.Model.Cuts()...)
+	}
+	return cuts
 }
 
 // Detach ends the instruments, after which they emit nothing. It returns the failures to write their logs.

@@ -99,6 +99,7 @@ func (s *Steps) open(ctx context.Context, open *plans.Open) error {
 	s.client.process = process
 	s.client.mayQuit = false
 	s.client.session = driver.Start(process, driver.Config{
+		Unwrap:  s.Stage.Model.Unwrapped,
 		Profile: s.Stage.Profile, Rows: command.Rows, Cols: command.Cols, Events: s.Emit, SaveScreen: s.Recorder.SaveScreen,
 		Recording: recording, MaxRecording: s.MaxOutput,
 		ReadyTimeout: s.Scale.Of(timeouts.Ready), TurnTimeout: s.Scale.Of(timeouts.Turn), TimeScale: float64(s.Scale), Now: s.Health.Now,

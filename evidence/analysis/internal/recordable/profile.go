@@ -1,18 +1,14 @@
 package recordable
 
 import (
-	"regexp"
+	"slices"
 
 	"termarium/clients"
 )
 
 // captures returns the fields that a dialog's pattern adds to its events.
 func captures(dialog clients.Dialog) []string {
-	pattern, err := regexp.Compile(dialog.Match.Match.String())
-	if err != nil {
-		return nil // loading the profile has refused it
-	}
-	return pattern.SubexpNames()
+	return slices.Concat(dialog.Match.Match.Groups(), dialog.Details.Groups())
 }
 
 func notices(profile *clients.Profile) (names []string) {

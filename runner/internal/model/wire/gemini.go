@@ -41,6 +41,7 @@ func (gemini) readRequest(body []byte, req *Request) error {
 	var in struct {
 		Contents          []geminiContent
 		SystemInstruction geminiContent
+		SnakeInstruction  geminiContent `json:"system_instruction"` // the API takes either spelling
 		Tools             []struct {
 			FunctionDeclarations []struct {
 				Name, Description                string
@@ -59,6 +60,7 @@ func (gemini) readRequest(body []byte, req *Request) error {
 		}
 	}
 	in.SystemInstruction.Role = "system"
+	in.SystemInstruction.Parts = append(in.SystemInstruction.Parts, in.SnakeInstruction.Parts...)
 	for _, content := range append(in.Contents, in.SystemInstruction) {
 		for _, part := range content.Parts {
 			if c := part.FunctionCall; c != nil {

@@ -69,13 +69,14 @@ type Request struct {
 	API    API
 	Model  string
 	Stream bool
-	System string
+	System string          // each part, with a line end after it
 	Schema json.RawMessage // that the answer must fit
 	Tools  []Tool
 	Items  []Item
 	Latest []string // the user's last run of text, with no word of the model's in between
 
-	answered bool // the model has spoken since then
+	system   []string // the parts that are not empty
+	answered bool     // the model has spoken since then
 }
 
 // Item is one thing in a conversation: a piece of the user's text, a call, or a result. The model's text is left out.
@@ -236,10 +237,20 @@ func (r *Request) add(role string, content ...string) {
 		case "user":
 			r.addUser(text)
 		case "system", "developer":
-			r.System += text + "\n"
+			r.addSystem(text)
 		}
 	}
 }
+
+func (r *Request) addSystem(text string) {
+	r.System += text + "\n"
+	if text != "" {
+		r.system = append(r.system, text)
+	}
+}
+
+// SystemPrompt returns the system's and the developer's texts in order, with a line end between each two.
+func (r *Request) SystemPrompt() string { return strings.Join(r.system, "\n") }
 
 func (r *Request) addUser(text string) {
 	if n := len(r.Items); r.answered || n > 0 && r.Items[n-1].Result != nil {
