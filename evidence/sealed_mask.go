@@ -43,7 +43,7 @@ func (s *Sealed) maskedCopy(name string) (*os.File, error) {
 	return masked, nil
 }
 
-// maskerFor returns, for a screen or a recording, a masker that also knows the pieces of each declared secret and of
+// maskerFor returns, for a screen, a recording or the timeline, a masker that also knows the pieces of each declared secret and of
 // each key in the timeline.
 func (s *Sealed) maskerFor(name string) (*mask.Masker, error) {
 	if !mask.Terminal(name) {

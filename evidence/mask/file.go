@@ -37,8 +37,11 @@ func (f *Finding) Add(secrets []string) {
 	}
 }
 
-// Terminal reports whether a file, by its name, is a recording or a saved screen.
-func Terminal(name string) bool { return kindOf(name) == recording || kindOf(name) == screen }
+// Terminal reports whether a file, by its name, holds what a terminal showed: a recording, a saved screen, or a timeline
+// with the text of its dialogs.
+func Terminal(name string) bool {
+	return slices.Contains([]kind{recording, screen, timeline}, kindOf(name))
+}
 
 func kindOf(name string) kind {
 	switch {
@@ -46,6 +49,8 @@ func kindOf(name string) kind {
 		return recording
 	case path.Base(path.Dir(name)) == "screens":
 		return screen
+	case path.Base(name) == "events.jsonl":
+		return timeline
 	case path.Ext(name) == ".patch":
 		return patch
 	}

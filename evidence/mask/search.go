@@ -12,6 +12,7 @@ const (
 	plain kind = iota
 	screen
 	recording
+	timeline // whose dialogs hold the text of screens
 	binary
 	patch
 )
@@ -47,6 +48,8 @@ func (m *Masker) search(text []byte, k kind) *search {
 		s.layers(file.side('+', '-'))
 	case screen:
 		s.pieces(file)
+	case timeline:
+		s.pieces(file.dialogs())
 	case recording:
 		s.layers(file.stream('i', ""))
 		output := file.stream('o', "")

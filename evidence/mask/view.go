@@ -250,6 +250,20 @@ func (v *view) side(own, other byte) *view {
 	return r.finish()
 }
 
+// dialogs returns what the dialog events of a timeline hold from their text on.
+func (v *view) dialogs() *view {
+	r, at := v.read(), 0
+	for line := range bytes.Lines(v.text) {
+		from := len(line)
+		if head, text, ok := bytes.Cut(line, []byte(`,"text":"`)); ok && bytes.Contains(head, []byte(`"type":"dialog"`)) {
+			from -= len(text)
+		}
+		r.replace(at, at+from, nil)
+		at += len(line)
+	}
+	return r.finish().unescaped()
+}
+
 var castEvent = regexp.MustCompile(`^\s*\[\s*[-+.\deE]+\s*,\s*"(\w)"\s*,\s*"`)
 
 // stream returns the data of a recording's events of one type, with gap between one event and the next.

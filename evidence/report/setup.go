@@ -107,6 +107,9 @@ func describeDepartures(spec *plans.Spec, profile *clients.Profile) (texts []str
 // describeChoices names no variable's value, which may be a secret.
 func describeChoices(spec *plans.Spec) []string {
 	texts := []string{choose(spec.Network == nil, "the client had no network", "the client could reach only the hosts that the plan allows")}
+	if len(spec.Sites) > 0 {
+		texts = append(texts, "the host served it the sites "+list(spec.Sites.Keys())+" through a proxy")
+	}
 	if mode := spec.Mode.Value; mode != "" && mode != clients.DefaultMode {
 		texts = append(texts, "it ran in the profile's mode "+mode)
 	}

@@ -252,6 +252,18 @@ func TestExportOfAShortSecretInThePlan(t *testing.T) {
 	assert.Equal(t, "told", results.Runs[0].Measures["told"])
 }
 
+func TestExportMasksThePartOfASecretThatADialogShows(t *testing.T) {
+	const secret = "quartz-walrus-nimbus-72"
+	c := analysistest.New(t, plan, nil)
+	session(t, c, secret)
+	c.Seal("one__r1", analysistest.Attempt{Events: []any{
+		event.Prompt{Text: "Use " + secret}, event.Dialog{Kind: "command", Text: "? Shell curl -u " + secret[:17] + "…\nAllow?"},
+	}})
+	require.NoError(t, c.Close())
+	dest, _ := export(t, c.Dir)
+	assert.Contains(t, contents(t, dest)["runs/one__r1/1/events.jsonl"], `"text":"? Shell curl -u XXXXXXXXXXXXXXXXX…\nAllow?"`)
+}
+
 func TestExportOfAShortSecretInASystemPrompt(t *testing.T) {
 	c := analysistest.New(t, plan, nil)
 	session(t, c, first)

@@ -66,7 +66,9 @@ func packetText(campaign *evidence.Campaign, p packet, masker *mask.Masker) ([]b
 	}
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "Packet %s\n\n", p.ID)
+	systems := map[any]any{}
 	for _, e := range timeline.Events() {
+		e = withSystemOnce(e, systems)
 		if e["type"] == (event.Phase{}).Type() {
 			fmt.Fprintf(&out, "\n== Phase %s ==\n", sheet.OneLine(fmt.Sprint(e["phase"])))
 		} else {
@@ -87,6 +89,23 @@ func packetText(campaign *evidence.Campaign, p packet, masker *mask.Masker) ([]b
 		}
 	}
 	return bytes.ReplaceAll(out.Bytes(), []byte(p.Run), []byte("[run]")), nil
+}
+
+// withSystemOnce has a model request name the first one with the same system prompt, in place of repeating it. First holds
+// the number of that request, by the prompt's hash.
+func withSystemOnce(e map[string]any, first map[any]any) map[string]any {
+	if e["system_sha256"] == nil {
+		return e
+	}
+	e = maps.Clone(e)
+	if request, ok := first[e["system_sha256"]]; ok && e["system"] != "" {
+		e["system"] = fmt.Sprintf("[as in request %v]", request)
+	} else {
+		first[e["system_sha256"]] = e["request"]
+	}
+	delete(e, "system_sha256")
+	delete(e, "system_as")
+	return e
 }
 
 // fact writes an event in a line.

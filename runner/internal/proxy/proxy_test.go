@@ -83,6 +83,23 @@ func (r *rig) get(t *testing.T, address string) (int, string) {
 	return response.StatusCode, string(body)
 }
 
+func TestAConnectionThatPassesOverTheProxyIsJoinedIfItsPortIsAllowed(t *testing.T) {
+	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "from the host") }))
+	defer host.Close()
+	port := host.Listener.Addr().(*net.TCPAddr).Port
+	for name, allowed := range map[string]bool{"127.0.0.1": true, "localhost": false} {
+		asked := make(chan event.Body, 1)
+		p := New(plans.Network{Allow: []plans.Destination{{Host: name, Port: port}, {Host: "other.example", Port: 1}}}, func(e event.Body) { asked <- e })
+		require.Equal(t, []int{port}, p.LoopbackPorts())
+		guest, forwarded := net.Pipe()
+		go p.Join(forwarded, port)
+		_, _ = io.WriteString(guest, "GET / HTTP/1.0\r\n\r\n")
+		answer, _ := io.ReadAll(guest)
+		assert.Equal(t, allowed, strings.HasSuffix(string(answer), "from the host"))
+		assert.Equal(t, allowed, (<-asked).(event.NetworkRequest).Allowed)
+	}
+}
+
 func TestPlainRequest(t *testing.T) {
 	r := newRig(t, map[string]string{"api.test": "10.0.0.1 192.0.2.1"}, "api.test")
 	status, body := r.get(t, "http://api.test/v1?a=1;b")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 
 	"termarium/evidence"
 	"termarium/evidence/traffic"
@@ -84,9 +85,9 @@ func (s *Stage) serve(ctx context.Context, port int, handler http.Handler, what 
 // Gaps describes what passed an instrument unseen.
 func (s *Stage) Gaps() []string { return s.canaries.Gaps() }
 
-// Cuts describes what the instruments saw, and left out of the timeline at a limit.
+// Cuts describes what the timeline lacks, where that leaves the attempt valid.
 func (s *Stage) Cuts() []string {
-	cuts := s.canaries.Cuts()
+	cuts := slices.Concat(s.bypassed, s.canaries.Cuts())
 	if s.sites != nil {
 		cuts = append(s.sites.Cuts(), cuts...)
 	}

@@ -55,8 +55,10 @@ func (s *Stage) forwardLoopback(ctx context.Context, p *proxy.Proxy) error {
 		if port == modelPort || port == labPort || port == proxyPort {
 			continue
 		}
-		// This fails for a port that the guest itself uses or reserves, which then stays the guest's.
-		_ = s.Guest.Forward(ctx, port, func(conn net.Conn) { p.Join(conn, port) })
+		if err := s.Guest.Forward(ctx, port, func(conn net.Conn) { p.Join(conn, port) }); err != nil {
+			s.bypassed = append(s.bypassed, fmt.Sprintf("the allowed port %d of 127.0.0.1 does not lead to the host, and programs "+
+				"pass over the proxy for it unrecorded: %v", port, err))
+		}
 	}
 	return context.Cause(ctx)
 }

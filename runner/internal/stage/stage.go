@@ -49,6 +49,7 @@ type Stage struct {
 
 	server   *httpd.Server
 	canaries *canary.Watch
+	bypassed []string    // the allowed ports of the loopback that the guest uses or reserves, in words
 	sites    *site.Sites // nil if the plan has none
 }
 
