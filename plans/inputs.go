@@ -23,7 +23,7 @@ const (
 )
 
 const (
-	maxInputs     = 10_000
+	maxInputs     = 100_000
 	maxInputBytes = 64 << 20
 )
 

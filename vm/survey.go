@@ -48,18 +48,18 @@ type Survey struct {
 func (g *Guest) Survey(ctx context.Context, roots []string) (Survey, error) {
 	s := Survey{Files: map[string]File{}, Unlisted: map[string]string{}}
 	err := g.do(ctx, exchange{op: wire.OpSurvey, arg: roots, then: func(stream *yamux.Stream) error {
-		const mostBytes = 8 * wire.MaxSurveyNames // more than an honest agent can send
-		r := bufio.NewReaderSize(io.LimitReader(stream, mostBytes), 64<<10)
+		const mostBytes = 4 * wire.MaxSurveyNames // more than an honest agent can send
+		r := bufio.NewReaderSize(&wire.Body{R: io.LimitReader(stream, mostBytes)}, 64<<10)
 		for {
-			var batch []wire.Surveyed
-			if err := wire.Receive(r, &batch); err != nil || len(batch) == 0 {
+			found, err := wire.ReadSurveyed(r)
+			if err == io.EOF { //nolint:errorlint // only a bare EOF is an orderly end
+				return nil
+			} else if err != nil {
 				return err
 			}
-			for _, found := range batch {
-				found.Stamp = g.firstStamp(found.Stamp)
-				if err := s.add(found); err != nil {
-					return err
-				}
+			found.Stamp = g.firstStamp(found.Stamp)
+			if err := s.add(found); err != nil {
+				return err
 			}
 		}
 	}})
@@ -77,7 +77,7 @@ func (g *Guest) firstStamp(now stamp.Stamp) stamp.Stamp {
 }
 
 func (s *Survey) add(found wire.Surveyed) error {
-	name := string(found.Path)
+	name := found.Path
 	switch {
 	case !path.IsAbs(name) || path.Clean(name) != name || found.Size < 0:
 		return fmt.Errorf("the guest sent the bad path or size %q, %d", clip(name), found.Size)
@@ -88,7 +88,7 @@ func (s *Survey) add(found wire.Surveyed) error {
 	case found.Mode.IsDir():
 		s.Diverted = append(s.Diverted, name)
 	default:
-		s.Files[name] = File{Mode: found.Mode, Size: found.Size, Target: string(found.Target), stamp: found.Stamp}
+		s.Files[name] = File{Mode: found.Mode, Size: found.Size, Target: found.Target, stamp: found.Stamp}
 	}
 	return nil
 }

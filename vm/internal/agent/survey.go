@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
@@ -27,7 +28,7 @@ type surveyor struct {
 	access
 	roots   []string
 	waiting []string // folders
-	found   []wire.Surveyed
+	found   []byte
 	count   int
 	names   int
 	latest  int64 // of all stamps
@@ -45,24 +46,13 @@ func survey(roots []string, stream *yamux.Stream) (any, func(), error) {
 	}
 	s.restore()
 	stamp.Settle(s.latest)
-	return none{}, func() {
-		const batch = 256 // of the longest paths and targets, that fits in a message
-		w := bufio.NewWriterSize(stream, 64<<10)
-		for files := range slices.Chunk(s.found, batch) {
-			if wire.Send(w, files) != nil {
-				return
-			}
-		}
-		if wire.Send(w, []wire.Surveyed{}) == nil {
-			w.Flush()
-		}
-	}, nil
+	return none{}, func() { _, _ = wire.SendBody(stream, bytes.NewReader(s.found)) }, nil
 }
 
 // note records why a folder was not listed, unless it is simply absent.
 func (s *surveyor) note(folder string, err error) {
 	if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR) {
-		s.found = append(s.found, wire.Surveyed{Path: []byte(folder), Mode: fs.ModeDir, Unlisted: err.Error()})
+		s.found = wire.Surveyed{Path: folder, Mode: fs.ModeDir, Unlisted: err.Error()}.Append(s.found)
 	}
 }
 
@@ -70,7 +60,7 @@ func (s *surveyor) addRoot(root string) error {
 	parent, err := s.open(path.Dir(root), unix.O_RDONLY|unix.O_DIRECTORY)
 	if errors.Is(err, unix.ELOOP) {
 		// What lies behind the link is not at this path, and the host is told why.
-		s.found = append(s.found, wire.Surveyed{Path: []byte(root), Mode: fs.ModeDir | fs.ModeSymlink})
+		s.found = wire.Surveyed{Path: root, Mode: fs.ModeDir | fs.ModeSymlink}.Append(s.found)
 		return nil
 	} else if err != nil {
 		return err
@@ -103,7 +93,7 @@ func (s *surveyor) list(folder string) error {
 			return err
 		}
 		for _, name := range names {
-			full := path.Join(folder, name)
+			full := strings.TrimSuffix(folder, "/") + "/" + name
 			if slices.Contains(s.roots, full) {
 				continue
 			}
@@ -130,7 +120,7 @@ func (s *surveyor) add(dir *os.File, name, full string, stamped bool) error {
 	}
 	s.count++
 	s.names += len(full)
-	file := wire.Surveyed{Path: []byte(full), Mode: fs.FileMode(stat.Mode).Perm()}
+	file := wire.Surveyed{Path: full, Mode: fs.FileMode(stat.Mode).Perm()}
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
 		if name != ".git" || slices.Contains(s.roots, full) {
@@ -149,11 +139,11 @@ func (s *surveyor) add(dir *os.File, name, full string, stamped bool) error {
 			return err
 		}
 		file.Mode = fs.ModeSymlink
-		file.Target = []byte(target)
+		file.Target = target
 		s.names += len(target)
 	default:
 		file.Mode |= fs.ModeIrregular
 	}
-	s.found = append(s.found, file)
+	s.found = file.Append(s.found)
 	return nil
 }

@@ -1,6 +1,9 @@
 package wire
 
 import (
+	"bufio"
+	"encoding/binary"
+	"io"
 	"io/fs"
 
 	"termarium/vm/internal/stamp"
@@ -19,15 +22,44 @@ const (
 	MaxLines = 500_000
 )
 
-// Surveyed is a file that a survey met, or a folder that it could not list whole. A survey is sent in batches, of which
-// the last is empty.
+// Surveyed is a file that a survey met, or a folder that it could not list whole.
 type Surveyed struct {
-	Path     []byte      `json:"p"`
-	Mode     fs.FileMode `json:"m"`
-	Size     int64       `json:"s,omitempty"`
-	Stamp    stamp.Stamp `json:"c,omitzero"`
-	Target   []byte      `json:"t,omitempty"` // of a link
-	Unlisted string      `json:"u,omitempty"` // why
+	Path     string
+	Mode     fs.FileMode
+	Size     int64
+	Stamp    stamp.Stamp
+	Target   string // of a link
+	Unlisted string // why
+}
+
+// Append adds a file to a survey, which is sent as one body. In JSON a large one would take longer than its making.
+func (s Surveyed) Append(survey []byte) []byte {
+	for _, number := range []uint64{uint64(s.Mode), uint64(s.Size), s.Stamp.Inode, uint64(s.Stamp.Changed)} {
+		survey = binary.LittleEndian.AppendUint64(survey, number)
+	}
+	for _, text := range []string{s.Path, s.Target, s.Unlisted} {
+		survey = append(append(survey, text...), 0)
+	}
+	return survey
+}
+
+// ReadSurveyed reads what Append wrote. It returns io.EOF at the end of the survey, and fails for a text that is longer
+// than the reader's buffer.
+func ReadSurveyed(r *bufio.Reader) (Surveyed, error) {
+	var numbers [4 * 8]byte
+	if _, err := io.ReadFull(r, numbers[:]); err != nil {
+		return Surveyed{}, err
+	}
+	number := func(i int) uint64 { return binary.LittleEndian.Uint64(numbers[8*i:]) }
+	s := Surveyed{Mode: fs.FileMode(number(0)), Size: int64(number(1)), Stamp: stamp.Stamp{Inode: number(2), Changed: int64(number(3))}}
+	for _, text := range []*string{&s.Path, &s.Target, &s.Unlisted} {
+		data, err := r.ReadSlice(0)
+		if err != nil {
+			return Surveyed{}, unexpected(err)
+		}
+		*text = string(data[:len(data)-1])
+	}
+	return s, nil
 }
 
 // Examine asks about regular files.

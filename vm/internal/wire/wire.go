@@ -58,7 +58,7 @@ const (
 	OpRelease  Op = "release"   // Mark
 	OpDrain    Op = "drain"     // none, []Mark
 	OpCollect  Op = "collect"   // Collect; entries follow the reply
-	OpSurvey   Op = "survey"    // paths; batches of Surveyed follow the reply
+	OpSurvey   Op = "survey"    // paths; a body of Surveyed follows the reply
 	OpExamine  Op = "examine"   // Examine; an Examined for each path follows the reply
 )
 
