@@ -198,3 +198,19 @@ func TestNoCopyIsTrustedAfterACrash(t *testing.T) {
 	require.NoError(t, g.Lay(t.Context(), Work, tree))
 	assert.Equal(t, "true", sh(t, g, "cat run"))
 }
+
+func TestIdleCopiesAreDroppedPastTheLimit(t *testing.T) {
+	needsStamps(t)
+	privateCache(t)
+	m, tree := openSandbox(t, "").(*sandbox), testTree(t, 100, 10)
+	for _, tree.Name = range []string{"a", "b", "c"} {
+		require.NoError(t, restore(t, m).Lay(t.Context(), Work, tree))
+		m.trees.copies[0].Bytes = mostIdleBytes
+	}
+	restore(t, m)
+	kept, err := filepath.Glob(filepath.Join(m.trees.dir, "*"))
+	require.NoError(t, err)
+	require.Len(t, m.trees.copies, 2)
+	assert.Equal(t, "b", m.trees.copies[1].name)
+	assert.ElementsMatch(t, []string{m.trees.path(m.trees.copies[0]), m.trees.path(m.trees.copies[1])}, kept)
+}
