@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 
 	"termarium/plans"
 	"termarium/runner/internal/proxy"
@@ -68,13 +69,13 @@ func (s *Stage) trust(ctx context.Context, certificate []byte) error {
 	var roots []byte
 	for _, name := range systemRoots {
 		if data, err := s.Guest.ReadFile(ctx, name); err == nil {
-			roots = append(data, '\n')
+			roots = data
 			break
 		}
 	}
 	return errors.Join(
 		s.Guest.WriteFile(ctx, ownRoot, certificate, 0o644),
-		s.Guest.WriteFile(ctx, allRoots, append(roots, certificate...), 0o644),
+		s.Guest.WriteFile(ctx, allRoots, slices.Concat(roots, []byte("\n"), certificate), 0o644),
 		s.Guest.WriteFile(ctx, wgetConfig, []byte("ca_certificate = "+ownRoot+"\n"), 0o644),
 	)
 }
