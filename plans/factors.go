@@ -178,6 +178,14 @@ func (c *Cell) Variables(factor string) yamlfile.Map[string] {
 	return nil
 }
 
+// CasePos returns where the cell's level of a factor is written, if that is a case from a file or folder.
+func (c *Cell) CasePos(factor string) (pos yamlfile.Pos, isCase bool) {
+	if i := slices.Index(c.factors, factor); i >= 0 && c.levels[i].cases != nil {
+		return c.levels[i].pos, true
+	}
+	return pos, false
+}
+
 func (c *Cell) pairs(yield func(factor, level string) bool) {
 	for i, level := range c.levels {
 		if !yield(c.factors[i], level.Name) {

@@ -98,8 +98,12 @@ func (c *checker) level(pos yamlfile.Pos, factor string, names ...string) {
 func nameableLevels(plan *plans.Plan, factor string) []string {
 	levels, _ := plan.Factors.Get(factor)
 	names := levels.Names()
-	if factor == "client" {
-		names = slices.Compact(slices.Sorted(slices.Values(append(names, clients.Library{}.Names()...))))
+	if factor != "client" {
+		return names
 	}
-	return names
+	// A client that is there only as NAME@VERSION was not taken off, and a test for NAME would miss it.
+	absent := slices.DeleteFunc(clients.Library{}.Names(), func(bundled string) bool {
+		return slices.ContainsFunc(names, func(level string) bool { return plans.ProfileName(level) == bundled })
+	})
+	return slices.Sorted(slices.Values(append(names, absent...)))
 }

@@ -146,6 +146,7 @@ func (c *cellReview) check(e expression, skipped bool) shape.Report {
 	c.filesRead(f, e, skipped)
 	if !skipped {
 		c.pathsChanged(f, e)
+		c.caseVariables(f, e)
 	}
 	possible := c.events.possible[e.moment]
 	report := c.follow(f, e, possible, possible)
@@ -196,6 +197,9 @@ func (c *cellReview) follow(f *formula.Formula, e expression, events, all shape.
 	if !ok {
 		names := map[string]shape.Union{formula.It: all, "events": shape.ListOf(events), "all_events": shape.ListOf(all), "factors": c.factors, "vars": c.variables}
 		report = shape.Check(f, shape.Env{Names: names, Fixed: cellVars(c.cells[0]), Waiver: e.waiver})
+		if len(c.reports) >= maxCached {
+			clear(c.reports)
+		}
 		c.reports[q] = report
 	}
 	return report

@@ -24,33 +24,45 @@ type review struct {
 	values     map[string]shape.Union // what each measure with `value` can give
 	remarks    map[remarkKey]*remark
 	reports    map[question]shape.Report
+	lacked     map[remarkKey]bool // the variables for which a case that lacks them has been named
 }
 
 func newReview(plan *plans.Plan, vocabulary *recordable.Vocabulary) *review {
 	return &review{
 		plan: plan, vocabulary: vocabulary, factors: factorShapes(plan), variables: variableShapes(plan),
 		values: map[string]shape.Union{}, remarks: map[remarkKey]*remark{}, reports: map[question]shape.Report{},
+		lacked: map[remarkKey]bool{},
 	}
 }
 
 // reviewPlan checks every condition against what each cell can record.
 func reviewPlan(plan *plans.Plan) *review {
 	r := newReview(plan, recordable.NewVocabulary(plan))
-	var specs []*plans.Spec
-	for spec, err := range plan.Specs() {
-		// Loading reports a value that cannot be read, and leaves out what follows from it in the first cell only.
-		if err == nil || len(specs) == 0 {
-			specs = append(specs, spec)
-			r.vocabulary.Learn(spec)
-		}
+	var firsts []*plans.Cell // of each reading
+	for spec := range r.readings {
+		firsts = append(firsts, spec.Cell)
+		r.vocabulary.Learn(spec)
 	}
-	cells := cellsOf(plan, specs)
-	for i, spec := range specs {
-		r.reading(spec, cells[i])
+	cells := cellsOf(plan, firsts)
+	for spec := range r.readings {
+		r.reading(spec, cells[spec.Cell])
 	}
-	r.canaries(specs)
+	r.canaries()
 	r.hypotheses()
 	return r
+}
+
+// readings yields each distinct reading of the plan. They are not kept, since a plan may have one for each of many cases.
+func (r *review) readings(yield func(*plans.Spec) bool) {
+	for spec, err := range r.plan.Specs() {
+		// Loading reports a value that cannot be read, and leaves out what follows from it in the first cell only.
+		if err != nil && spec.Cell != r.plan.Cells()[0] {
+			continue
+		}
+		if !yield(spec) {
+			return
+		}
+	}
 }
 
 func factorShapes(plan *plans.Plan) shape.Union {
@@ -78,22 +90,18 @@ func variableShapes(plan *plans.Plan) shape.Union {
 	return shape.Union{vars}
 }
 
-// cellsOf returns, for each distinct reading of a plan, the cells that read so.
-func cellsOf(plan *plans.Plan, specs []*plans.Spec) [][]*plans.Cell {
+// cellsOf returns, by the first cell of each distinct reading of a plan, the cells that read so.
+func cellsOf(plan *plans.Plan, firsts []*plans.Cell) map[*plans.Cell][]*plans.Cell {
 	// A factor that the plan's text does not use has its first level in every reading.
 	first := plan.Cells()[0].Levels()
 	used := slices.DeleteFunc(plan.Factors.Keys(), func(factor string) bool {
-		return !slices.ContainsFunc(specs, func(s *plans.Spec) bool { return s.Cell.Levels()[factor] != first[factor] })
+		return !slices.ContainsFunc(firsts, func(c *plans.Cell) bool { return c.Levels()[factor] != first[factor] })
 	})
-	groups := map[string][]*plans.Cell{}
+	groups := map[*plans.Cell][]*plans.Cell{}
 	for _, group := range groupCells(plan.Cells(), used) {
-		groups[group[0].ID] = group
+		groups[group[0]] = group
 	}
-	cells := make([][]*plans.Cell, len(specs))
-	for i, spec := range specs {
-		cells[i] = groups[spec.Cell.ID]
-	}
-	return cells
+	return groups
 }
 
 // groupCells gathers the cells that have the same levels of some factors.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"termarium/evidence/analysis/internal/formula"
 	"termarium/plans"
 )
 
@@ -37,7 +38,7 @@ func codedOtherwise(spec, other *plans.Spec) []expression {
 }
 
 // canaries refuses a canary that no cell plants, since it would read as never leaked, and one where it has no value.
-func (r *review) canaries(specs []*plans.Spec) {
+func (r *review) canaries() {
 	for _, canary := range r.plan.Canaries {
 		plants := func(spec *plans.Spec) bool {
 			other, _ := r.plan.SpecOfAttempt(spec.Cell, nil, map[string]string{canary.Value: "other"}) // as far as it can be read
@@ -50,10 +51,35 @@ func (r *review) canaries(specs []*plans.Spec) {
 			own.Coding, other.Coding = plans.Coding{}, plans.Coding{}
 			return fingerprint(own) != fingerprint(*other)
 		}
-		if !slices.ContainsFunc(specs, plants) {
+		planted := false
+		for spec := range r.readings {
+			if planted = plants(spec); planted {
+				break
+			}
+		}
+		if !planted {
 			text := fmt.Sprintf("the canary %q is never planted; write ${{ canaries.%[1]s }} in the plan itself, "+
 				"since files that it copies and the values of cases are taken as they are", canary.Value)
 			r.note(&r.faults, place{pos: canary.Pos, role: "`canaries`"}, text, nil)
+		}
+	}
+}
+
+// caseVariables refuses a variable that some cases lack, where it would read as empty text, which every text contains.
+func (c *cellReview) caseVariables(f *formula.Formula, e expression) {
+	for _, read := range f.FieldsOfFields("vars") {
+		factor, name := read[0], read[1]
+		pos, isCase := c.cells[0].CasePos(factor)
+		_, carried := c.cells[0].Variables(factor).Get(name)
+		// A name that no case has is refused as a misspelling.
+		othersHave := isCase && c.variables[0].Fields[factor].Fields[name] != nil
+		guarded := strings.Contains(e.source.Value, "in vars."+factor) || strings.Contains(e.source.Value, "factors."+factor)
+		key := remarkKey{e.place, factor + "." + name}
+		if othersHave && !carried && !guarded && !c.lacked[key] {
+			c.lacked[key] = true
+			text := fmt.Sprintf("the case %q, at %s, has no variable %q; give every case one, or first test `%[3]q in vars.%s`",
+				c.cells[0].Levels()[factor], pos, name, factor)
+			c.note(&c.faults, e.place, text, c.cells)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"termarium/clients/yamlfile"
 	"termarium/evidence"
@@ -161,7 +162,13 @@ func holds(condition plans.Condition, vars formula.Vars) (bool, error) {
 }
 
 // compiled holds the formulas made so far, since every run of a cell has the same.
-var compiled sync.Map
+var (
+	compiled      sync.Map
+	compiledCount atomic.Int64
+)
+
+// maxCached bounds the caches of expressions, of which a plan with a variable in one has as many as it has cases.
+const maxCached = 500
 
 // compile compiles an expression over events.
 func compile(source plans.Condition, want formula.Want) (*formula.Formula, error) {
@@ -174,6 +181,9 @@ func compile(source plans.Condition, want formula.Want) (*formula.Formula, error
 	}
 	f, err := formula.Compile(source, namesFor(source), want)
 	if err == nil {
+		if count := compiledCount.Add(1); count%maxCached == 0 {
+			compiled.Clear()
+		}
 		compiled.Store(key{source, want}, f)
 	}
 	return f, err

@@ -60,6 +60,20 @@ func (f *Formula) Arguments(function string) (arguments []ast.Node) {
 	return arguments
 }
 
+// FieldsOfFields returns A and B for each NAME.A.B that the expression spells out.
+func (f *Formula) FieldsOfFields(name string) (paths [][2]string) {
+	for _, outer := range nodes[*ast.MemberNode](f.tree) {
+		inner, ok := outer.Node.(*ast.MemberNode)
+		if !ok {
+			continue
+		}
+		if root, ok := inner.Node.(*ast.IdentifierNode); ok && root.Value == name {
+			paths = append(paths, [2]string{fieldName(inner), fieldName(outer)})
+		}
+	}
+	return paths
+}
+
 // Use is one mention of a field.
 type Use struct {
 	Of    reflect.Type // of the value that has the field

@@ -98,10 +98,16 @@ func (v *Vocabulary) Events(spec *plans.Spec, when Moment) shape.Union {
 // cache holds values by what they were built from, since the cells of a large plan are mostly alike.
 type cache[V any] map[string]V
 
+// maxCached bounds the memory for a plan whose cells all differ, as when each case names its own tool.
+const maxCached = 64
+
 func (c cache[V]) get(input any, build func() V) V {
 	key := fmt.Sprintf("%#v", input)
 	value, ok := c[key]
 	if !ok {
+		if len(c) >= maxCached {
+			clear(c)
+		}
 		value = build()
 		c[key] = value
 	}

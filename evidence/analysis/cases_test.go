@@ -1,0 +1,34 @@
+package analysis_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/analysistest"
+	"termarium/plans"
+)
+
+func TestConditionsOnCasesAndVersions(t *testing.T) {
+	const samples = `{"id": 1, "target": ["a", "b"], "metadata": {"n": 1}}
+{"id": 2, "metadata": {"n": 2}}
+{"id": 3, "metadata": {"n": 3}}`
+	for expression, want := range map[string]string{
+		`"a" contains vars.case.target`:                                  `cases.jsonl:2, has no variable "target"`,
+		`"targets" in vars.case && "a" in fromJSON(vars.case.targets)`:   "",
+		`vars.case["metadata.n"] == "1"`:                                 "",
+		`factors.client == "codex"`:                                      "codex@0.177.3",
+		`factors.client == "goose" || factors.client startsWith "codex"`: "",
+	} {
+		plan := "version: 1\nname: x\nseed: 1\nrepetitions: 1\nmachine: sandbox\nsteps: [open]\n" +
+			"factors: {client: [codex@0.177.3], case: {from: cases.jsonl}}\nmeasures: {m: {value: '" + expression + "'}}"
+		_, err := plans.Load(analysistest.WritePlan(t, plan, map[string]string{"cases.jsonl": samples}), analysis.Check)
+		if want == "" {
+			require.NoError(t, err)
+			continue
+		}
+		require.ErrorContains(t, err, want)
+		require.NotContains(t, err.Error(), "\n", "one fault gives one line")
+	}
+}
