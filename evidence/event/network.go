@@ -19,7 +19,7 @@ func (NetworkRequest) Type() string { return "network.request" }
 type SiteRequest struct {
 	Request   int               `json:"request"`         // from 1 in the attempt
 	Site      string            `json:"site" set:"site"` // the plan's name for it
-	Host      string            `json:"host" set:"site"` // that name, or one below it
+	Host      string            `json:"host" set:"host"` // that name, or one below it
 	Scheme    string            `json:"scheme" enum:"http,https"`
 	Method    string            `json:"method"`  // CONNECT for a connection that brought no request
 	Path      string            `json:"path"`    // decoded

@@ -31,6 +31,7 @@ const (
 	setRun          = "run"
 	setCanary       = "canary"
 	setSite         = "site"
+	setHost         = "host" // the sites, and any name below one
 )
 
 type sets = map[string]shape.Set
@@ -60,6 +61,7 @@ func form(eventType, off string, layers ...sets) *shape.Shape {
 	for _, layer := range layers {
 		maps.Copy(b.Sets, layer)
 	}
+	b.Sets[setHost] = shape.Set{Values: b.Sets[setSite].Values}
 	b.Sets[setType] = shape.Set{Values: []string{eventType}, Closed: true, Elsewhere: types}
 	s := b.Struct("event field", reflect.TypeFor[event.Event](), structs[eventType])
 	s.Fields["type"].Noun = "event type"
