@@ -208,12 +208,20 @@ func measurePrint(m plans.Measure) string {
 	return fingerprint(m)
 }
 
+// hypothesisPrints covers what else decides a hypothesis's test too: the plan's unit, the baseline, and the rest of its family.
 func hypothesisPrints(plan *plans.Plan) (map[string]string, error) {
 	hypotheses, err := plan.Hypotheses()
-	prints := map[string]string{}
+	prints, families := map[string]string{}, map[string][]string{}
 	for _, h := range hypotheses {
 		h.Value.Description = ""
-		prints[h.Key] = fingerprint(h.Value)
+		levels := contrastLevels(plan, h.Value)
+		prints[h.Key] = fingerprint(h.Value) + fingerprint(plan.Unit) + fingerprint(levels[:min(1, len(levels))])
+		if family := h.Value.Family.Value; family != "" {
+			families[family] = append(families[family], prints[h.Key])
+		}
+	}
+	for _, h := range hypotheses {
+		prints[h.Key] += fingerprint(slices.Sorted(slices.Values(families[h.Value.Family.Value])))
 	}
 	return prints, err
 }

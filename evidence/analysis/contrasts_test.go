@@ -280,3 +280,26 @@ func BenchmarkContrasts(b *testing.B) {
 	}
 	b.ReportMetric(spend(5000)/spend(500), "x-of-500-cases")
 }
+
+func TestAnotherTestAfterTheDataIsMarked(t *testing.T) {
+	t.Parallel()
+	const plan = abHead + sixCases + unitCase + `hypotheses:
+  a: {measure: score, contrast: hint, family: f, holds: p < 0.05}
+  b: {measure: result, outcome: pass, contrast: hint, family: f, holds: p < 0.05}
+`
+	for _, edit := range []struct {
+		old, new string
+		marked   bool
+	}{
+		{unitCase, "", true},
+		{"[without, with]", "[with, without]", true},
+		{"pass, contrast: hint, family: f", "pass, contrast: hint", true},
+		{"repetitions: 2", "repetitions: 3", false},
+	} {
+		c := analysistest.New(t, plan, nil)
+		c.Seal("one__a__with__r1", analysistest.Attempt{})
+		c.Amend(strings.Replace(plan, edit.old, edit.new, 1), nil, "why not")
+		r, _ := load(t, c)
+		assert.Equal(t, edit.marked, r.Hypotheses[0].AfterData, edit.old)
+	}
+}

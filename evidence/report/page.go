@@ -44,7 +44,7 @@ type index struct {
 type indexedRun struct {
 	ID       string   `json:"id"`
 	Cell     string   `json:"cell"`
-	Pool     string   `json:"pool,omitempty"` // the name of its group, pooled over the plan's unit
+	Pool     string   `json:"pool"` // the name of its group, pooled over the plan's unit
 	Block    int      `json:"block"`
 	Status   string   `json:"status"`
 	Attempt  int      `json:"attempt"`

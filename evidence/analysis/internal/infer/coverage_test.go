@@ -149,6 +149,37 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 	}
 }
 
+// TestStratifiedIntervalsCoverTheTruth draws independent runs, in strata of unequal difficulty and spread and with unequal sides.
+func TestStratifiedIntervalsCoverTheTruth(t *testing.T) {
+	const effect = 0.2
+	for _, design := range []struct{ strata, runs int }{{1, 15}, {3, 5}, {5, 20}, {20, 1}} {
+		rng := rand.New(rand.NewPCG(*seed, uint64(design.strata)))
+		side := func(runs int, share, sd float64) (outcomes, numbers infer.Sample) {
+			for range runs {
+				outcomes.Add(math.Floor(share + rng.Float64()))
+				numbers.Add(share + sd*rng.NormFloat64())
+			}
+			return outcomes, numbers
+		}
+		var covered [2]float64
+		for range *draws {
+			shares, means := make([]infer.Pair, design.strata), make([]infer.Pair, design.strata)
+			for i := range design.strata {
+				share, sd := 0.15+0.5*float64(i)/float64(design.strata), float64(1+i%2)
+				shares[i].Baseline, means[i].Baseline = side(design.runs, share, sd)
+				shares[i].Level, means[i].Level = side(design.runs*(1+i%2), share+effect, sd)
+			}
+			for i, c := range []infer.Contrast{unpairedShares.Contrast(shares), unpairedMeans.Contrast(means)} {
+				if low, high, _ := c.Interval(); low <= effect && effect <= high {
+					covered[i] += 100 / float64(*draws)
+				}
+			}
+		}
+		t.Logf("%+v: shares %.1f%%, means %.1f%%", design, covered[0], covered[1])
+		assert.True(t, inBand(covered[0]) && inBand(covered[1]))
+	}
+}
+
 // TestCoverageTable prints the table of docs/statistics.md, and each design that leaves the band.
 func TestCoverageTable(t *testing.T) {
 	if !*table {

@@ -50,62 +50,62 @@ var (
 
 func TestContrastsAgreeWithR(t *testing.T) {
 	for name, c := range map[string]struct {
-		design infer.Design
-		pairs  []infer.Pair
-		method string
-		want   [4]float64 // difference, low, high, p
+		design  infer.Design
+		pairs   []infer.Pair
+		method  string
+		figures []float64 // difference, low, high, p
 	}{
 		// diffscoreci(14, 20, 7, 18, 0.95); pchisq(chisq.test(matrix(c(14, 7, 6, 11), 2), correct=FALSE)$statistic * 37/38, 1, lower=FALSE)
-		"two shares": {unpairedShares, []infer.Pair{shares(14, 20, 7, 18)}, infer.Score, [4]float64{0.3111111111, -0.0097318636, 0.5751547946, 0.0573872434}},
+		"two shares": {unpairedShares, []infer.Pair{shares(14, 20, 7, 18)}, infer.Score, []float64{0.3111111111, -0.0097318636, 0.5751547946, 0.0573872434}},
 		// diffscoreci(0, 5, 0, 5, 0.95)
-		"an outcome that never occurs": {unpairedShares, []infer.Pair{shares(0, 5, 0, 5)}, infer.Score, [4]float64{0, -0.4605259895, 0.4605259895, 1}},
+		"an outcome that never occurs": {unpairedShares, []infer.Pair{shares(0, 5, 0, 5)}, infer.Score, []float64{0, -0.4605259895, 0.4605259895, 1}},
 		// diffscoreci(5, 5, 0, 5, 0.95); pchisq(9, 1, lower=FALSE)
-		"all against none": {unpairedShares, []infer.Pair{shares(5, 5, 0, 5)}, infer.Score, [4]float64{1, 0.401709795, 1, 0.0026997961}},
+		"all against none": {unpairedShares, []infer.Pair{shares(5, 5, 0, 5)}, infer.Score, []float64{1, 0.401709795, 1, 0.0026997961}},
 		// mantelhaen.test(array(c(8, 4, 2, 5, 3, 1, 9, 3, 5, 6, 0, 6), c(2, 2, 3)), correct=FALSE). The limits are from uniroot
 		// on the score, with each stratum's likelihood maximised by optimize.
 		"strata": {
 			unpairedShares,
 			[]infer.Pair{shares(8, 10, 4, 9), shares(3, 12, 1, 4), shares(5, 5, 6, 12)},
 			infer.StratifiedScore,
-			[4]float64{0.3061280572, 0.0267991219, 0.5173967373, 0.0331044482},
+			[]float64{0.3061280572, 0.0267991219, 0.5173967373, 0.0331044482},
 		},
 		// scoreci.mp(2, 9, 30, 0.95); mcnemar.test(matrix(c(10, 2, 9, 9), 2), correct=FALSE)
-		"pairs": {paired, singles(9, 2, 19), infer.Tango, [4]float64{0.2333333333, 0.0189053218, 0.4342796683, 0.0348084788}},
+		"pairs": {paired, singles(9, 2, 19), infer.Tango, []float64{0.2333333333, 0.0189053218, 0.4342796683, 0.0348084788}},
 		// scoreci.mp(0, 0, 12, 0.95)
 		"no case differs, however often it is run": {
-			paired, slices.Repeat([]infer.Pair{shares(10, 10, 10, 10), shares(3, 10, 3, 10)}, 6), infer.Tango, [4]float64{0, -0.2424940, 0.2424940, 1},
+			paired, slices.Repeat([]infer.Pair{shares(10, 10, 10, 10), shares(3, 10, 3, 10)}, 6), infer.Tango, []float64{0, -0.2424940, 0.2424940, 1},
 		},
 		// scoreci.mp(0, 12, 12, 0.95); mcnemar.test(matrix(c(0, 0, 12, 0), 2), correct=FALSE)
-		"every case flips": {paired, slices.Repeat([]infer.Pair{shares(5, 5, 0, 5)}, 12), infer.Tango, [4]float64{1, 0.5150117874, 1, 0.0005320055}},
+		"every case flips": {paired, slices.Repeat([]infer.Pair{shares(5, 5, 0, 5)}, 12), infer.Tango, []float64{1, 0.5150117874, 1, 0.0005320055}},
 		// scoreci.mp(0, 6, 12, 0.95); mcnemar.test(matrix(c(3, 0, 6, 3), 2), correct=FALSE)
 		"every case gains a half": {
-			paired, slices.Repeat([]infer.Pair{shares(7, 10, 2, 10), shares(6, 10, 1, 10)}, 6), infer.Tango, [4]float64{0.5, 0.1362588406, 0.7462183833, 0.0143058784},
+			paired, slices.Repeat([]infer.Pair{shares(7, 10, 2, 10), shares(6, 10, 1, 10)}, 6), infer.Tango, []float64{0.5, 0.1362588406, 0.7462183833, 0.0143058784},
 		},
 		// d = (c(4, 2, 3, 0, 4, 1, 3, 4) - c(2, 2, 0, 1, 4, 0, 1, 3))/4; n = (mean(abs(d)) - mean(d)^2) / (var(d)/8)
 		// scoreci.mp(n*mean(pmax(-d, 0)), n*mean(pmax(d, 0)), n, 2*pnorm(qt(0.975, 7)) - 1); 2*pt(-mean(d)*sqrt(n/mean(abs(d))), 7)
 		"cases with repetitions": {paired, []infer.Pair{
 			shares(4, 4, 2, 4), shares(2, 4, 2, 4), shares(3, 4, 0, 4), shares(0, 4, 1, 4), shares(4, 4, 4, 4), shares(1, 4, 0, 4), shares(3, 4, 1, 4), shares(4, 4, 3, 4),
-		}, infer.ClusteredTango, [4]float64{0.25, -0.0743142366, 0.5357894599, 0.0946176874}},
+		}, infer.ClusteredTango, []float64{0.25, -0.0743142366, 0.5357894599, 0.0946176874}},
 		// t.test(sapply(x, mean), sapply(y, mean), paired=TRUE)
-		"paired means": {pairedMeans, means(x, y), infer.PairedT, [4]float64{3.6666666667, 2.0607775528, 5.2725557805, 0.0053786589}},
+		"paired means": {pairedMeans, means(x, y), infer.PairedT, []float64{3.6666666667, 2.0607775528, 5.2725557805, 0.0053786589}},
 		// t.test(unlist(x), unlist(y))
 		"two means": {
 			unpairedMeans, means([][]float64{slices.Concat(x...)}, [][]float64{slices.Concat(y...)}), infer.Welch,
-			[4]float64{0.3181818182, -6.4610497785, 7.0974134149, 0.9227689060},
+			[]float64{0.3181818182, -6.4610497785, 7.0974134149, 0.9227689060},
 		},
 		// w = prop.table(1/(1/lengths(x) + 1/lengths(y))); n = c(lengths(x), lengths(y)); v = w^2 * sapply(c(x, y), var) / n
 		// sum(w * (sapply(x, mean) - sapply(y, mean))) + c(-1, 1) * qt(0.975, sum(v)^2 / sum(v^2/(n-1))) * sqrt(sum(v))
-		"means in strata": {unpairedMeans, means(x, y), infer.StratifiedWelch, [4]float64{3.6351351351, 0.1957192492, 7.0745510211, 0.0423793763}},
+		"means in strata": {unpairedMeans, means(x, y), infer.StratifiedWelch, []float64{3.6351351351, 0.1957192492, 7.0745510211, 0.0423793763}},
 		// m = lm(value ~ level + factor(stratum)); confint(m); summary(m)
 		"strata with single runs": {
-			unpairedMeans, means([][]float64{{12}, x[1], x[2], {30}}, y), infer.BlockedT, [4]float64{4.0379746835, 1.4613520298, 6.6145973373, 0.0048750147},
+			unpairedMeans, means([][]float64{{12}, x[1], x[2], {30}}, y), infer.BlockedT, []float64{4.0379746835, 1.4613520298, 6.6145973373, 0.0048750147},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := c.design.Contrast(c.pairs)
 			low, high, _ := got.Interval()
 			p, _ := got.P()
-			assert.InDeltaSlice(t, c.want[:], []float64{got.Difference(), low, high, p}, 3e-7)
+			assert.InDeltaSlice(t, c.figures, []float64{got.Difference(), low, high, p}, 3e-7)
 			assert.Equal(t, c.method, got.Method)
 		})
 	}
