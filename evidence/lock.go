@@ -10,8 +10,13 @@ import (
 	"path"
 	"path/filepath"
 
+	"golang.org/x/sync/errgroup"
+
 	"termarium/evidence/chain"
 )
+
+// mostStores is how many of a plan's files are stored at once. Each waits for the disk, and cases can bring thousands.
+const mostStores = 16
 
 // PlanFile is one file of a plan, to be stored.
 type PlanFile struct {
@@ -32,11 +37,14 @@ func (w *Writer) AddLock(lock string, files []PlanFile, frozen bool, reason stri
 		return err
 	}
 	entry := Entry{Type: EntryLock, Version: formatVersion, Lock: lock, Number: number, Frozen: frozen, Reason: reason, Files: sums{}}
+	var stores errgroup.Group
+	stores.SetLimit(mostStores)
 	for _, file := range files {
-		if err := storePlanFile(dir, file); err != nil {
-			return err
-		}
+		stores.Go(func() error { return storePlanFile(dir, file) })
 		entry.Files[path.Join(lockPath(number), file.Path)] = file.SHA256
+	}
+	if err := stores.Wait(); err != nil {
+		return err
 	}
 	if err := errors.Join(syncFolders(filepath.Join(w.Dir, planDir)), syncPath(w.Dir)); err != nil {
 		return err

@@ -5,6 +5,7 @@ package plans
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -52,7 +53,9 @@ func (p *Plan) readSet(factor string, set *caseSet) ([]Level, error) {
 		return nil, errors.New("from needs the path of a file or folder of cases")
 	}
 	var err error
-	if set.tree, err = p.treeUpTo(set.from.Value, maxCasesInputs); err != nil {
+	if set.tree, err = p.treeUpTo(set.from.Value, maxCasesInputs); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no file or folder of cases at %s", p.hostPath(set.from.Value))
+	} else if err != nil {
 		return nil, err
 	}
 	if files := set.tree.Files; len(files) == 1 && files[0].Rel == "." {
@@ -62,8 +65,16 @@ func (p *Plan) readSet(factor string, set *caseSet) ([]Level, error) {
 	return p.readCaseFolders(set)
 }
 
+// shownPath returns where a set lies, for messages.
+func (p *Plan) shownPath(set *caseSet) string {
+	if p.storedLock != nil {
+		return p.hostPath(storedName(set.from.Value))
+	}
+	return p.hostPath(set.from.Value)
+}
+
 func (p *Plan) readCaseFile(factor string, set *caseSet) ([]Level, error) {
-	cases, err := dataset.Read(p.hostPath(set.from.Value), set.tree.Files[0].Path)
+	cases, err := dataset.Read(p.shownPath(set), set.tree.Files[0].Path)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +165,7 @@ func withinCases(tree Tree) Tree {
 
 func (p *Plan) newFolderCase(set *caseSet, name string) *Level {
 	dir := path.Join(set.from.Value, name)
-	pos := yamlfile.Pos{File: p.hostPath(dir)}
+	pos := yamlfile.Pos{File: path.Join(p.shownPath(set), name)}
 	vars := yamlfile.Map[string]{{Key: dataset.ID, Value: name, Pos: pos}, {Key: dirVariable, Value: dir, Pos: pos}}
 	return &Level{Name: name, pos: pos, vars: vars, cases: set}
 }

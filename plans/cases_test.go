@@ -254,15 +254,16 @@ func TestFolderOfCases(t *testing.T) {
 
 func TestFaultyFoldersOfCases(t *testing.T) {
 	for want, files := range map[string]map[string]string{
-		"holds no folders":                  {"tasks/README.md": ""},
-		"tasks/b is a link":                 {"tasks/a/p.md": "", "tasks/b": "-> a"},
-		"tasks/a/files leads to":            {"tasks/a/files": "-> ../../clients", "tasks/a/tests/t": ""},
-		"tasks/a/tests leads to":            {"tasks/a/tests": "-> ../../clients"},
-		"files must be a folder":            {"tasks/a/files": ""},
-		`has a variable "p" already`:        {"tasks/a/p.md": "", "tasks/a/p.txt": ""},
-		"p.md:2: this line is not UTF-8":    {"tasks/a/p.md": "a\n\xe9"},
-		`the id "task 1" cannot name a run`: {"tasks/task 1/p.md": ""},
-		`(in the case "b", at `:             {"tasks/a/tests/t": "", "tasks/b/p.md": ""},
+		"there is no file or folder of cases at": {},
+		"holds no folders":                       {"tasks/README.md": ""},
+		"tasks/b is a link":                      {"tasks/a/p.md": "", "tasks/b": "-> a"},
+		"tasks/a/files leads to":                 {"tasks/a/files": "-> ../../clients", "tasks/a/tests/t": ""},
+		"tasks/a/tests leads to":                 {"tasks/a/tests": "-> ../../clients"},
+		"files must be a folder":                 {"tasks/a/files": ""},
+		`has a variable "p" already`:             {"tasks/a/p.md": "", "tasks/a/p.txt": ""},
+		"p.md:2: this line is not UTF-8":         {"tasks/a/p.md": "a\n\xe9"},
+		`the id "task 1" cannot name a run`:      {"tasks/task 1/p.md": ""},
+		`(in the case "b", at `:                  {"tasks/a/tests/t": "", "tasks/b/p.md": ""},
 	} {
 		_, err := Load(casePlan(t, "tasks", "finally: [files: {~/tests: {from: '${{ case.dir }}/tests'}}]", files), nil)
 		assert.ErrorContains(t, err, want)

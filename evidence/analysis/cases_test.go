@@ -32,3 +32,25 @@ func TestConditionsOnCasesAndVersions(t *testing.T) {
 		require.NotContains(t, err.Error(), "\n", "one fault gives one line")
 	}
 }
+
+func TestEditingWhatAStepWaitsForMarksOnlyThatCase(t *testing.T) {
+	const plan = `version: 1
+name: x
+seed: 1
+repetitions: 1
+machine: sandbox
+factors: {client: [one], case: {from: cases.csv}}
+steps: [run: ls, await: 'any(events, .type == "run" && .output contains vars.case.word)']
+`
+	c := analysistest.New(t, plan, map[string]string{"cases.csv": "id,word,remark\na,1,old\nb,2,old\n"})
+	c.Seal("one__a__r1", analysistest.Attempt{})
+	c.Seal("one__b__r1", analysistest.Attempt{})
+	c.Amend(plan, map[string]string{"cases.csv": "id,word,remark\na,1,new\nb,3,old\n"}, "A new word")
+	results, err := analysis.Load(c.Dir)
+	require.NoError(t, err)
+	caveats := map[string][]string{}
+	for _, run := range results.Runs {
+		caveats[run.Factors["case"]] = run.Caveats
+	}
+	require.Equal(t, map[string][]string{"a": {}, "b": {"earlier-plan"}}, caveats)
+}

@@ -124,6 +124,7 @@ func (e *edition) setup(spec *plans.Spec) (setup, error) {
 			s[key] = fingerprint(value.FieldByIndex(field.Index).Interface())
 		}
 	}
+	s["steps"] += variablesPrint(spec.Cell, spec.Conditions())
 	return s, nil
 }
 
