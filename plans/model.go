@@ -113,6 +113,7 @@ func (u *Upstream) Validate() error {
 // ScriptRule is what the scripted model does about a prompt: its actions in order, one for each request, and then an answer.
 type ScriptRule struct {
 	When       *regexp.Regexp `yaml:"when" doc:"A pattern to find in the latest prompt. Without it, the rule matches every prompt."`
+	Told       *regexp.Regexp `yaml:"told" doc:"A pattern that the system prompt, a prompt or the context sent with one must hold, such as a line of an instructions file."`
 	Action     `yaml:",inline"`
 	Do         []Action      `yaml:"do" doc:"Several actions, in order."`
 	Say        string        `yaml:"say" doc:"The answer that ends the turn."`

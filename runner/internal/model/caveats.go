@@ -85,6 +85,9 @@ func rulesWithActions(script []plans.ScriptRule) string {
 		if rule.When != nil {
 			name += fmt.Sprintf(" (when: %s)", rule.When)
 		}
+		if rule.Told != nil {
+			name += fmt.Sprintf(" (told: %s)", rule.Told)
+		}
 		names = append(names, name)
 	}
 	return strings.Join(names, " or ")

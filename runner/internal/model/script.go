@@ -50,7 +50,7 @@ func (s *script) answer(ctx context.Context, x *exchange) (*http.Response, error
 		}
 		return respondWith(x, sideReply(side, answer)), nil
 	}
-	rule, number := s.rule(x.view.prompt)
+	rule, number := s.rule(x.view)
 	next := move{prompt: x.view.prompt, rule: number}
 	reply, err := s.reply(rule, x.view, &next)
 	if err != nil {
@@ -111,12 +111,12 @@ func respondError(api wire.API, status int, message string) *http.Response {
 	return respond(status, api.Error(status, message), "application/json")
 }
 
-// rule returns the rule for a prompt and its number, from 1; or an empty rule and 0.
-func (s *script) rule(prompt string) (*plans.ScriptRule, int) {
+// rule returns the rule for a request and its number, from 1; or an empty rule and 0.
+func (s *script) rule(v *view) (*plans.ScriptRule, int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, rule := range s.plan.Script {
-		if (rule.When == nil || rule.When.MatchString(prompt)) && (rule.Times == 0 || s.given[i] < rule.Times) {
+		if v.meets(&rule) && (rule.Times == 0 || s.given[i] < rule.Times) {
 			s.given[i]++
 			return &rule, i + 1
 		}

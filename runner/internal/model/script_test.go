@@ -45,6 +45,21 @@ func TestScriptCallsOnlyWhatIsOffered(t *testing.T) {
 	assert.Equal(t, "I was offered no tool named mcp__my-lab__renamed or mcp__my-lab__ping-it.", last[event.ModelReply](r).Text)
 }
 
+func TestARuleCanDependOnWhatTheModelWasTold(t *testing.T) {
+	r := newRig(t, "qwen", `model: {script: [{when: go, told: Be brief, say: Brief.}], default: Long.}`)
+	const prompt = `{"role":"user","content":"go"}`
+	for messages, want := range map[string]string{
+		`{"role":"system","content":"Be brief."},` + prompt:                                  "Brief.",
+		`{"role":"user","content":"<system-reminder>Be brief.</system-reminder>"},` + prompt: "Brief.",
+		`{"role":"user","content":"Be brief."}`:                                              "Long.",
+		prompt + `,{"role":"tool","tool_call_id":"1","content":"Be brief."}`:                 "Long.",
+		prompt: "Long.",
+	} {
+		r.post("/v1/chat/completions", `{"messages":[`+messages+`]}`)
+		assert.Equal(t, want, last[event.ModelReply](r).Text, messages)
+	}
+}
+
 func TestSearchThenRelay(t *testing.T) {
 	r := newRig(t, "qwen", callPlan)
 	messages := `{"role":"user","content":"go"}`

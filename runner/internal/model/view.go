@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"termarium/clients"
+	"termarium/plans"
 	"termarium/runner/internal/model/wire"
 )
 
@@ -48,6 +49,16 @@ func newView(req *wire.Request, wiring *clients.Wiring, armed bool) *view {
 		v.side = &unnamedSide
 	}
 	return v
+}
+
+// meets reports whether a rule of the script is for this request. Results of calls are not searched, since the rule must
+// stay the same throughout a turn.
+func (v *view) meets(rule *plans.ScriptRule) bool {
+	if rule.When != nil && !rule.When.MatchString(v.prompt) {
+		return false
+	}
+	return rule.Told == nil || rule.Told.MatchString(v.System) ||
+		slices.ContainsFunc(v.Items, func(item wire.Item) bool { return item.Text != "" && rule.Told.MatchString(item.Text) })
 }
 
 // readFound takes definitions only from the results of the search tool, since any other text could imitate one.
