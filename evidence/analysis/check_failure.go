@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"termarium/evidence/analysis/internal/formula"
 	"termarium/evidence/event"
 	"termarium/plans"
 )
@@ -16,7 +17,8 @@ func (c *cellReview) failures() {
 		if phase := m.Value.Phase.Value; len(m.Value.Outcomes) == 0 || !exposed[phase] || !c.reached[phase] {
 			continue
 		}
-		if outcome := catchAll(m.Value, c.cells[0]); outcome != "" {
+		withFiles, withoutFiles := rehearsal{m.Value, c.cells[0], ""}, rehearsal{m.Value, c.cells[0], nil}
+		if outcome := withFiles.catchAll(); outcome != "" && withoutFiles.catchAll() != "" {
 			text := fmt.Sprintf("no outcome of the measure %q handles a failure, so a run that the client cuts short may count as %q; "+
 				"add an outcome such as `failed: failed()` before it", m.Key, outcome)
 			c.note(&c.catchAlls, place{pos: m.Pos, measure: m.Key}, text, nil)
@@ -44,31 +46,45 @@ func phasesThatMayFail(spec *plans.Spec) map[string]bool {
 	return exposed
 }
 
-// catchAll returns the outcome that a measure gives when nothing happens, unless the measure can tell that from a
-// failure: by the failure's own events, or by missing the event of a step that should have followed.
-func catchAll(m plans.Measure, cell *plans.Cell) string {
-	nothing := outcomeOf(m, cell)
-	differs := func(bodies ...event.Body) bool { return outcomeOf(m, cell, bodies...) != nothing }
+// rehearsal applies a measure to made-up attempts of a cell.
+type rehearsal struct {
+	measure plans.Measure
+	cell    *plans.Cell
+	file    any // what file() gives for every path
+}
+
+// catchAll returns the outcome that the measure gives when nothing happens, unless it can tell that from a failure: by the
+// failure's own events, or by missing the event of a step that should have followed.
+func (r rehearsal) catchAll() string {
+	nothing := r.decide()
+	differs := func(bodies ...event.Body) bool { return r.decide(bodies...).Outcome != nothing.Outcome }
 	failure := func(reason string) event.Body { return event.Failure{Reason: reason, Origin: event.OriginClient} }
-	handled := nothing == plans.Uncoded ||
+	handled := nothing.Outcome == plans.Uncoded || testsOnlyLevels(nothing.Condition) ||
 		differs(failure(event.Timeout)) || differs(failure(event.UnansweredDialog)) ||
 		differs(event.ClientExit{Status: 1}, failure(event.ClientExited)) ||
 		differs(event.TurnEnd{}) || differs(event.Run{OK: true}) && differs(event.Run{Status: 1})
 	if handled {
 		return ""
 	}
-	return nothing
+	return nothing.Outcome
 }
 
-// outcomeOf applies a measure to a phase that holds only these events. It is empty if the measure cannot be applied.
-func outcomeOf(m plans.Measure, cell *plans.Cell, bodies ...event.Body) string {
-	t := TimelineOf(cell)
+// testsOnlyLevels reports whether a condition sets some cells aside, whatever happens in them.
+func testsOnlyLevels(condition string) bool {
+	f, err := compile(plans.Condition{Value: condition}, formula.Truth)
+	return err == nil && f.Mentions("factors") && !looksAtEvents(f) && !f.Mentions(fileFunction)
+}
+
+// decide applies the measure to a phase that holds only these events. The decision is empty if it cannot be applied.
+func (r rehearsal) decide(bodies ...event.Body) Decision {
+	timeline := TimelineOf(r.cell)
+	timeline.given[fileFunction] = fileReader(func(string) (any, error) { return r.file, nil })
 	for i, body := range append([]event.Body{event.Phase{}}, bodies...) {
-		line, err := json.Marshal(event.Event{Seq: i + 1, Phase: m.Phase.Value, Body: body})
-		if err != nil || t.Append(line) != nil {
-			return ""
+		line, err := json.Marshal(event.Event{Seq: i + 1, Phase: r.measure.Phase.Value, Body: body})
+		if err != nil || timeline.Append(line) != nil {
+			return Decision{}
 		}
 	}
-	decision, _ := t.decide(m)
-	return decision.Outcome
+	decision, _ := timeline.decide(r.measure)
+	return decision
 }
