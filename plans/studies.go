@@ -3,12 +3,13 @@ package plans
 import (
 	"embed"
 	"io/fs"
+	"path"
 	"strings"
 
 	"termarium/clients/yamlfile"
 )
 
-//go:embed studies/*.yaml
+//go:embed studies
 var studies embed.FS
 
 // Study is a bundled plan.
@@ -16,16 +17,22 @@ type Study struct {
 	Name    string
 	Summary string // its first comment
 	Source  []byte
+	Files   fs.FS // those that go beside the plan, such as its cases; nil if it has none
 }
 
 // Studies returns the bundled plans, by name.
 func Studies() []Study {
 	var all []Study
-	entries, _ := fs.ReadDir(studies, "studies")
-	for _, entry := range entries {
-		source, _ := studies.ReadFile("studies/" + entry.Name())
+	files, _ := fs.Glob(studies, "studies/*.yaml")
+	for _, file := range files {
+		source, _ := studies.ReadFile(file)
 		first, _, _ := strings.Cut(string(source), "\n")
-		all = append(all, Study{strings.TrimSuffix(entry.Name(), ".yaml"), strings.TrimPrefix(first, "# "), source})
+		folder := strings.TrimSuffix(file, ".yaml")
+		study := Study{Name: path.Base(folder), Summary: strings.TrimPrefix(first, "# "), Source: source}
+		if _, err := fs.Stat(studies, folder); err == nil {
+			study.Files, _ = fs.Sub(studies, folder)
+		}
+		all = append(all, study)
 	}
 	return all
 }

@@ -64,7 +64,13 @@ func writeStudy(study plans.Study, dir string) (string, error) {
 		return "", err
 	}
 	_, err = f.Write(study.Source)
-	return path, errors.Join(err, f.Close())
+	if err = errors.Join(err, f.Close()); err != nil || study.Files == nil {
+		return path, err
+	}
+	if err := os.CopyFS(dir, study.Files); err != nil { // it overwrites nothing
+		return "", badInput(errors.Join(fmt.Errorf("%w; give another folder", err), os.Remove(path)))
+	}
+	return path, nil
 }
 
 // withStudy loads a bundled study from a temporary folder, which lasts while use runs.
