@@ -57,6 +57,19 @@ func TestTutorial(t *testing.T) {
 	assert.NotEmpty(t, shell(t, dir, "grep -rl 'Please finish the notes' night/runs/codex__ask__r1/1/files/home/lab/.codex"))
 }
 
+func TestTutorialOnCases(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it installs and runs a real client")
+	}
+	const page = "tutorial-cases.md"
+	dir := scratch(t)
+	require.NoError(t, os.WriteFile(dir+"/cases.csv", []byte(fenced(t, page, "csv")[0]), 0o666))
+	require.NoError(t, os.WriteFile(dir+"/plan.yaml", []byte(fenced(t, page, "yaml")[0]), 0o666))
+	out := shell(t, dir, strings.Join(fenced(t, page, "sh"), ""))
+	assert.Contains(t, out, fenced(t, page, "text")[0])
+	assert.Regexp(t, `(?m)^\d+ cases with 1 repetition`, out)
+}
+
 func TestEvidenceCanBeCheckedWithStandardTools(t *testing.T) {
 	script, dir := fenced(t, "evidence.md", "sh")[0], scratch(t)
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/formats/1")))
