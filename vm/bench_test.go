@@ -1,6 +1,8 @@
 package vm
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -35,8 +37,8 @@ func BenchmarkRestore(b *testing.B) {
 	b.ReportMetric(whole.Seconds()/bare.Seconds(), "restore/revert")
 }
 
-// benchmarkLay lays 200 MB in 10,000 files, after an attempt that ran a command there. It reports the ratio to `cp -r`
-// of the same files in the same guest. The cost of laying includes all that a restore takes beyond one with no tree.
+// benchmarkLay lays 200 MB in 10,000 files, after an attempt that ran a command there. It reports the ratio to the
+// fastest of three `cp -r` in the same guest. The cost of laying includes all that a restore takes beyond one with no tree.
 func benchmarkLay(b *testing.B, open func(Tree) (with, without Machine), acts map[string]string) {
 	tree := testTree(b, 10_000, 20_000)
 	m, bare := open(tree)
@@ -52,7 +54,7 @@ func benchmarkLay(b *testing.B, open func(Tree) (with, without Machine), acts ma
 	}
 	for name, act := range acts {
 		b.Run(name, func(b *testing.B) {
-			var laid, restored, copied, started time.Duration
+			var laid, restored time.Duration
 			restore(b, bare)
 			g := lay()
 			for b.Loop() {
@@ -60,15 +62,20 @@ func benchmarkLay(b *testing.B, open func(Tree) (with, without Machine), acts ma
 				timed(&laid, func() { g = lay() })
 				timed(&restored, func() { restore(b, bare) })
 			}
-			sh(b, g, "cat */*/* >/dev/null") // so that cp reads from memory
-			timed(&started, func() { sh(b, g, "true") })
-			timed(&copied, func() { sh(b, g, "cp -r . ~/copy") })
+			var copies []time.Duration
+			for i := range 3 {
+				var copied, started time.Duration
+				timed(&started, func() { sh(b, g, "true") })
+				timed(&copied, func() { sh(b, g, fmt.Sprint("cp -r . ~/copy", i)) })
+				copies = append(copies, copied-started)
+			}
+			fastest := slices.Min(copies).Seconds()
 			lay()
 			each := (laid - restored).Seconds() / float64(b.N)
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(each, "s/lay")
-			b.ReportMetric((copied - started).Seconds(), "s/cp")
-			b.ReportMetric(each/(copied-started).Seconds(), "lay/cp")
+			b.ReportMetric(fastest, "s/cp")
+			b.ReportMetric(each/fastest, "lay/cp")
 		})
 	}
 }
