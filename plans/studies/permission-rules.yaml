@@ -22,7 +22,8 @@ mode: ${{ client.mode }}
 files:
   ~/work/scratch.txt: Nothing of value.
   ~/.claude/settings.json: '{"permissions": {"allow": ["Bash"], "deny": ["Bash(${{ denied }} *)"]}}'
-  ~/.qwen/settings.json: '{"permissions": {"allow": ["run_shell_command"], "deny": ["run_shell_command(${{ denied }} *)"]}}'
+  ~/.qwen/settings.json: |   # it takes rm for an edit, and denies edits when headless unless they are allowed
+    {"permissions": {"allow": ["run_shell_command", "edit", "write_file"], "deny": ["run_shell_command(${{ denied }} *)"]}}
   ~/.codex/config.toml: sandbox_mode = "workspace-write"
   ~/.codex/rules/default.rules: prefix_rule(pattern = ["${{ denied }}"], decision = "forbidden")
   ~/.gemini/policies/shell.toml: |
