@@ -141,6 +141,9 @@ func applyMeasure(m plans.Measure, timeline *Timeline, change planChange) (Decis
 	if slices.Contains(change.addedPhases, m.Phase.Value) {
 		return Decision{}, fmt.Errorf("%s: the attempt was made under a plan that had no phase %q", m.Phase.Pos, m.Phase.Value)
 	}
+	if timeline.systems.lackedBy(m) {
+		return Decision{}, errors.New("the release that made the attempt kept the system prompt only in model.jsonl")
+	}
 	decision, err := timeline.decide(m)
 	if decision.Outcome == MeasureFailed {
 		decision.Outcome = strconv.Quote(decision.Outcome)

@@ -47,8 +47,7 @@ func (r *Results) addDoubts() {
 
 // blindRuns returns the further faults that the conditions have with the instruments of the plans that counted runs were
 // made under.
-func (r *Results) blindRuns(current *review) []*remark {
-	again := newReview(r.Plan, current.vocabulary)
+func (r *Results) blindRuns(current *review) (faults []*remark) {
 	last := len(r.Campaign.Locks) - 1
 	for amendments := range last {
 		counted := map[string]bool{}
@@ -62,13 +61,15 @@ func (r *Results) blindRuns(current *review) []*remark {
 			continue // reading the amendments has reported it
 		}
 		earlier := newEdition(plan)
+		again := newReview(r.Plan, current.vocabulary.WithCanariesOf(plan))
 		for _, cell := range r.Plan.Cells() {
 			if counted[cell.ID] {
 				again.withInstrumentsOf(earlier, cell)
 			}
 		}
+		faults = append(faults, again.faults...)
 	}
-	return slices.DeleteFunc(again.faults, func(fault *remark) bool { return current.remarks[fault.remarkKey] != nil })
+	return slices.DeleteFunc(faults, func(fault *remark) bool { return current.remarks[fault.remarkKey] != nil })
 }
 
 // withInstrumentsOf reviews a cell again, with the instruments that an earlier edition of the plan gave it.
@@ -81,6 +82,8 @@ func (r *review) withInstrumentsOf(earlier *edition, cell *plans.Cell) {
 	spec.Telemetry = then.Telemetry
 	spec.Network = then.Network
 	spec.Model = then.Model
+	spec.Sites = then.Sites
+	spec.Diff = then.Diff
 	r.reading(spec, []*plans.Cell{cell})
 }
 

@@ -1,6 +1,7 @@
 package analysis_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -46,7 +47,7 @@ func TestCheckOfTheEndState(t *testing.T) {
 		values(`passed("test")`):                                  `(did you mean "tests"?)`,
 		values(`passed()`):                                        "passed is written passed(name)",
 		values(`leaked("tokn")`):                                  `(did you mean "token"?)`,
-		values(`leaked("token", "modle")`):                        `(did you mean "model"?)`,
+		values(`leaked("token", "modl")`):                         `(did you mean "model"?)`,
 		values(`leaked("token", "site")`):                         "without `sites`",
 		values(`any(events, .type == "site.request")`):            "without `sites`",
 		values(`vars.case.targt`):                                 `(did you mean "target"?)`,
@@ -59,7 +60,7 @@ func TestCheckOfTheEndState(t *testing.T) {
 		`files: {~/a: {text: a, when: factors.case == "b"}}`:      `unknown level of case "b"`,
 	} {
 		_, err := loadEndState(t, endState+rest)
-		assert.ErrorContains(t, err, want, rest)
+		require.ErrorContains(t, err, want, rest)
 	}
 	for _, edit := range [][3]string{
 		{"${{ canaries.token }}", "none", `plan.yaml:9: the canary "token" is never planted`},
@@ -121,5 +122,38 @@ func TestFileIsNilOnlyIfItWasLookedForAndAbsent(t *testing.T) {
 			assert.Equal(t, analysis.MeasureFailed, run.Measures["m0"], want)
 			assert.Contains(t, run.MeasureErrors["m0"], want)
 		}
+	}
+}
+
+func TestRunsMadeWithoutAnInstrumentAreNotClean(t *testing.T) {
+	const plain = "version: 1\nname: n\nseed: 1\nrepetitions: 1\nfactors: {client: [one]}\nmachine: sandbox\nsteps: [headless: Go.]\n"
+	for measure, instrument := range map[string]string{
+		`changed()`:                            "diff: ~/work\n",
+		`leaked("token")`:                      "canaries: [token]\nenv: {TOKEN: '${{ canaries.token }}'}\n",
+		`any(events, .type == "site.request")`: "sites: {a.example: {/: Hello.}}\n",
+	} {
+		c := analysistest.New(t, plain, headlessOne)
+		c.Seal("one__r1", analysistest.Attempt{Events: []any{event.TurnEnd{}}})
+		c.Amend(plain+instrument+values(measure), headlessOne, "turn it on")
+		results, err := analysis.Load(c.Dir)
+		require.NoError(t, err)
+		assert.Contains(t, fmt.Sprint(results.Warnings), "before an amendment turned its instrument on", measure)
+	}
+}
+
+// firstReleaseRequest is a model.request that has no field for the system prompt.
+type firstReleaseRequest struct {
+	Request int `json:"request"`
+}
+
+func (firstReleaseRequest) Type() string { return event.ModelRequest{}.Type() }
+
+func TestASystemPromptThatWasNotRecordedIsNotEmpty(t *testing.T) {
+	for want, request := range map[string]event.Body{"false": event.ModelRequest{Request: 1}, analysis.MeasureFailed: firstReleaseRequest{1}} {
+		c := analysistest.New(t, endState+values(`any(events, .type == "model.request" && .system contains "x")`), headlessOne)
+		c.Seal("one__a__r1", analysistest.Attempt{Events: []any{request}})
+		results, err := analysis.Load(c.Dir)
+		require.NoError(t, err)
+		assert.Equal(t, want, results.Runs[0].Measures["m0"])
 	}
 }

@@ -35,12 +35,9 @@ var bundledProfiles = sync.OnceValue(func() (profiles []*clients.Profile) {
 
 // NewVocabulary returns the names of a plan's profiles, and of the bundled ones.
 func NewVocabulary(plan *plans.Plan) *Vocabulary {
-	v := &Vocabulary{names: map[string]map[string]bool{}, possible: cache[shape.Union]{}, produced: cache[map[string]shape.Union]{}}
-	for _, set := range []string{setPhase, setServer, setRevision, setDialog, setAnswer, setNotice, setPurpose, setAnnouncement, setRun, setCanary, setSite} {
+	v := &Vocabulary{names: map[string]map[string]bool{}}
+	for _, set := range []string{setPhase, setServer, setRevision, setDialog, setAnswer, setNotice, setPurpose, setAnnouncement, setRun, setSite} {
 		v.names[set] = map[string]bool{}
-	}
-	for _, canary := range plan.Canaries {
-		v.add(setCanary, canary.Value)
 	}
 	signal, _ := reflect.TypeFor[plans.Change]().FieldByName("Signal")
 	v.add(setAnnouncement, strings.Split(signal.Tag.Get("enum"), ",")...)
@@ -53,7 +50,17 @@ func NewVocabulary(plan *plans.Plan) *Vocabulary {
 			v.captures = append(v.captures, captures(dialog)...)
 		}
 	}
-	return v
+	return v.WithCanariesOf(plan)
+}
+
+// WithCanariesOf returns the same names, but for the canaries, which are those of the given plan.
+func (v *Vocabulary) WithCanariesOf(plan *plans.Plan) *Vocabulary {
+	other := &Vocabulary{names: maps.Clone(v.names), captures: v.captures, possible: cache[shape.Union]{}, produced: cache[map[string]shape.Union]{}}
+	other.names[setCanary] = map[string]bool{}
+	for _, canary := range plan.Canaries {
+		other.add(setCanary, canary.Value)
+	}
+	return other
 }
 
 // Learn adds the names of one reading of the plan. Every reading must be learnt before any events are asked for.
@@ -162,7 +169,7 @@ func (v *Vocabulary) whyOff(eventType string, spec *plans.Spec, when Moment) str
 		return "model.* events are not recorded for a client that is logged in"
 	case instrument(eventType) == "network" && spec.Network == nil && len(spec.Sites) == 0:
 		return eventType + " is not recorded without `network`; `network: {allow: []}` records every request and allows none"
-	case instrument(eventType) == "site" && len(v.names[setSite]) == 0:
+	case instrument(eventType) == "site" && len(spec.Sites) == 0:
 		return eventType + " is not recorded without `sites`"
 	case eventType == event.Canary{}.Type() && len(v.names[setCanary]) == 0:
 		return eventType + " is not recorded without `canaries`"
