@@ -168,7 +168,7 @@ var (
 )
 
 // maxCached bounds the caches of expressions, of which a plan with a variable in one has as many as it has cases.
-const maxCached = 500
+const maxCached = 250
 
 // compile compiles an expression over events.
 func compile(source plans.Condition, want formula.Want) (*formula.Formula, error) {
