@@ -68,7 +68,7 @@ func (r *review) readings(yield func(*plans.Spec) bool) {
 func factorShapes(plan *plans.Plan) shape.Union {
 	factors := &shape.Shape{Kind: shape.Object, Noun: "factor", Fields: map[string]*shape.Shape{}}
 	for _, name := range plan.Factors.Keys() {
-		factors.Fields[name] = &shape.Shape{Kind: shape.Text, Noun: "level of " + name, Set: shape.OneOf(nameableLevels(plan, name)...)}
+		factors.Fields[name] = &shape.Shape{Kind: shape.Text, Noun: "level of " + name, Set: shape.OneOfMany(nameableLevels(plan, name))}
 	}
 	return shape.Union{factors}
 }

@@ -129,7 +129,10 @@ func (c *checker) oneOf(v value, texts []string, fault Fault, s scope) value {
 		} else if s.seeks(v) {
 			c.needRecorded(forms)
 		}
-		if near := nearest(text, v.forms.values()); near != "" && len(forms) > 0 {
+		if len(forms) == 0 {
+			continue
+		}
+		if near := nearest(text, v.forms.values()); near != "" {
 			sought := fmt.Sprintf("the %s %q (did you mean %q?)", noun(v.forms), text, near)
 			c.Findings = append(c.Findings, Finding{Fault: Doubtful, Sought: sought})
 		}

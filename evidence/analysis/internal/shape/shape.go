@@ -41,12 +41,18 @@ type Shape struct {
 // Set holds the values that some text takes.
 type Set struct {
 	Values    []string
+	sorted    bool     // Values are in order, each once
 	Closed    bool     // it takes no others, but for the empty text
 	Elsewhere []string // values that are rightly spelt, but belong to another shape
 }
 
 // OneOf returns a closed set.
 func OneOf(values ...string) Set { return Set{Values: values, Closed: true} }
+
+// OneOfMany is OneOf for a set that is large and often consulted, such as the ids of cases. It sorts them once.
+func OneOfMany(values []string) Set {
+	return Set{Values: slices.Compact(slices.Sorted(slices.Values(values))), Closed: true, sorted: true}
+}
 
 // Union holds all the forms that a value can take. Any value may also be nil.
 type Union []*Shape
@@ -217,7 +223,12 @@ func (u Union) events() []string {
 	return u.words(func(s *Shape) []string { return []string{s.Event} })
 }
 
-func (u Union) values() []string { return u.words(func(s *Shape) []string { return s.Values }) }
+func (u Union) values() []string {
+	if len(u) == 1 && u[0].sorted {
+		return slices.Clip(u[0].Values)
+	}
+	return u.words(func(s *Shape) []string { return s.Values })
+}
 
 // join returns the forms of all the unions, each once.
 func join(unions ...Union) Union {
