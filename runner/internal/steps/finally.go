@@ -12,10 +12,11 @@ import (
 // runFinally looks at the end state, however the steps ended, unless the campaign was stopped or the guest is in trouble.
 func (s *Steps) runFinally(ctx context.Context) error {
 	spec := s.Stage.Spec
+	stopped := ctx.Err() != nil
 	broken := slices.ContainsFunc(s.failures, func(f verdict.Failure) bool {
 		return f.Origin == event.OriginMachine || f.Origin == event.OriginHost
 	})
-	if !spec.HasFinally() || broken || ctx.Err() != nil {
+	if !spec.HasFinally() || stopped || broken {
 		return nil
 	}
 	if err := s.endSubject(ctx); err != nil {

@@ -105,7 +105,8 @@ func TestContrastsAgreeWithR(t *testing.T) {
 			got := c.design.Contrast(c.pairs)
 			low, high, _ := got.Interval()
 			p, _ := got.P()
-			assert.InDeltaSlice(t, c.figures, []float64{got.Difference(), low, high, p}, 3e-7)
+			figures := []float64{got.Difference(), low, high, p}
+			assert.InDeltaSlice(t, c.figures, figures, 3e-7)
 			assert.Equal(t, c.method, got.Method)
 		})
 	}
