@@ -29,7 +29,7 @@ type Campaign struct {
 	*evidence.Writer
 	Plan *plans.Plan
 	tb   testing.TB
-	runs map[string]plans.Run // by id
+	runs *map[string]plans.Run // by id; behind a pointer, since a Campaign must stay comparable
 }
 
 // New begins a campaign of a plan. The files, such as clients/NAME.yaml, are laid beside it; the clients `one` and `two`
@@ -52,10 +52,11 @@ func (c *Campaign) Amend(plan string, files map[string]string, reason string) {
 	var err error
 	c.Plan, err = plans.Load(WritePlan(c.tb, plan, files), nil)
 	require.NoError(c.tb, err)
-	c.runs = map[string]plans.Run{}
+	runs := map[string]plans.Run{}
 	for _, run := range c.Plan.Runs() {
-		c.runs[run.ID] = run
+		runs[run.ID] = run
 	}
+	c.runs = &runs
 	lock, err := c.Plan.Lock()
 	require.NoError(c.tb, err)
 	var stored []evidence.PlanFile
@@ -88,7 +89,7 @@ type Attempt struct {
 // Seal adds an attempt to a run.
 func (c *Campaign) Seal(run string, a Attempt) {
 	a.Run, a.Attempt.Attempt = run, len(c.Runs[run].Tries)+1
-	if planned, ok := c.runs[run]; ok {
+	if planned, ok := (*c.runs)[run]; ok {
 		a.Factors, a.Block, a.Client.Name = planned.Cell.Levels(), planned.Block, plans.ProfileName(planned.Cell.Client)
 	}
 	if a.Status = evidence.Valid; a.Reason != "" {
