@@ -9,16 +9,17 @@ import (
 	"termarium/runner/internal/verdict"
 )
 
-// runFinally looks at the end state, however the steps ended, unless the campaign was stopped or the guest is in trouble.
-func (s *Steps) runFinally(ctx context.Context) error {
-	spec := s.Stage.Spec
-	stopped := ctx.Err() != nil
+// finallyIsDue reports whether to look at the end state. That is done however the steps ended, unless the campaign was
+// stopped or the guest is in trouble.
+func (s *Steps) finallyIsDue(ctx context.Context) bool {
 	broken := slices.ContainsFunc(s.failures, func(f verdict.Failure) bool {
 		return f.Origin == event.OriginMachine || f.Origin == event.OriginHost
 	})
-	if !spec.HasFinally() || stopped || broken {
-		return nil
-	}
+	return s.Stage.Spec.HasFinally() && ctx.Err() == nil && !broken
+}
+
+func (s *Steps) runFinally(ctx context.Context) error {
+	spec := s.Stage.Spec
 	if err := s.endSubject(ctx); err != nil {
 		return err
 	}

@@ -66,7 +66,9 @@ func (s *Steps) Run(ctx context.Context, prepare func(context.Context) error) []
 		s.fail(steps, err)
 	} else {
 		s.fail(steps, s.runMain(steps))
-		s.fail(ctx, s.runFinally(ctx))
+		if s.finallyIsDue(ctx) {
+			s.fail(ctx, s.runFinally(ctx))
+		}
 	}
 	s.Recorder.Enter("", event.StepsEnd{})
 	return s.failures
