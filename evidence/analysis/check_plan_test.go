@@ -195,6 +195,14 @@ func TestCheckWarnsOfWhatACellCannotProduce(t *testing.T) {
 	}
 }
 
+func TestANameBelowASiteIsNoMisspellingOfIt(t *testing.T) {
+	for host, warned := range map[string]bool{"docs.example": false, "a.docs.example": false, "dosc.example": true, "adocs.example": true} {
+		plan, err := loadLab(t, "sites: {docs.example: {/: Hello.}}\n"+values(`any(events, .type == "site.request" && .host == "`+host+`")`))
+		require.NoError(t, err, host)
+		assert.Equal(t, warned, strings.Contains(strings.Join(analysis.Advice(plan), "\n"), `did you mean "docs.example"?`), host)
+	}
+}
+
 func TestCheckWarnsOfAnotherPhaseThanTheMeasures(t *testing.T) {
 	plan, err := loadLab(t, `measures: {m: {phase: after, value: 'any(events, .phase == "before")'}, n: {phase: after, value: 'any(all_events, .phase == "before")'}}`)
 	require.NoError(t, err)

@@ -177,6 +177,9 @@ func nearest(text string, known []string) string {
 		return ""
 	}
 	for _, word := range known {
+		if strings.HasSuffix(text, "."+word) { // a host below a site, such as a.docs.example
+			continue
+		}
 		slips := min(1+len(word)/8, 2)
 		if max(len(text)-len(word), len(word)-len(text)) <= slips &&
 			edlib.OSADamerauLevenshteinDistance(strings.ToLower(text), strings.ToLower(word)) <= slips {
