@@ -48,7 +48,7 @@ func TestNoWaitRunsOutWhileTheClockStands(t *testing.T) {
 			time.AfterFunc(stall, func() { r.wire.exit(0, nil) })
 			require.NoError(r, r.Ready(r.Context()))
 			require.NoError(r, r.Close(r.Context()))
-			assert.Equal(r, []event.ClientExit{{Expected: true}}, eventsOf[event.ClientExit](r))
+			assert.Equal(r, []event.ClientExit{{Expected: true, EndedBy: event.EndedByQuit}}, eventsOf[event.ClientExit](r))
 		}, stallsAfter(2*second))
 	})
 }

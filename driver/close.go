@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"termarium/driver/internal/reading"
+	"termarium/evidence/event"
 )
 
 // Close ends the client and every process that it started. The profile's quit is used only on a ready screen; any other
@@ -19,8 +20,14 @@ func (s *Session) Close(ctx context.Context) error {
 	if idle && s.wasReady && s.quit(ctx) {
 		s.awaitClosed(ctx, s.term.Done(), quitting)
 	}
-	if !isClosed(s.term.Done()) && s.term.Signal(ctx, syscall.SIGTERM) == nil {
-		s.awaitClosed(ctx, s.term.Done(), terminating)
+	if !isClosed(s.term.Done()) {
+		s.endBy(event.EndedBySIGTERM)
+		if s.term.Signal(ctx, syscall.SIGTERM) == nil {
+			s.awaitClosed(ctx, s.term.Done(), terminating)
+		}
+	}
+	if !isClosed(s.term.Done()) {
+		s.endBy(event.EndedBySIGKILL)
 	}
 	err := s.term.Kill(ctx)
 	if err == nil {
@@ -48,13 +55,18 @@ func (s *Session) quit(ctx context.Context) bool {
 	defer cancel()
 	switch {
 	case len(quit.Keys) > 0:
+		s.endBy(event.EndedByQuit)
 		return s.pressAll(ctx, quit.Keys, s.typing.Gap) == nil
 	case quit.Command != "":
+		s.endBy(event.EndedByQuit)
 		_, err := s.submit(ctx, quit.Command, true, commandEvent)
 		return err == nil
 	}
 	return false
 }
+
+// endBy notes the means of closing that is about to be used, for the event of the client's exit.
+func (s *Session) endBy(means string) { s.update(func() { s.endedBy = means }) }
 
 // isClosing reports whether dialogs and notices are past caring about.
 func (s *Session) isClosing() bool {

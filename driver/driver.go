@@ -94,6 +94,7 @@ type shared struct {
 	answer      *answer // the last one, until its dialog has gone
 	drafting    bool
 	closing     bool
+	endedBy     string // the last means of closing that was tried
 	exited      bool
 	status      int
 	fault       error // of the rig

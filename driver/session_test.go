@@ -57,7 +57,7 @@ func TestUnknownStartGetsNoKey(t *testing.T) {
 		r.failed(r.prompt("hi"), event.NotReady)
 		require.NoError(r, r.Close(r.Context()))
 		assert.Empty(r, f.keys)
-		assert.Equal(r, []event.ClientExit{{Status: 143, Expected: true}}, eventsOf[event.ClientExit](r))
+		assert.Equal(r, []event.ClientExit{{Status: 143, Expected: true, EndedBy: event.EndedBySIGTERM}}, eventsOf[event.ClientExit](r))
 	})
 }
 
@@ -68,7 +68,7 @@ func TestQuit(t *testing.T) {
 		require.NoError(r, r.Ready(r.Context()))
 		require.NoError(r, r.Close(r.Context()))
 		assert.Equal(r, []string{"/exit"}, f.submitted)
-		assert.Equal(r, []event.Body{event.ClientExit{Expected: true}}, r.events)
+		assert.Equal(r, []event.Body{event.ClientExit{Expected: true, EndedBy: event.EndedByQuit}}, r.events)
 		assert.True(r, r.wire.killed)
 	})
 }

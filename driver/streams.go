@@ -180,6 +180,6 @@ func (s *Session) awaitExit() {
 	}
 	s.update(func() {
 		s.exited, s.status = true, status
-		s.emit(event.ClientExit{Status: status, Expected: s.closing})
+		s.emit(event.ClientExit{Status: status, Expected: s.closing, EndedBy: s.endedBy})
 	})
 }

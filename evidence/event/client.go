@@ -25,7 +25,16 @@ type ClientExit struct {
 	Status   int    `json:"status"`
 	Expected bool   `json:"expected"`            // it was being closed
 	Signal   string `json:"signal" set:"signal"` // such as SIGKILL; empty if it exited by itself
+	// EndedBy is the last means that was used to close the client's terminal session. It is empty if none was.
+	EndedBy string `json:"ended_by" enum:",quit,sigterm,sigkill"`
 }
+
+// The means by which a client is closed, in the order in which they are tried.
+const (
+	EndedByQuit    = "quit" // the profile's command or keys
+	EndedBySIGTERM = "sigterm"
+	EndedBySIGKILL = "sigkill"
+)
 
 // Type implements Body.
 func (ClientExit) Type() string { return "client.exit" }
