@@ -71,7 +71,7 @@ func (p *Profile) Warning(version string) string {
 	if version = cmp.Or(version, p.Install.Version); slices.Contains(p.Install.Tested, version) {
 		return ""
 	}
-	return fmt.Sprintf("%s %s is not among the tested versions (%s); try it with `termarium client test %s --live --version %s`",
+	return fmt.Sprintf("%s %s is not among the tested versions (%s); try it with `termarium client test %s@%s --live`",
 		p.Name, version, strings.Join(p.Install.Tested, ", "), p.Name, version)
 }
 

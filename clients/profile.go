@@ -28,6 +28,16 @@ type Profile struct {
 	Sources []Source `yaml:"-"`
 }
 
+// CheckScreen refuses a profile that does not say how to read its client's screen. Such a profile can still install its
+// client, record it and run it headless.
+func (p *Profile) CheckScreen() error {
+	if p.Screen.Composer.Start.Match.IsSet() {
+		return nil
+	}
+	return p.Pos.Errorf(`the key "screen" is missing, so the client's screen cannot be read; `+
+		"see its screens with `termarium client record %s`, then describe them", p.Name)
+}
+
 // Source is one file of a profile.
 type Source struct {
 	Name    string // without .yaml

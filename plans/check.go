@@ -67,6 +67,8 @@ func (p *Plan) checkClient(spec *Spec, profile *clients.Profile, errs *yamlfile.
 	errs.Add(spec.Mode.Pos, profile.CheckMode(spec.Mode.Value))
 	for step := range spec.AllSteps() {
 		switch {
+		case step.Open != nil:
+			errs.Add(step.Pos, profile.CheckScreen())
 		case step.Prompt != nil:
 			errs.Add(step.Pos, profile.CheckPrompt(step.Prompt.Text, step.Prompt.Meant))
 		case step.Command != nil:

@@ -12,11 +12,11 @@ import (
 func init() {
 	var version string
 	cmd := &cobra.Command{
-		Use:   "install [NAME...]",
+		Use:   "install [NAME[@VERSION]...]",
 		Short: "Put clients in the user's cache",
 		Long: "Put the pinned version of each client in the user's cache, and print its folder. Without a name, every client\n" +
 			"that can be installed is. No install script is run, and neither is the client.",
-		Example:           "  termarium client install codex claude-code\n  termarium client install gemini --version 0.72.0",
+		Example:           "  termarium client install codex claude-code\n  termarium client install gemini@0.72.0",
 		ValidArgsFunction: completeClient,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			profiles, err := profilesToInstall(names, version)
@@ -60,18 +60,6 @@ func profilesToInstall(names []string, version string) ([]*clients.Profile, erro
 		}
 	}
 	return profiles, nil
-}
-
-// findProfileAt loads a profile, and checks that the version asked for, if any, can be installed for it.
-func findProfileAt(name, version string) (*clients.Profile, error) {
-	p, err := findProfile(name)
-	if err != nil || version == "" {
-		return p, err
-	}
-	if p.Install == nil {
-		return nil, badInput(fmt.Errorf("--version does not apply: the profile %s has no `install` key", p.Name))
-	}
-	return p, badInput(clients.CheckVersion(version))
 }
 
 func warnOfVersion(cmd *cobra.Command, p *clients.Profile, version string) {

@@ -2,25 +2,10 @@ package main
 
 import (
 	"errors"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"termarium/clients"
 )
-
-// ownProfiles is where the client commands look before the bundled profiles, as a plan in the current folder does.
-var ownProfiles = clients.Library{Dir: "clients"}
-
-// findProfile loads a profile by its name, or by the path of its file.
-func findProfile(name string) (*clients.Profile, error) {
-	if ext := filepath.Ext(name); ext == ".yaml" || ext == ".yml" || strings.Contains(name, "/") {
-		return clients.LoadFile(name)
-	}
-	p, err := ownProfiles.Load(name)
-	return p, badInput(err)
-}
 
 type listedClient struct {
 	Name       string   `json:"name"`
