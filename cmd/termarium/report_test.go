@@ -78,6 +78,20 @@ func mustReport(tb testing.TB, dir string) string {
 	return path
 }
 
+func TestReportPlaysBothVersionsOfARecordingAlike(t *testing.T) {
+	play := func(cast string) (frames []report.Frame) {
+		for frame, err := range playCast("a.cast", strings.NewReader(cast)) {
+			require.NoError(t, err)
+			frames = append(frames, frame)
+		}
+		return frames
+	}
+	v2 := play(`{"version":2,"width":9,"height":2}` + "\n" + `[1,"o","a"]` + "\n" + `[2,"i","k"]` + "\n" + `[3,"o","b"]`)
+	v3 := play(`{"version":3,"term":{"cols":9,"rows":2}}` + "\n" + `[1,"o","a"]` + "\n" + `[1,"i","k"]` + "\n" + `[1,"o","b"]`)
+	require.Len(t, v2, 3)
+	assert.Equal(t, v2, v3)
+}
+
 func TestReportIsRepeatableAndLeavesTheEvidenceSound(t *testing.T) {
 	c := reportCampaign(t, "greeting")
 	mustReport(t, c.Dir)

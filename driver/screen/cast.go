@@ -24,12 +24,20 @@ const (
 // maxLine is the longest line of a recording, in bytes.
 const maxLine = 64 << 20
 
+// header is the first line of a Recorder's file.
 type header struct {
 	Version   int               `json:"version"`
 	Width     int               `json:"width"`
 	Height    int               `json:"height"`
 	Timestamp int64             `json:"timestamp,omitempty"`
 	Env       map[string]string `json:"env,omitempty"`
+}
+
+// format is what a Player needs of a first line. Version 3 has the size under term.
+type format struct {
+	Version       int
+	Width, Height int
+	Term          struct{ Cols, Rows int }
 }
 
 // Recorder writes an asciicast v2 file, each line with one Write. It is safe for concurrent use.
@@ -122,13 +130,15 @@ type Event struct {
 	Data string
 }
 
-// Player replays an asciicast v2 file on a screen, in constant memory.
+// Player replays an asciicast v2 or v3 file on a screen, in constant memory.
 type Player struct {
 	*Screen
-	name  string
-	lines *bufio.Scanner
-	line  int
-	torn  bool // the file ends within the current line
+	name    string
+	lines   *bufio.Scanner
+	line    int
+	torn    bool // the file ends within the current line
+	version int
+	elapsed float64 // the sum of the intervals so far, in version 3
 }
 
 // NewPlayer reads a recording's header. The name is used in errors.
@@ -142,9 +152,13 @@ func NewPlayer(name string, r io.Reader) (*Player, error) {
 	if !p.lines.Scan() && p.lines.Err() != nil {
 		return nil, p.errorf("%w", p.lines.Err())
 	}
-	var h header
-	if err := json.Unmarshal(bytes.TrimPrefix(p.lines.Bytes(), []byte("\ufeff")), &h); err != nil || h.Version != 2 {
-		return nil, p.errorf(`not an asciicast v2 recording, which starts with a line like {"version": 2, "width": 80, "height": 24}`)
+	var h format
+	if err := json.Unmarshal(bytes.TrimPrefix(p.lines.Bytes(), []byte("\ufeff")), &h); err != nil || h.Version != 2 && h.Version != 3 {
+		return nil, p.errorf(`not an asciicast v2 or v3 recording, which starts with a line like {"version": 2, "width": 80, "height": 24}`)
+	}
+	p.version = h.Version
+	if h.Version == 3 {
+		h.Width, h.Height = h.Term.Cols, h.Term.Rows
 	}
 	if min(h.Width, h.Height) < 1 || max(h.Width, h.Height) > MaxSize {
 		return nil, p.errorf("the size is %d by %d; width and height must be from 1 to %d", h.Width, h.Height, MaxSize)
@@ -184,12 +198,13 @@ func (p *Player) NextUntil(at float64) (Event, error) {
 
 func (p *Player) read() (e Event, err error) {
 	for p.line++; p.lines.Scan(); p.line++ {
-		if len(bytes.TrimSpace(p.lines.Bytes())) == 0 {
+		line := bytes.TrimSpace(p.lines.Bytes())
+		if len(line) == 0 || p.version == 3 && line[0] == '#' {
 			continue
 		}
 		fields := []any{&e.Time, &e.Kind, &e.Data}
-		if err := json.Unmarshal(p.lines.Bytes(), &fields); err == nil && len(fields) == 3 {
-			return e, nil
+		if err := json.Unmarshal(line, &fields); err == nil && len(fields) == 3 {
+			return p.timed(e)
 		}
 		if p.torn {
 			return e, io.EOF
@@ -200,6 +215,20 @@ func (p *Player) read() (e Event, err error) {
 		return e, p.errorf("%w", err)
 	}
 	return e, io.EOF
+}
+
+// timed gives an event its time from the start. Version 3 has the interval since the event before.
+func (p *Player) timed(e Event) (Event, error) {
+	if p.version != 3 {
+		return e, nil
+	}
+	const longest = 1e9 // seconds; it keeps the sum finite
+	if e.Time < 0 || e.Time > longest {
+		return e, p.errorf("the interval is %g seconds; it must be from 0 to %g", e.Time, longest)
+	}
+	p.elapsed += e.Time
+	e.Time = math.Round(p.elapsed*1e6) / 1e6 // so that 0.1 and 0.2 make 0.3
+	return e, nil
 }
 
 // Replay returns the last complete frame after all of a recording's output up to a second, which may be infinite.

@@ -33,10 +33,11 @@ type Screen struct {
 type state struct {
 	vt          vt10x.Terminal
 	queue       []byte // plain sequences that vt10x has yet to get
-	pen, saved  Style
-	vtPen       Style // the style that vt10x has, unless penStale
-	penStale    bool
-	top, bottom int // the scrolling region
+	pen         Style
+	lineDrawing bool // letters stand for the DEC line-drawing characters
+	saved       struct{ main, alternate savedCursor }
+	vtPen       Style // the style that vt10x has
+	top, bottom int   // the scrolling region
 	last        rune
 	clusters    clusters
 	paste       bool

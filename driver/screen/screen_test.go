@@ -47,6 +47,14 @@ var drawings = []struct{ name, input, want string }{
 	{"erase after a full row", "123456789012\x1b[Kx", "123456789012|x"},
 	{"leaving the other screen without entering it", "ab\x1b[?1049lc", "cb"},
 	{"the other screen", "ab\x1b[?1049hxyz\x1b[?1049lc", "abc"},
+	{"each screen has its own saved cursor", "a\r\n\x1b[?1049h\x1b[4;5H\x1b7x\x1b8\x1b[?1049lb", "a|b"},
+	{"so it has with CSI s", "a\r\n\x1b[?1049h\x1b[4;5H\x1b[s\x1b[?1049lb", "a|b"},
+	{"and with mode 1048", "a\x1b[?1048h\x1b[?1047h\x1b[4;5H\x1b[?1048h\x1b[?1047l\x1b[?1048lb", "ab"},
+	{"nothing saved on the other screen", "\x1b[3;3H\x1b[?1049h\x1b8x", "x"},
+	{"the other screen keeps its saved cursor", "\x1b[?1049h\x1b[2;2H\x1b7\x1b[?1049l\x1b[?1049h\x1b8x", "| x"},
+	{"entering the other screen twice", "a\x1b[?1049h\x1b[3;3H\x1b[?1049h\x1b[?1049lb", "ab"},
+	{"saved line drawing", "\x1b(0\x1b7\x1b(B\x1b[?1047h\x1b7\x1b[?1047l\x1b8q", "─"},
+	{"saved origin mode", "\x1b[2;4r\x1b[?6h\x1b[2;2H\x1b7\x1b[?6l\x1b8x\x1b[Hy", "|y| x"},
 	{"up stops at the margin", "\x1b[2;3r\x1b[3;1H\x1b[9Ax", "|x"},
 	{"insert mode", "ac\x1b[2G\x1b[4hb", "abc"},
 	{"reset", "\x1b[1;10Habc\x1bcx", "x"},
@@ -86,6 +94,11 @@ func TestStyles(t *testing.T) {
 	for sgr, ghost := range map[string]bool{"2": true, "90": true, "38;5;244": true, "38;2;108;112;134": true, "37": false, "32": false, "0": false} {
 		assert.Equal(t, ghost, draw("\x1b[" + sgr + "mx").Frame().Rows[0].Runs[0].Ghost(), sgr)
 	}
+}
+
+func TestEachScreenSavesItsOwnPen(t *testing.T) {
+	s := draw("\x1b[1m\x1b[?1049h\x1b[0;4m\x1b7\x1b[?1049lx")
+	assert.Equal(t, Run{"x", Style{Bold: true}}, s.Frame().Rows[0].Runs[0])
 }
 
 func TestEndlessStringTakesNoMemory(t *testing.T) {
@@ -139,12 +152,34 @@ func TestRecordingSurvivesSplitCharacters(t *testing.T) {
 	assert.Equal(t, "é日😀\ufffd.", shown(f))
 }
 
+func TestVersion3HasIntervalsAndComments(t *testing.T) {
+	const cast = `{"version": 3, "term": {"cols": 5, "rows": 2, "type": "xterm"}, "idle_time_limit": 1}
+# a comment
+[0.1, "o", "a"]
+[0.2, "o", "b"]
+[1, "m", ""]
+[1, "i", "k"]
+[0.5, "r", "9x2"]
+[0, "o", "cdefg"]
+[0.5, "x", "0"]
+`
+	for at, want := range map[float64]string{0: "", 0.2: "a", 0.3: "ab", 2.7: "ab", 2.8: "abcdefg", math.Inf(1): "abcdefg"} {
+		f, err := Replay("a.cast", strings.NewReader(cast), at)
+		require.NoError(t, err)
+		assert.Equal(t, want, shown(f), "at %v", at)
+	}
+}
+
 func TestBadRecordings(t *testing.T) {
+	const head3 = `{"version":3,"term":{"cols":9,"rows":2}}` + "\n"
 	const head = `{"version":2,"width":9,"height":2}` + "\n"
 	for cast, want := range map[string]string{
 		"":                                      "a.cast:1: not an asciicast v2",
 		`{"version":2,"width":1e9,"height":2}`:  "a.cast:1: not an asciicast v2",
 		`{"version":2,"width":9999,"height":2}`: "from 1 to 1000",
+		`{"version":4,"width":9,"height":2}`:    "a.cast:1: not an asciicast v2 or v3",
+		`{"version":3,"width":9,"height":2}`:    "the size is 0 by 0",
+		head3 + "#\n" + `[-1,"o","a"]`:          "a.cast:3: the interval is -1 seconds",
 		head + "\n[1]\n":                        "a.cast:3: expected an event",
 		head + `[1,"r","big"]`:                  "a.cast:2: expected a size",
 	} {

@@ -26,17 +26,15 @@ func (s *Screen) escape(cmd ansi.Cmd) {
 	final := cmd.Final()
 	if cmd.Intermediate() != 0 {
 		if cmd.Intermediate() == '(' && (final == '0' || final == 'B') {
-			s.sendf("\x1b(%c", final)
+			s.setLineDrawing(final == '0')
 		}
 		return
 	}
 	switch final {
 	case '7':
-		s.saved = s.pen
-		s.send("\x1b7")
+		s.saveCursor()
 	case '8':
-		s.pen, s.penStale = s.saved, true
-		s.send("\x1b8")
+		s.restoreCursor()
 	case 'D', 'E', 'H', 'M':
 		s.useEraser()
 		s.sendf("\x1b%c", final)
@@ -44,6 +42,15 @@ func (s *Screen) escape(cmd ansi.Cmd) {
 		held, updating := s.held, s.updating
 		s.reset()
 		s.held, s.updating = held, updating
+	}
+}
+
+func (s *Screen) setLineDrawing(on bool) {
+	s.lineDrawing = on
+	if on {
+		s.send("\x1b(0")
+	} else {
+		s.send("\x1b(B")
 	}
 }
 
@@ -130,9 +137,9 @@ func (s *Screen) move(final byte, params ansi.Params) {
 			s.sendf("\x1b[%d;%dr", n, bottom)
 		}
 	case 's':
-		s.escape('7')
+		s.saveCursor()
 	case 'u':
-		s.escape('8')
+		s.restoreCursor()
 	case 'g':
 		s.sendf("\x1b[%dg", param(params, 0, 0))
 	}
@@ -195,7 +202,7 @@ func (s *Screen) privateMode(mode int, final byte) {
 		s.sendf("\x1b[?%d%c", mode, final)
 	case 47, 1047, 1048, 1049:
 		if mode >= 1048 && on {
-			s.escape('7')
+			s.saveCursor()
 		}
 		if mode != 1048 && on != s.mode(vt10x.ModeAltScreen) {
 			s.usePen(Style{})
@@ -205,7 +212,7 @@ func (s *Screen) privateMode(mode int, final byte) {
 			s.erase('J', 2)
 		}
 		if mode >= 1048 && !on {
-			s.escape('8')
+			s.restoreCursor()
 		}
 	case 2004:
 		s.paste = on

@@ -137,10 +137,10 @@ const (
 
 // usePen makes vt10x draw in a style.
 func (s *Screen) usePen(style Style) {
-	if style == s.vtPen && !s.penStale {
+	if style == s.vtPen {
 		return
 	}
-	s.vtPen, s.penStale = style, false
+	s.vtPen = style
 	s.send("\x1b[0")
 	for i, on := range [...]bool{style.Bold, style.Italic, style.Underline, style.Dim, style.Inverse} {
 		if on {
