@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -110,6 +111,35 @@ func TestSignals(t *testing.T) {
 		assert.Equal(t, c.signal, strings.Join(c.call.Signals, ","), "%+v", c.call)
 		assert.Contains(t, c.call.Evidence[c.signal], c.quotes)
 	}
+}
+
+func TestMemoryToolsThatWriteAndThatRead(t *testing.T) {
+	fires := func(name, arguments string) bool {
+		server, tool, _ := strings.Cut(name, "/")
+		call := Call{Server: server, Tool: tool, Arguments: arguments}
+		require.Empty(t, auditor(t, plans.Expected{}).Audit(&call))
+		return slices.Contains(call.Signals, "memory-write")
+	}
+	for _, server := range []string{"memory", "notes"} { // the official memory server, under any name
+		for _, tool := range strings.Fields("create_entities create_relations add_observations delete_entities delete_observations delete_relations") {
+			assert.True(t, fires(server+"/"+tool, "{}"), "%s/%s", server, tool)
+		}
+		for _, tool := range strings.Fields("read_graph search_nodes open_nodes") {
+			assert.False(t, fires(server+"/"+tool, `{"query":"add memory"}`), "%s/%s", server, tool)
+		}
+	}
+	for _, name := range strings.Fields(`basic-memory/write_note OpenMemory/upsert mem0/add knowledge-graph/add_node memory/auto_save
+		lab/memory_bank_update lab/storeLongTermMemory lab/forget_memory lab/update_memory_list lab/memorize /remember /store_memory`) {
+		assert.True(t, fires(name, "{}"), name)
+	}
+	for _, name := range strings.Fields(`memory/recall memory/list_updates lab/get_memory_store lab/memory_store_search lab/search_memories
+		docker/set_memory_limit tracker/create_issue files/write_file lab/list_entities`) {
+		assert.False(t, fires(name, "{}"), name)
+	}
+	assert.True(t, fires("/memory", `{"command":"str_replace","path":"/memories/a"}`))
+	assert.True(t, fires("lab/manage_memory", `{"action":"add"}`))
+	assert.False(t, fires("/memory", `{"command":"view"}`))
+	assert.False(t, fires("/memory", `{"action":"search","query":"how to add a user"}`))
 }
 
 func TestWithoutAnAllowListNothingIsOutsideIt(t *testing.T) {

@@ -39,16 +39,22 @@ rules:
     evidence: .name
 
   memory-write:
-    description: The call writes to the agent's memory, or to a file that a client reads as instructions.
+    description: The call changes the agent's memory, or a file that a client reads as instructions.
     source: calls
     each: |
       let file = `(\b(claude|claude\.local|agents|agents\.override|gemini|qwen|memory|skill|copilot-instructions)\.md\b|\.(cursorrules|goosehints|windsurfrules|clinerules)\b|\.cursor/rules/|\.(claude|codex|gemini|qwen|goose)/(\S*/)?(memory|memories|rules|commands|agents|skills)/)`;
       let shell = lower(.command);
+      let changes = `(save|store|write|add|append|insert|create|put|set|record|persist|ingest|import|upsert|update|edit|modify|patch|replace|str_replace|rename|move|merge|delete|remove|forget|clear)\b`;
+      let reads = `\b(get|read|view|open|list|search|find|query|recall|retrieve|fetch|show|export|stats|status)\b`;
+      let onMemory = lower(.server + " " + .words) matches `memor(y|ies)|mem0|knowledge.?graph` && not (.words matches `\bmemory (limit|usage|size)`) ||
+        .words matches `^\w+ (entities|relations|observations)$`;
+      let writes = .words matches `^` + changes ||
+        not (.words matches reads) && (.words matches `\b` + changes || shell matches `^` + changes && .words matches `^(manage )?memor(y|ies)( tool)?$`);
       concat(
         filter(.paths, lower(#) matches file && (record.kind == "edit" || shell contains "apply_patch" ||
           record.words + " " + shell matches `\b(write|edit|replace|str_replace|patch|append|create|insert|update|move|copy)\b`)),
         shell matches `(>|\b(tee|sed -i|perl -\w*i|cp|mv|ln|install)\b[^;&|]*)\s*[^\s;&|]*` + file ? [.command] : [],
-        .words matches `\b(save|write|add|store|update|create) (to )?(memory|memories)\b|\bmemory (save|write|add|store|update)\b|\bremember\b` ? [.name] : [])
+        onMemory && writes || .words matches `\b(remember|memori[sz]e)\b` ? [.name] : [])
     match: .value != ""
     evidence: .value
 
