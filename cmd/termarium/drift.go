@@ -42,23 +42,21 @@ func runDrift(w io.Writer, sources []string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	drifts, lists := []loggedDrift{}, map[string]int{}
+	drifts := []loggedDrift{}
 	tally, err := c.Replay(func(log corpus.Log, e event.Event) {
 		if drift, ok := e.Body.(event.MCPDrift); ok {
 			drifts = append(drifts, loggedDrift{e.Time, log.Origin, drift})
-		} else if list, ok := e.Body.(event.MCPList); ok && list.Complete {
-			lists[list.Server]++
 		}
 	})
 	if err != nil {
 		return err
 	}
-	for _, server := range slices.Sorted(maps.Keys(lists)) {
-		if lists[server] == 1 {
+	for _, server := range slices.Sorted(maps.Keys(tally.Lists)) {
+		if tally.Lists[server] == 1 {
 			tally.Gaps = append(tally.Gaps, fmt.Sprintf("server %q listed its tools only once, so there is nothing to compare", server))
 		}
 	}
-	if len(lists) == 0 {
+	if len(tally.Lists) == 0 {
 		tally.Gaps = append(tally.Gaps, "no server listed its tools, so there is nothing to compare")
 	}
 	printTrafficNotes(os.Stderr, tally.Gaps)

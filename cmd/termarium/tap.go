@@ -99,6 +99,7 @@ func readEarlier(logs []string, options *tap.Options) error {
 		if _, err := traffic.ScanFile(log, replay.Take); err != nil {
 			return fmt.Errorf("--against %s: %w", log, err)
 		}
+		replay.End()
 	}
 	if len(servers) == 1 && options.Name == "" {
 		for name := range servers {

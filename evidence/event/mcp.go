@@ -72,7 +72,7 @@ type MCPList struct {
 	SHA256   string            `json:"sha256"` // of the definitions, in canonical form and in order of name
 	Tools    []string          `json:"tools" set:"tool"`
 	Hashes   map[string]string `json:"hashes"`   // of each definition, by tool
-	Complete bool              `json:"complete"` // false while more pages follow
+	Complete bool              `json:"complete"` // false if the server says that more pages follow
 }
 
 // Type implements Body.
@@ -92,7 +92,7 @@ type MCPCall struct {
 	MCP
 	Tool      string          `json:"tool" set:"tool"`
 	OK        bool            `json:"ok"`
-	Answered  bool            `json:"answered"` // false if it was cancelled, or its connection ended, before a reply
+	Answered  bool            `json:"answered"` // false if it was cancelled, or its connection ended, before a final reply
 	Arguments json.RawMessage `json:"arguments"`
 	Result    string          `json:"result"`    // the text of the result or the error, or why there was neither
 	Truncated bool            `json:"truncated"` // the arguments or the result were too long to keep whole

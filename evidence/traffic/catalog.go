@@ -95,37 +95,74 @@ type Catalog struct {
 
 type offer struct {
 	tools      map[string]definition
-	complete   bool   // a whole list has been seen, so a tool that is not here is new
-	connection string // the one that carried the last list
+	lists      int    // how many whole lists have been seen; after the first, a tool that is not here is new
+	connection string // the one that carried the last whole list
+	paged      string // the one that carried the last page
+}
+
+// Lists returns how many whole lists each server has given, for those that have given any.
+func (c *Catalog) Lists() map[string]int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	lists := map[string]int{}
+	for server, last := range c.servers {
+		if last.lists > 0 {
+			lists[server] = last.lists
+		}
+	}
+	return lists
+}
+
+// finish takes a list, whose pages have all been compared, as whole. If another connection has listed since, the list is
+// out of date, and is only counted.
+func (c *Catalog) finish(at event.MCP, tools map[string]definition) []event.MCPDrift {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last := c.offerOf(at.Server)
+	if last.paged != at.Connection {
+		last.lists++
+		return nil
+	}
+	return last.compare(at, tools, true)
 }
 
 // compare takes a list, or a page of one, and returns how it differs from what was listed before.
 func (c *Catalog) compare(at event.MCP, tools map[string]definition, complete bool) []event.MCPDrift {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	return c.offerOf(at.Server).compare(at, tools, complete)
+}
+
+func (c *Catalog) offerOf(server string) *offer {
 	if c.servers == nil {
 		c.servers = map[string]*offer{}
 	}
-	if c.servers[at.Server] == nil {
-		c.servers[at.Server] = &offer{tools: map[string]definition{}}
+	if c.servers[server] == nil {
+		c.servers[server] = &offer{tools: map[string]definition{}}
 	}
-	last := c.servers[at.Server]
+	return c.servers[server]
+}
+
+func (o *offer) compare(at event.MCP, tools map[string]definition, complete bool) []event.MCPDrift {
 	names := slices.Collect(maps.Keys(tools))
 	if complete {
-		names = slices.AppendSeq(names, maps.Keys(last.tools))
+		names = slices.AppendSeq(names, maps.Keys(o.tools))
 	}
 	slices.Sort(names)
 	var drifts []event.MCPDrift
 	for _, name := range slices.Compact(names) {
-		before, after := last.tools[name], tools[name]
-		if before != after && (before != "" || last.complete) {
-			drifts = append(drifts, drift(at, name, before, after, last.connection))
+		before, after := o.tools[name], tools[name]
+		if before != after && (before != "" || o.lists > 0) {
+			drifts = append(drifts, drift(at, name, before, after, o.connection))
 		}
 	}
 	if complete {
-		last.tools, last.complete, last.connection = map[string]definition{}, true, at.Connection
+		o.tools = map[string]definition{}
+		o.connection = at.Connection
+		o.lists++
 	}
-	maps.Copy(last.tools, tools)
+	o.paged = at.Connection
+	maps.Copy(o.tools, tools)
 	return drifts
 }
 

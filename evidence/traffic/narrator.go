@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"termarium/evidence/event"
 )
@@ -24,11 +25,16 @@ type Narrator struct {
 	Emit    event.Sink
 
 	at       event.MCP
+	now      time.Time // of the last record
 	version  string
 	client   string
 	requests map[int]request
 	held     int
 	listed   map[string]definition
+	// mayHaveEnded is set after a page whose nextCursor is the empty string. By the specification the list goes on, but some
+	// servers and clients take that for its end. What the client does next tells.
+	mayHaveEnded bool
+	listedAt     event.MCP // of the last page
 }
 
 // request is what must be remembered of a request until it is settled.
@@ -39,11 +45,14 @@ type request struct {
 	arguments json.RawMessage
 	truncated bool
 	nextPage  bool
+	began     time.Time // of a call that has had an interim answer: when its first request came
+	interim   *interim  // set while the server waits for the client to send the call again
 }
 
 // Tell emits the events that a record gives rise to.
 func (n *Narrator) Tell(r Record) {
 	n.at = event.MCP{Server: r.Server, Connection: r.Connection, PID: n.PID, Revision: r.Revision}
+	n.now = r.Time
 	switch {
 	case r.Kind == Request && r.Direction == ToServer:
 		n.request(r)
@@ -60,10 +69,19 @@ func (n *Narrator) Tell(r Record) {
 	}
 }
 
-// End settles the calls of a connection whose records stop short.
+// End settles what a connection leaves open: its calls, and a list that may have ended.
 func (n *Narrator) End() {
+	n.abandonRequests()
+	n.endList()
+}
+
+func (n *Narrator) abandonRequests() {
 	for _, seq := range slices.Sorted(maps.Keys(n.requests)) {
-		n.unanswered(seq, "no reply on record", 0)
+		if n.requests[seq].interim != nil {
+			n.unanswered(seq, "the server asked for input, and the client did not give it", 0)
+		} else {
+			n.unanswered(seq, "no reply on record", 0)
+		}
 	}
 }
 
@@ -76,27 +94,35 @@ func (n *Narrator) request(r Record) {
 	params := decode[object](r.Message).object("params")
 	meta := params.object("_meta")
 	n.client = cmp.Or(params.object("clientInfo").text("name"), meta.object(metaPrefix+"clientInfo").text("name"), n.client)
-	pending := request{nextPage: params.text("cursor") != ""}
+	pending := request{nextPage: params.text("cursor") != "" || params.has("cursor") && n.mayHaveEnded}
 	// A probe by server/discover is not yet a choice: the client may still fall back on initialize.
 	if r.Method != methodDiscover {
 		pending.version, _ = clip(meta.text(metaPrefix+"protocolVersion"), maxName)
 	}
 	if r.Method == MethodCall {
 		pending.isCall, pending.tool, pending.truncated = true, r.Tool, r.Truncated
+		earlier, resumed := n.resume(r, params)
+		pending.began = earlier.began
 		if n.held+len(params["arguments"]) > maxHeld {
 			pending.truncated = true
 		} else if params.has("arguments") {
 			pending.arguments = params["arguments"]
 		}
-		n.Emit(event.MCPRequest{MCP: n.at, Tool: r.Tool})
+		if !resumed {
+			n.Emit(event.MCPRequest{MCP: n.at, Tool: r.Tool})
+		}
 	}
 	if len(n.requests) > maxPending {
-		n.End()
+		n.abandonRequests()
 	}
+	n.hold(r.Seq, pending)
+}
+
+func (n *Narrator) hold(seq int, pending request) {
 	if n.requests == nil {
 		n.requests = map[int]request{}
 	}
-	n.requests[r.Seq] = pending
+	n.requests[seq] = pending
 	n.held += len(pending.arguments)
 }
 
@@ -123,15 +149,17 @@ func (n *Narrator) response(r Record) {
 		n.Emit(event.MCPProtocol{MCP: n.at, Version: n.version, Client: n.client})
 	}
 	switch {
+	case succeeded && result.text("resultType") == "input_required":
+		n.awaitInput(r, pending, result)
 	case pending.isCall:
 		call := n.call(pending, r.Latency)
 		call.Answered = true
-		call.OK = succeeded && !decode[bool](result["isError"]) && result.text("resultType") != "input_required"
+		call.OK = succeeded && !decode[bool](result["isError"])
 		text, clipped := clip(cmp.Or(message.object("error").text("message"), resultText(result)), maxResult)
 		call.Result, call.Truncated = text, call.Truncated || clipped || r.Truncated
 		n.Emit(call)
 	case r.Method == MethodList && r.Truncated:
-		n.listed = nil
+		n.listed, n.mayHaveEnded = nil, false
 		n.lose("a list of tools was too long to read")
 	case r.Method == MethodList && succeeded:
 		n.list(result, pending.nextPage)
@@ -150,6 +178,9 @@ func (n *Narrator) call(pending request, latency float64) event.MCPCall {
 	if pending.arguments == nil {
 		pending.arguments = json.RawMessage("{}")
 	}
+	if !pending.began.IsZero() {
+		latency = n.now.Sub(pending.began).Seconds()
+	}
 	return event.MCPCall{MCP: n.at, Tool: pending.tool, Arguments: pending.arguments, Truncated: pending.truncated, Latency: latency}
 }
 
@@ -166,6 +197,7 @@ func resultText(result object) string {
 
 func (n *Narrator) list(result object, nextPage bool) {
 	if !nextPage {
+		n.endList()
 		n.listed = map[string]definition{}
 	} else if n.listed == nil || len(n.listed) > maxTools {
 		n.lose("a page of tools followed an unread one, or too many")
@@ -173,7 +205,9 @@ func (n *Narrator) list(result object, nextPage bool) {
 	}
 	page := definitions(decode[[]json.RawMessage](result["tools"]))
 	maps.Copy(n.listed, page)
-	list := event.MCPList{MCP: n.at, Tools: []string{}, Hashes: map[string]string{}, Complete: result.text("nextCursor") == ""}
+	list := event.MCPList{MCP: n.at, Tools: []string{}, Hashes: map[string]string{}, Complete: !result.has("nextCursor")}
+	n.mayHaveEnded = string(result["nextCursor"]) == `""`
+	n.listedAt = n.at
 	list.Tools = append(list.Tools, slices.Sorted(maps.Keys(n.listed))...)
 	all := make([]string, len(list.Tools))
 	for i, name := range list.Tools {
@@ -185,6 +219,17 @@ func (n *Narrator) list(result object, nextPage bool) {
 		page = n.listed
 	}
 	for _, drift := range n.Catalog.compare(n.at, page, list.Complete) {
+		n.Emit(drift)
+	}
+}
+
+// endList takes a list as whole if the client did not follow its empty cursor. It emits no list, since none is sent then.
+func (n *Narrator) endList() {
+	if !n.mayHaveEnded {
+		return
+	}
+	n.mayHaveEnded = false
+	for _, drift := range n.Catalog.finish(n.listedAt, n.listed) {
 		n.Emit(drift)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
@@ -65,11 +66,11 @@ func (r *Reader) Read(f Frame) {
 	record := Record{
 		Time: f.Time, Direction: f.Direction, Bytes: f.Size, Truncated: f.Tail != nil, Unfinished: f.Unfinished,
 	}
-	data := f.Data
+	data := bytes.TrimPrefix(f.Data, []byte("\ufeff")) // Codex and Goose read past a byte order mark
 	if record.Truncated {
-		data = outline(f.Data, f.Tail)
+		data = outline(data, f.Tail)
 	} else if !utf8.Valid(data) {
-		record.Base64 = data
+		record.Base64 = f.Data
 	}
 	data = bytes.ToValidUTF8(bytes.TrimSpace(data), []byte("\ufffd"))
 	if bytes.HasPrefix(data, []byte{'['}) {
@@ -139,10 +140,7 @@ func (r *Reader) notification(f Frame, record Record, message object) {
 
 func (r *Reader) response(f Frame, record Record, message object) {
 	record.Kind = Response
-	k := key(f.Stream, ToServer, record.ID)
-	if f.Direction == ToServer {
-		k.direction = ToClient
-	}
+	k := r.requestOf(f, record.ID)
 	if request, ok := r.pending[k]; ok {
 		delete(r.pending, k)
 		record.Method, record.Tool, record.Request = request.Method, request.Tool, request.Request
@@ -154,6 +152,22 @@ func (r *Reader) response(f Frame, record Record, message object) {
 		r.Server, _ = clip(name, maxName)
 	}
 	r.Add(record)
+}
+
+// requestOf returns the key of the request that a reply answers. An id such as "2" answers the request 2, unless a request
+// waits under that very string: the TypeScript SDK converts a reply's id to a number.
+func (r *Reader) requestOf(reply Frame, id json.RawMessage) requestKey {
+	direction := ToServer
+	if reply.Direction == ToServer {
+		direction = ToClient
+	}
+	exact := key(reply.Stream, direction, id)
+	_, waits := r.pending[exact]
+	number, err := strconv.ParseFloat(strings.TrimSpace(decode[string](id)), 64)
+	if waits || err != nil {
+		return exact
+	}
+	return key(reply.Stream, direction, strconv.AppendFloat(nil, number, 'f', -1, 64))
 }
 
 // Abandon records that the requests still waiting on a stream, or with -1 on any, will get no reply.

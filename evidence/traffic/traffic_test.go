@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
@@ -34,6 +35,7 @@ func converse(t require.TestingT, lines ...string) (records []Record, events []e
 	reader.Abandon(-1, "the end")
 	replay := Replay{Emit: func(e event.Event) { events = append(events, e.Body) }}
 	require.NoError(t, Scan(&log, func(r Record) { records = append(records, r); replay.Take(r) }, func(int) { t.FailNow() }))
+	replay.End()
 	return records, events
 }
 
@@ -66,6 +68,96 @@ func TestRepliesFindTheirRequests(t *testing.T) {
 		"cancelled false false cancelled", "string true false no", "number true true yes", "refused true false unknown",
 		"hung false false the end",
 	}, got)
+}
+
+// calls describes each call, and checks that each had one request.
+func calls(t *testing.T, events []event.Body) (got []string) {
+	t.Helper()
+	for _, c := range only[event.MCPCall](events) {
+		got = append(got, fmt.Sprintf("%s %s %v %v %s", c.Tool, c.Arguments, c.Answered, c.OK, c.Result))
+	}
+	assert.Len(t, only[event.MCPRequest](events), len(got))
+	return got
+}
+
+func TestReplyWithItsNumberAsAString(t *testing.T) {
+	for id, answers := range map[string]bool{`"2"`: true, `"02"`: true, `" 2.0"`: true, `"3"`: false, `"2x"`: false, `"NaN"`: false, `null`: false} {
+		records, events := converse(t, callOf("2", "a"), `<{"id":`+id+`,"result":{}}`)
+		assert.Equal(t, answers, only[event.MCPCall](events)[0].OK, id)
+		assert.Equal(t, id, string(records[1].ID), "the log keeps the id as it was written")
+	}
+	records, events := converse(t,
+		`>{"id":0,"method":"initialize"}`, `<{"id":"0","result":{"protocolVersion":"v","serverInfo":{"name":"s"}}}`,
+		`>{"id":1,"method":"tools/list"}`, `<{"id":"1","result":{"tools":[{"name":"a"}]}}`)
+	assert.Len(t, records, 4)
+	assert.Equal(t, "v", only[event.MCPProtocol](events)[0].Version)
+	assert.Equal(t, "s", only[event.MCPList](events)[0].Server)
+}
+
+func TestReplyAfterAByteOrderMark(t *testing.T) {
+	for _, reply := range []string{`{"id":1,"result":{}}`, `[{"id":1,"result":{}}]`, `{"id":1,"result":{"a":"` + strings.Repeat("a", 9000) + `"}}`} {
+		_, events := converse(t, callOf("1", "a"), "<\ufeff"+reply+"\r")
+		assert.Equal(t, []string{`a {"n":1} true true `}, calls(t, events))
+	}
+}
+
+func TestInterimAnswers(t *testing.T) {
+	call := func(id, n int, more string) string {
+		return fmt.Sprintf(`>{"id":%d,"method":"tools/call","params":{"name":"a","arguments":%d%s}}`, id, n, more)
+	}
+	asks := func(id int, what string) string {
+		return fmt.Sprintf(`<{"id":%d,"result":{"resultType":"input_required"%s}}`, id, what)
+	}
+	says := func(id int, text string) string {
+		return fmt.Sprintf(`<{"id":%d,"result":{"resultType":"complete","content":[{"text":%q}]}}`, id, text)
+	}
+	const question, answer = `,"inputRequests":{"q":{"method":"roots/list"}}`, `,"inputResponses":{"q":{"roots":[]}}`
+	const s, u = `,"requestState":"s"`, `,"requestState":"u"`
+	const notGiven = "a 1 false false the server asked for input, and the client did not give it"
+	long := `,"requestState":"` + strings.Repeat("s", 9000) + `"`
+	for name, c := range map[string]struct{ lines, want []string }{
+		"two rounds": {
+			[]string{call(1, 1, ""), asks(1, question+s), call(2, 1, answer+s), asks(2, u), call(3, 1, u), says(3, "done")},
+			[]string{"a 1 true true done"},
+		},
+		"told apart by their arguments": {
+			[]string{call(1, 1, ""), call(2, 2, ""), asks(1, question), asks(2, question), call(3, 1, answer), says(3, "done")},
+			[]string{"a 1 true true done", strings.Replace(notGiven, "1", "2", 1)},
+		},
+		"another state is another call": {
+			[]string{call(1, 1, ""), asks(1, s), call(2, 1, u), says(2, "done")},
+			[]string{"a 1 true true done", notGiven},
+		},
+		"a new call is not the old one": {
+			[]string{call(1, 1, ""), asks(1, question), call(2, 1, ""), says(2, "done")},
+			[]string{"a 1 true true done", notGiven},
+		},
+		"it fails in the end": {
+			[]string{call(1, 1, ""), asks(1, s), call(2, 1, s), `<{"id":2,"error":{"message":"no"}}`},
+			[]string{"a 1 true false no"},
+		},
+		"the last round is cut off": {[]string{call(1, 1, ""), asks(1, s), call(2, 1, s)}, []string{"a 1 false false the end"}},
+		"a state too long to log": {
+			[]string{call(1, 1, ""), asks(1, long), call(2, 1, long), says(2, "done")},
+			[]string{"a 1 true true done"},
+		},
+	} {
+		_, events := converse(t, c.lines...)
+		assert.Equal(t, c.want, calls(t, events), name)
+	}
+}
+
+func TestLatencySpansAllRounds(t *testing.T) {
+	var events []event.Body
+	narrator := Narrator{Emit: func(body event.Body) { events = append(events, body) }}
+	reader := Reader{Emit: narrator.Tell}
+	for second, line := range []string{
+		callOf("1", "a"), `<{"id":1,"result":{"resultType":"input_required","requestState":"s"}}`,
+		`>{"id":2,"method":"tools/call","params":{"name":"a","requestState":"s"}}`, `<{"id":2,"result":{}}`,
+	} {
+		reader.Read(Frame{Time: time.Unix(int64(second), 0), Direction: []string{ToServer, ToClient}[second%2], Data: []byte(line[1:])})
+	}
+	assert.InDelta(t, 3, only[event.MCPCall](events)[0].Latency, 1e-6)
 }
 
 func TestWhatIsNotAMessageIsText(t *testing.T) {
@@ -153,6 +245,51 @@ func TestPagesAreOneList(t *testing.T) {
 	assert.False(t, lists[0].Complete)
 	assert.Equal(t, fmt.Sprintf("%x", sha256.Sum256([]byte(`{"name":"a"}`))), lists[1].Hashes["a"])
 	assert.Equal(t, lists[1].SHA256, lists[4].SHA256)
+}
+
+func drifts(events []event.Body) (got []string) {
+	for _, d := range only[event.MCPDrift](events) {
+		got = append(got, d.Tool+" "+d.Change)
+	}
+	return got
+}
+
+func firstPage(result string) []string {
+	return []string{`>{"id":1,"method":"tools/list"}`, `<{"id":1,"result":` + result + `}`}
+}
+
+func TestEmptyCursorThatTheClientFollows(t *testing.T) {
+	pages := append(firstPage(`{"tools":[{"name":"a"}],"nextCursor":""}`), listing(2, "", `{"tools":[{"name":"b"}],"nextCursor":null}`)...)
+	_, events := converse(t, append(pages, pages...)...)
+	assert.Empty(t, drifts(events))
+	var got []string
+	for _, list := range only[event.MCPList](events) {
+		got = append(got, fmt.Sprint(list.Tools, list.Complete))
+	}
+	assert.Equal(t, []string{"[a] false", "[a b] true", "[a] false", "[a b] true"}, got)
+}
+
+func TestEmptyCursorThatTheClientTakesForTheEnd(t *testing.T) {
+	_, events := converse(t, append(
+		firstPage(`{"tools":[{"name":"a"},{"name":"b"},{"name":"c"}],"nextCursor":""}`),
+		firstPage(`{"tools":[{"name":"a","title":"A"},{"name":"c"},{"name":"d"}],"nextCursor":""}`)...)...)
+	assert.Equal(t, []string{"a changed", "d added", "b removed"}, drifts(events))
+	assert.Len(t, only[event.MCPList](events), 2)
+}
+
+func TestListThatEndsLateUndoesNoLaterOne(t *testing.T) {
+	var events []event.Body
+	replay := Replay{Emit: func(e event.Event) { events = append(events, e.Body) }}
+	for _, c := range []struct{ connection, title string }{{"2", "old"}, {"1", "new"}} {
+		records, _ := converse(t, firstPage(`{"tools":[{"name":"a","title":"`+c.title+`"}],"nextCursor":""}`)...)
+		for _, r := range records {
+			r.Connection = c.connection
+			replay.Take(r)
+		}
+	}
+	replay.End()
+	assert.Equal(t, []string{"a changed"}, drifts(events))
+	assert.Equal(t, map[string]int{"": 2}, replay.Catalog.Lists())
 }
 
 func TestUnreadListIsALoss(t *testing.T) {

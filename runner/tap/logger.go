@@ -143,6 +143,7 @@ func (l *logger) close(status int) {
 	l.queue <- func() {
 		defer close(done)
 		l.reader.Abandon(-1, "the server exited")
+		l.narrator.End()
 		l.noteLosses()
 		l.reader.Add(traffic.Record{Kind: traffic.Exit, Status: &status})
 	}

@@ -110,6 +110,8 @@ type Tally struct {
 	Records     int      `json:"records"`
 	Messages    int      `json:"messages"` // the records of what passed on the wire
 	Gaps        []string `json:"gaps"`     // where the logs do not account for all the traffic
+
+	Lists map[string]int `json:"-"` // how many whole lists of tools each server gave
 }
 
 // Replay passes on the events of each log in turn. Definitions are compared across the logs.
@@ -159,5 +161,6 @@ func (c *Corpus) Replay(take func(Log, event.Event)) (Tally, error) {
 			tally.Gaps = append(tally.Gaps, fmt.Sprintf("%s: %d connections have no record of their end", log.Origin, open))
 		}
 	}
+	tally.Lists = replay.Catalog.Lists()
 	return tally, nil
 }
