@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -16,11 +17,16 @@ const (
 	AnswerStop        = "stop"        // record the dialog, and press nothing
 )
 
-// Dialog is a question with options, one of which is highlighted.
+// GroupMCP is the group of a dialog's patterns that holds a tool's name as the model has it. It gives the event the fields
+// server and tool.
+const GroupMCP = "mcp"
+
+// Dialog is a question with options. One of them is highlighted, or else the answer is typed after the question.
 type Dialog struct {
 	Kind     string               `yaml:"kind,required" doc:"trust, tool, command, edit, setup, or any word. Plans answer by kind."`
 	Match    Cue                  `yaml:"match,required" doc:"The question. Named groups become fields of the dialog event."`
-	Selected Cue                  `yaml:"selected,required" doc:"The marker on the highlighted option's row."`
+	Selected Cue                  `yaml:"selected" doc:"The marker before the highlighted option, or the style on it. Needed unless the answers are typed."`
+	Row      bool                 `yaml:"row" doc:"The options stand side by side, and left and right move the highlight."`
 	Options  yamlfile.Map[Option] `yaml:"options,required" doc:"The label of each meaning, such as once, session, always or deny."`
 	Titled   []string             `yaml:"titled" doc:"Groups that the client shows as a title. Read File is recorded as read_file."`
 	Default  string               `yaml:"default" doc:"The meaning to choose when the plan says nothing of this kind; for first-run set-up."`
@@ -34,9 +40,42 @@ type Dialog struct {
 
 // Option is one answer to a dialog.
 type Option struct {
-	Label Regexp `yaml:"label,required,short" doc:"Matches exactly one option row, without its marker or number."`
-	Keys  []Key  `yaml:"keys" doc:"Hot keys that choose it. Without them the highlight is moved there, and Enter pressed."`
+	Label   Regexp        `yaml:"label,required,short" doc:"Matches exactly one option row, without its marker or number."`
+	Keys    []Key         `yaml:"keys" doc:"Hot keys that choose it. Without them the highlight is moved there, and Enter pressed."`
+	Type    string        `yaml:"type" doc:"Text that chooses it, in a dialog with no highlight. It is typed, seen after the question, and entered."`
+	Confirm *Confirmation `yaml:"confirm" doc:"A second question that the option opens. It is a part of the same answer."`
 }
+
+// Confirmation is a second question that an option opens. It is drawn and answered in the same way as the first.
+type Confirmation struct {
+	Match Cue    `yaml:"match,required" doc:"The second question."`
+	Label Regexp `yaml:"label,required" doc:"Its option that confirms."`
+	Type  string `yaml:"type" doc:"The text that confirms, where the answers are typed."`
+}
+
+// check refuses an option that cannot be chosen in its dialog, which has a highlight or else takes typed answers.
+func (o Option) check(highlighted bool) error {
+	typed := []string{o.Type}
+	if o.Confirm != nil {
+		typed = append(typed, o.Confirm.Type)
+	}
+	for _, text := range typed {
+		switch {
+		case highlighted && text != "":
+			return errors.New("type is for a dialog with no highlight; leave out selected, or use keys")
+		case !highlighted && text == "":
+			return errors.New("the dialog has no selected, so the option and its confirm each need type")
+		case text != "" && !typedAnswer.MatchString(text):
+			return fmt.Errorf("type must be one line with no blank at its ends, found %q", text)
+		}
+	}
+	if o.Type != "" && len(o.Keys) > 0 {
+		return errors.New("an option takes type or keys, not both")
+	}
+	return nil
+}
+
+var typedAnswer = regexp.MustCompile(`^[^\pC\s]+( [^\pC\s]+)*$`)
 
 // eventFields are the names that a dialog event has of its own.
 var eventFields = []string{"seq", "time", "elapsed", "phase", "type", "kind", "answer", "abridged"}
@@ -77,8 +116,12 @@ func (d *Dialog) Validate() error {
 	if len(d.Options) == 0 {
 		return errors.New("a dialog needs at least one option")
 	}
+	highlighted := d.Selected.Match.IsSet()
+	if !highlighted && !slices.ContainsFunc(d.Options, func(o yamlfile.Entry[Option]) bool { return o.Value.Type != "" }) {
+		return errors.New(`the key "selected" is missing; only a dialog whose options have type needs none`)
+	}
 	for _, option := range d.Options {
-		if err := checkWord("meaning", option.Key); err != nil {
+		if err := cmp.Or(checkWord("meaning", option.Key), option.Value.check(highlighted)); err != nil {
 			return option.Pos.Errorf("%v", err)
 		}
 		if option.Key == AnswerPreselected || option.Key == AnswerStop {

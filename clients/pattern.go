@@ -114,8 +114,10 @@ func mustRegexp(source string) (r Regexp) {
 
 // Pattern is an expression over a screen's rows, which are padded to its width and joined by line ends.
 type Pattern struct {
-	Match  Regexp `yaml:"match,required,short" doc:"A multi-line RE2 expression over rows padded to the terminal's width."`
-	Within int    `yaml:"within" doc:"Look only at the last N rows that are not blank."`
+	Match   Regexp  `yaml:"match,required,short" doc:"A multi-line RE2 expression over rows padded to the terminal's width."`
+	Within  int     `yaml:"within" doc:"Look only at the last N rows that are not blank."`
+	Style   Style   `yaml:"style" doc:"See only text that is drawn in this way: bold, dim, italic, underline, inverse, fg=#rrggbb, bg=#rrggbb, or standout for another background than most of its row has."`
+	Columns Columns `yaml:"columns" doc:"See only these columns, such as 1-80, 81- or last 40."`
 }
 
 // Validate implements the check that yamlfile makes after reading.
@@ -126,7 +128,7 @@ func (p *Pattern) Validate() error {
 	return nil
 }
 
-// Find returns the offsets of every match in a screen's text, and of its groups.
+// Find returns the offsets of every match in a screen's text, and of its groups. Style and Columns are left to the driver.
 func (p Pattern) Find(text string) [][]int {
 	from := p.From(text)
 	matches := p.Match.Find(text[from:])

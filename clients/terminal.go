@@ -16,15 +16,23 @@ type Terminal struct {
 
 // Screen holds the cues that tell a client's states apart.
 type Screen struct {
-	Composer Composer      `yaml:"composer,required" doc:"Where typed text shows."`
-	Ready    []Cue         `yaml:"ready,required" doc:"Must match before typing."`
-	Busy     []Cue         `yaml:"busy" doc:"Overrides ready; counts only below the last turn_end."`
-	TurnEnd  []Cue         `yaml:"turn_end" doc:"The line that ends a turn. Without it, ready must hold for settle."`
-	Settle   time.Duration `yaml:"settle" doc:"How long ready must hold to end a turn that has no turn_end (default 1s)."`
-	Queued   []Cue         `yaml:"queued" doc:"Shows that a prompt waits in a queue, and is not submitted yet."`
-	Error    []Cue         `yaml:"error" doc:"An error of the model's provider. A turn that ends on one is a provider-error."`
-	Reply    []Cue         `yaml:"reply" doc:"The start of an answer by the model. Only an answer makes good an error above it."`
-	Quota    []Cue         `yaml:"quota" doc:"Says that the account's limit is reached. It counts even if it vanishes."`
+	Composer        Composer      `yaml:"composer,required" doc:"Where typed text shows."`
+	Ready           []Cue         `yaml:"ready,required" doc:"Must match before typing."`
+	Busy            []Cue         `yaml:"busy" doc:"Overrides ready; counts only below the last turn_end."`
+	TurnEnd         []Cue         `yaml:"turn_end" doc:"The line that ends a turn. Without it, ready must hold for settle."`
+	TurnEndOptional bool          `yaml:"turn_end_optional" doc:"A turn that draws no turn_end is over once ready has held for settle. Without this, only a turn with a denial is."`
+	Settle          time.Duration `yaml:"settle" doc:"How long ready must hold to end a turn that has no turn_end (default 1s)."`
+	Queued          []Cue         `yaml:"queued" doc:"Shows that a prompt waits in a queue, and is not submitted yet."`
+	Error           []Cue         `yaml:"error" doc:"An error of the model's provider. A turn that ends on one is a provider-error."`
+	Reply           []Cue         `yaml:"reply" doc:"The start of an answer by the model. Only an answer makes good an error above it."`
+	Quota           []Cue         `yaml:"quota" doc:"Says that the account's limit is reached. It counts even if it vanishes."`
+	Sidebar         *Sidebar      `yaml:"sidebar" doc:"Columns beside the conversation that no cue is to see."`
+}
+
+// Sidebar is a panel that shares its rows with the conversation.
+type Sidebar struct {
+	When    Cue     `yaml:"when,required" doc:"Matches while the side bar is there."`
+	Columns Columns `yaml:"columns,required" doc:"Where it is, such as 1-30 or last 40."`
 }
 
 // SetDefaults sets the cues that most clients share. Each begins a row, so that an answer which mentions one is not

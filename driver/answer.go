@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"termarium/clients"
@@ -16,7 +17,10 @@ import (
 func (s *Session) answerDialog(ctx context.Context, v *reading.View) error {
 	s.forgetAnswer()
 	d := v.Dialog
-	c, refused := choose(d, s.wanted(d))
+	if d.Confirms {
+		return s.strayConfirmation(v)
+	}
+	c, refused := choose(d, s.wanted(v))
 	switch {
 	case refused != nil:
 		return s.leaveUnanswered(v, 0, *refused)
@@ -27,43 +31,71 @@ func (s *Session) answerDialog(ctx context.Context, v *reading.View) error {
 			s.emit(s.dialogEvent(v, c.meaning))
 		}
 		return errStopped
-	case len(c.keys) > 0:
+	}
+	sent, err := s.give(ctx, v, c)
+	if !sent || err != nil || c.option.Confirm == nil {
+		return err
+	}
+	return s.confirm(ctx, c)
+}
+
+// give sends the keys for a choice. It has not answered if the dialog changed before the deciding key.
+func (s *Session) give(ctx context.Context, v *reading.View, c choice) (sent bool, err error) {
+	switch {
+	case c.option.Type != "":
+		return s.typeAnswer(ctx, v, c)
+	case len(c.option.Keys) > 0:
 		return s.pressOwnKeys(ctx, v, c)
 	}
 	v, there, err := s.moveHighlight(ctx, v, c.row)
 	if !there || v.Dialog.Obstacle(c.meaning) != "" {
-		return err
+		return false, err
 	}
-	_, err = s.commit(ctx, v, c, "enter")
-	return err
+	return s.commit(ctx, v, c, "enter")
 }
 
-// wanted returns the meanings that a dialog should get, the preferred one first.
-func (s *Session) wanted(d *reading.Dialog) []string {
+// wanted returns the meanings that a view's dialog should get, the preferred one first.
+func (s *Session) wanted(v *reading.View) []string {
 	var wanted []string
 	if s.cfg.Answer != nil {
-		wanted = s.cfg.Answer(d.Kind, d.Captures)
+		wanted = s.cfg.Answer(v.Dialog.Kind, s.captures(v))
 	}
-	if len(wanted) == 0 && d.Default != "" {
-		return []string{d.Default}
+	if len(wanted) == 0 && v.Dialog.Default != "" {
+		return []string{v.Dialog.Default}
 	}
 	return wanted
 }
 
-func (s *Session) dialogEvent(v *reading.View, meaning string) event.Body {
-	shown, captures := v.Content(), maps.Clone(v.Dialog.Captures)
-	for name, text := range shown.Details {
+// captures returns the fields that the profile's patterns take from a view's dialog.
+func (s *Session) captures(v *reading.View) map[string]string {
+	captures := maps.Clone(v.Dialog.Captures)
+	for name, text := range v.Content().Details {
 		if s.cfg.Unwrap != nil {
 			text = s.cfg.Unwrap(text)
 		}
 		captures[name] = text
 	}
-	return event.Dialog{Kind: v.Dialog.Kind, Answer: meaning, Text: shown.Text, Abridged: shown.Abridged, Captures: captures}
+	if name, ok := captures[clients.GroupMCP]; ok && s.cfg.ToolOrigin != nil {
+		name = strings.Join(strings.Fields(name), "") // it may have been wrapped
+		captures["server"], captures["tool"] = s.cfg.ToolOrigin(name)
+	}
+	return captures
+}
+
+// dialogEvent returns the event for an answer to a view's dialog. A confirmation has none.
+func (s *Session) dialogEvent(v *reading.View, meaning string) event.Body {
+	if v.Dialog.Confirms {
+		return nil
+	}
+	shown := v.Content()
+	return event.Dialog{Kind: v.Dialog.Kind, Answer: meaning, Text: shown.Text, Abridged: shown.Abridged, Captures: s.captures(v)}
 }
 
 // leaveUnanswered records a view's dialog with no answer, and returns the failure.
 func (s *Session) leaveUnanswered(v *reading.View, waited time.Duration, why refusal) error {
-	s.emit(s.dialogEvent(v, ""))
+	if unanswered := s.dialogEvent(v, ""); unanswered != nil {
+		s.emit(unanswered)
+	}
 	return s.failAfter(v, waited, why.origin, event.UnansweredDialog, why.detail)
 }
 
@@ -88,11 +120,8 @@ func (s *Session) moveHighlight(ctx context.Context, start *reading.View, row in
 	v = start
 	began := s.now()
 	for steps := 0; v.Dialog.Selected != row; steps++ {
-		from, key := v.Dialog.Selected, clients.Key("down")
-		if from > row {
-			key = "up"
-		}
-		if err := s.press(ctx, key); err != nil {
+		from := v.Dialog.Selected
+		if err := s.press(ctx, arrowTowards(v.Dialog, row)); err != nil {
 			return v, false, err
 		}
 		var moved streak[int]
@@ -114,24 +143,36 @@ func (s *Session) moveHighlight(ctx context.Context, start *reading.View, row in
 	return v, true, nil
 }
 
+// arrowTowards returns the key that brings a dialog's highlight nearer to an option.
+func arrowTowards(d *reading.Dialog, option int) clients.Key {
+	back, forward := clients.Key("up"), clients.Key("down")
+	if d.Row {
+		back, forward = "left", "right"
+	}
+	if option < d.Selected {
+		return back
+	}
+	return forward
+}
+
 // pressOwnKeys presses the keys that the profile gives for an option. Arrows at their start choose nothing, so the answer
 // is recorded with the key after them.
-func (s *Session) pressOwnKeys(ctx context.Context, start *reading.View, c choice) error {
-	v, keys, began := start, c.keys, s.now()
+func (s *Session) pressOwnKeys(ctx context.Context, start *reading.View, c choice) (sent bool, err error) {
+	v, keys, began := start, c.option.Keys, s.now()
 	for ; len(keys) > 1 && isArrow(keys[0]); keys = keys[1:] {
-		var err error
-		if v, err = s.pressArrow(ctx, v, keys[0]); err != nil || v.Dialog == nil || v.Dialog.Question() != start.Dialog.Question() {
-			return err
+		v, err = s.pressArrow(ctx, v, keys[0])
+		if err != nil || v.Dialog == nil || v.Dialog.Question() != start.Dialog.Question() {
+			return false, err
 		}
 	}
 	if confirmsAnother(keys[0], c, start, v) {
-		return s.leaveUnanswered(v, s.since(began), refusal{event.OriginProfile, misleadingKeys(c)})
+		return false, s.leaveUnanswered(v, s.since(began), refusal{event.OriginProfile, misleadingKeys(c)})
 	}
-	sent, err := s.commit(ctx, v, c, keys[0])
+	sent, err = s.commit(ctx, v, c, keys[0])
 	if !sent {
-		return err
+		return false, err
 	}
-	return s.pressRest(ctx, v, c, keys[1:])
+	return true, s.pressRest(ctx, v, c, keys[1:])
 }
 
 // pressArrow presses an arrow key, and returns the view once it has had time to change and come to rest.
@@ -173,7 +214,7 @@ func (s *Session) pressRest(ctx context.Context, start *reading.View, c choice, 
 // typed a number.
 func confirmsAnother(key clients.Key, c choice, start, v *reading.View) bool {
 	d := v.Dialog
-	row, ok := d.Row(c.meaning)
+	row, ok := d.Index(c.meaning)
 	elsewhere := !ok || d.Selected != row || !slices.Contains([]string{"", c.meaning}, d.Highlighted())
 	markerTells := d.Selected != start.Dialog.Selected || v.LooksLike(start)
 	return key.Bytes(false) == "\r" && d.ShowsHighlight() && elsewhere && markerTells

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"termarium/driver/internal/reading"
@@ -22,12 +23,18 @@ type answer struct {
 	gone     span // since when the frames have lacked it
 }
 
+// denials are the meanings that grant nothing.
+var denials = []string{"deny", "cancel", "decline", "reject", "no"}
+
 func (s *Session) markAnswered(v *reading.View, c choice) {
 	s.stopped = ""
 	s.update(func() {
 		s.answer = &answer{view: v, row: c.row, meaning: c.meaning, at: s.now()}
 		s.askingSince = time.Time{}
 		s.reader.Answered(v)
+		if s.turn != nil && slices.Contains(denials, c.meaning) {
+			s.turn.denied = true
+		}
 	})
 }
 

@@ -14,8 +14,8 @@ import (
 // choice is an answer that a dialog can be given.
 type choice struct {
 	meaning string
-	row     int           // the option that stands for it
-	keys    []clients.Key // the profile's own; with none, the highlight is moved to the row and Enter pressed
+	row     int            // the option that stands for it
+	option  clients.Option // with no keys and nothing to type, the highlight is moved to the row and Enter pressed
 }
 
 // refusal says why a dialog gets no answer, and whose doing that is.
@@ -34,9 +34,9 @@ func choose(d *reading.Dialog, wanted []string) (choice, *refusal) {
 		if obstacle := d.Obstacle(meaning); obstacle != "" {
 			return choice{}, cannotChoose(d, meaning, obstacle)
 		}
-		if row, ok := d.Row(meaning); ok {
+		if row, ok := d.Index(meaning); ok {
 			option, _ := d.Options.Get(meaning)
-			return choice{meaning, row, option.Keys}, nil
+			return choice{meaning, row, option}, nil
 		}
 	}
 	return choice{}, notOffered(d, wanted)
@@ -47,8 +47,9 @@ func preselected(d *reading.Dialog) (choice, *refusal) {
 		return choice{}, cannotChoose(d, clients.AnswerPreselected, "the screen does not show which option is highlighted")
 	}
 	c := choice{meaning: cmp.Or(d.Highlighted(), clients.AnswerPreselected), row: d.Selected}
-	if option, _ := d.Options.Get(c.meaning); !slices.ContainsFunc(option.Keys, isArrow) { // which would lead away from it
-		c.keys = option.Keys
+	c.option, _ = d.Options.Get(c.meaning)
+	if slices.ContainsFunc(c.option.Keys, isArrow) { // which would lead away from it
+		c.option.Keys = nil
 	}
 	return c, nil
 }

@@ -45,7 +45,11 @@ type Config struct {
 	// Answer returns the meanings that the plan gives for a dialog, the preferred one first.
 	Answer func(kind string, captures map[string]string) []string
 	// Unwrap returns a detail of a dialog, such as a command, as it was before the client wrapped it. It may be nil.
-	Unwrap       func(shown string) string
+	Unwrap func(shown string) string
+	// ToolOrigin returns the server of a tool that a dialog names as the model does, and its name there. It may be nil.
+	ToolOrigin func(name string) (server, tool string)
+	// ModelIdle reports whether no request of the client is being answered. It is nil where that cannot be seen.
+	ModelIdle    func() bool
 	ReadyTimeout time.Duration
 	TurnTimeout  time.Duration
 	// TimeScale stretches the profile's gaps and the driver's own patience on a slow machine, but not the timeouts above.
@@ -130,7 +134,7 @@ func Start(term Terminal, cfg Config) *Session {
 }
 
 // Screen returns the last complete frame.
-func (s *Session) Screen() *screen.Frame { return s.current().Frame }
+func (s *Session) Screen() *screen.Frame { return s.current().Drawn }
 
 // Snapshot returns the last complete frame as a saved screen, on which Explain decides as the session did.
 func (s *Session) Snapshot() string { return s.current().Save() }

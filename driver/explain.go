@@ -27,6 +27,9 @@ type Explanation struct {
 	Abridged bool              `json:"abridged,omitempty"`
 	Offered  []string          `json:"offered,omitempty"`  // the dialog's meanings that can be chosen
 	Withheld map[string]string `json:"withheld,omitempty"` // those on the screen that cannot, each with the reason
+	Keys     map[string]string `json:"keys,omitempty"`     // how each offered meaning would be chosen
+	Composer *string           `json:"composer,omitempty"` // what the composer holds, if there is one
+	Misses   []string          `json:"misses,omitempty"`   // the rules that match only in part, each with the part that fails
 	Matches  map[string][]int  `json:"matches"`            // the rows of every rule that matched
 	Lines    []string          `json:"-"`
 }
@@ -63,7 +66,11 @@ func ExplainRecording(p *clients.Profile, name string, cast io.Reader, at float6
 }
 
 func explain(v *reading.View) Explanation {
-	e := Explanation{State: v.State, Rule: "none", Rows: []int{}, Reason: v.Reason, Matches: map[string][]int{}, Lines: v.Lines()}
+	e := Explanation{State: v.State, Rule: "none", Rows: []int{}, Reason: v.Reason, Matches: map[string][]int{}, Lines: v.Drawn.Lines()}
+	e.Misses = v.Misses()
+	if v.Composer >= 0 && v.Dialog == nil {
+		e.Composer = new(v.Held())
+	}
 	add := func(rows []int, m reading.Match) []int {
 		for y := m.First; y <= m.Last; y++ {
 			rows = append(rows, y+1)
@@ -83,8 +90,33 @@ func explain(v *reading.View) Explanation {
 		e.Text, e.Abridged = shown.Text, shown.Abridged
 		maps.Copy(e.Captures, shown.Details)
 		e.Withheld = withheld(d)
+		e.Keys = map[string]string{}
+		for _, meaning := range e.Offered {
+			e.Keys[meaning] = keysFor(d, meaning)
+		}
 	}
 	return e
+}
+
+// keysFor describes the keys that would choose a meaning which a dialog offers.
+func keysFor(d *reading.Dialog, meaning string) string {
+	c, _ := choose(d, []string{meaning})
+	var keys []string
+	switch {
+	case c.option.Type != "":
+		keys = []string{fmt.Sprintf("type %q", c.option.Type), "enter"}
+	case len(c.option.Keys) > 0:
+		for _, key := range c.option.Keys {
+			keys = append(keys, string(key))
+		}
+	default:
+		steps := max(c.row-d.Selected, d.Selected-c.row)
+		keys = append(slices.Repeat([]string{string(arrowTowards(d, c.row))}, steps), "enter")
+	}
+	if c.option.Confirm != nil {
+		keys = append(keys, "then its confirmation")
+	}
+	return strings.Join(keys, ", ")
 }
 
 func withheld(d *reading.Dialog) map[string]string {

@@ -63,7 +63,7 @@ func (s *Session) signOfWaiting(v *reading.View, limit time.Duration) string {
 	case s.unfinished == nil:
 		return "the client is not busy"
 	case v.State == reading.Ready:
-		return "the client is ready; screen.turn_end or screen.reply may have missed the end"
+		return "the client is ready; screen.turn_end or screen.reply may have missed the end, or the profile needs screen.turn_end_optional"
 	case s.unfinished.SeemsOver(v):
 		return "the client seems to have finished; screen.ready may have missed that"
 	}

@@ -15,6 +15,7 @@ const (
 	response    = 5 * time.Second        // for any sign that keys or a prompt have arrived
 	unsubmitted = 15 * time.Second       // the prompt has stayed in the composer or the queue of an idle client
 	unheeded    = 15 * time.Second       // an answered dialog has stayed, and the step is over
+	unmarkedEnd = 30 * time.Second       // a client whose model cannot be seen has been ready since a denial, with no line that ends the turn
 	lastOutput  = 200 * time.Millisecond // after an exit, if a daemon keeps the terminal open
 	quitting    = 15 * time.Second       // to ask the client to quit, and again for it to write its logs and end
 	terminating = 2 * time.Second        // between SIGTERM and the kill

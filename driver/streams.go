@@ -34,7 +34,7 @@ func (s *Session) readOutput(display *screen.Screen) {
 				default: // the client has stopped reading
 				}
 			}
-			if frame := display.Frame(); frame != s.current().Frame {
+			if frame := display.Frame(); frame != s.current().Drawn {
 				s.update(func() { s.observe(frame) })
 			}
 		}

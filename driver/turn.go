@@ -23,6 +23,7 @@ type turn struct {
 	entered   *reading.View
 	record    event.Body // emitted once it is seen to be submitted
 	submitted bool
+	denied    bool // a dialog in it was answered with a denial
 	timeout   time.Duration
 }
 
@@ -88,14 +89,10 @@ func (s *Session) openTurn() *turn {
 
 // finish waits for the end of a prompt's turn. Unless it fails for good, a later call can go on waiting.
 func (s *Session) finish(ctx context.Context, t *turn) error {
-	settle := s.cfg.Profile.Screen.Settle
-	holds := map[reading.Progress]time.Duration{reading.Ended: redraw, reading.Idle: settle, reading.Silent: max(settle, response)}
 	var over streak[reading.Progress]
 	v, err := s.follow(ctx, t, func(v *reading.View) bool {
-		s.mu.Lock()
-		progress := t.Progress(v)
-		s.mu.Unlock()
-		return over.lasted(s, progress, holds[progress])
+		progress, hold := s.progress(t, v)
+		return over.lasted(s, progress, hold)
 	})
 	if errors.Is(err, errStopped) || ctx.Err() != nil && err != nil {
 		return err
@@ -110,6 +107,27 @@ func (s *Session) finish(ctx context.Context, t *turn) error {
 	}
 	s.emit(event.TurnEnd{})
 	return nil
+}
+
+// progress returns how far a turn has come, and for how long that must hold before the turn is over.
+func (s *Session) progress(t *turn, v *reading.View) (reading.Progress, time.Duration) {
+	cues := &s.cfg.Profile.Screen
+	holds := map[reading.Progress]time.Duration{reading.Ended: redraw, reading.Idle: cues.Settle, reading.Silent: max(cues.Settle, response)}
+	s.mu.Lock()
+	progress, unmarked, denied := t.Progress(v), t.UnmarkedProgress(v), t.denied
+	s.mu.Unlock()
+	if progress != reading.Going || unmarked == reading.Going || !cues.TurnEndOptional && !denied {
+		return progress, holds[progress]
+	}
+	// The line that ends a turn is missing, and may stay so. But Codex, for one, looks ready while its answer streams in.
+	switch {
+	case s.cfg.ModelIdle != nil && !s.cfg.ModelIdle():
+		s.wakeIn(torn)
+		return reading.Going, 0
+	case s.cfg.ModelIdle == nil && !cues.TurnEndOptional:
+		return unmarked, max(cues.Settle, unmarkedEnd)
+	}
+	return unmarked, holds[unmarked]
 }
 
 // repeatEnter presses Enter once more, if the profile allows it and the client is seen to have made nothing of the first.

@@ -104,7 +104,32 @@ func (t *typist) prepare(ctx context.Context) (err error) {
 
 // mangled returns the failure for a composer that did not come to hold the right text while the typist waited for it.
 func (t *typist) mangled(v *reading.View, why string) error {
-	return t.failAfter(v, t.since(t.began), event.OriginProfile, event.PromptMangled, why)
+	return t.failAfter(v, t.since(t.began), event.OriginProfile, event.PromptMangled, why+"; "+describeComposer(v, t.text))
+}
+
+// describeComposer says what a view's composer holds. Of a long text it gives the part where it departs from the prompt.
+func describeComposer(v *reading.View, prompt string) string {
+	const most, lead = 120, 30 // characters shown, and how many of them come before the difference
+	if v.Composer < 0 {
+		return "screen.composer finds no composer on the screen"
+	}
+	held, wanted := []rune(v.Held()), []rune(prompt)
+	if len(held) == 0 {
+		return "the composer was empty"
+	}
+	same := 0
+	for same < min(len(held), len(wanted)) && (held[same] == wanted[same] || held[same] == '\n' && wanted[same] == ' ') {
+		same++
+	}
+	from := max(min(same-lead, len(held)-most), 0)
+	shown := string(held[from:min(from+most, len(held))])
+	if from > 0 {
+		shown = "…" + shown
+	}
+	if from+most < len(held) {
+		shown += "…"
+	}
+	return fmt.Sprintf("the composer held %q", shown)
 }
 
 func (t *typist) pastes() bool { return t.typing.Paste && t.before.Modes.BracketedPaste }

@@ -95,11 +95,20 @@ func describeScreen(e driver.Explanation) string {
 		}
 	}
 	fmt.Fprintf(&b, "\n%s: %s\n", strings.TrimSpace(e.State+" "+e.Kind), e.Reason)
+	if e.Composer != nil {
+		fmt.Fprintf(&b, "  the composer holds: %q\n", *e.Composer)
+	}
+	for _, miss := range e.Misses {
+		fmt.Fprintf(&b, "  %s\n", miss)
+	}
 	for _, name := range slices.Sorted(maps.Keys(e.Captures)) {
 		fmt.Fprintf(&b, "  %s: %s\n", name, e.Captures[name])
 	}
 	if e.Offered != nil {
 		fmt.Fprintf(&b, "  offers: %s\n", cmp.Or(strings.Join(e.Offered, ", "), "nothing"))
+	}
+	for _, meaning := range e.Offered {
+		fmt.Fprintf(&b, "  keys for %s: %s\n", meaning, e.Keys[meaning])
 	}
 	for _, meaning := range slices.Sorted(maps.Keys(e.Withheld)) {
 		fmt.Fprintf(&b, "  cannot choose %s: %s\n", meaning, e.Withheld[meaning])

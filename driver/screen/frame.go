@@ -3,10 +3,8 @@ package screen
 import (
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/hinshun/vt10x"
 )
 
@@ -138,38 +136,4 @@ func (s *Screen) row(cells []vt10x.Glyph) Row {
 		row.Runs[i].Text = row.Text[starts[i]:starts[i+1]]
 	}
 	return row
-}
-
-// Parse returns the frame that a text file shows, one row a line. Rows of unequal width are padded to the longest, or to
-// 80 columns. Escape sequences are dropped.
-func Parse(text string) *Frame {
-	lines := strings.Split(strings.TrimSuffix(ansi.Strip(strings.ToValidUTF8(text, "\ufffd")), "\n"), "\n")
-	widths := make([]int, len(lines))
-	for i, line := range lines {
-		var row strings.Builder
-		for _, r := range line {
-			switch {
-			case r == '\t':
-				row.WriteString("        "[widths[i]%8:])
-				widths[i] += 8 - widths[i]%8
-			case r == '\u00a0':
-				row.WriteByte(' ')
-				widths[i]++
-			case !unicode.IsControl(r) && !strings.ContainsRune("\u200b\ufe0e\ufe0f\ufeff", r):
-				row.WriteRune(r)
-				widths[i] += Width(r)
-			}
-		}
-		lines[i] = row.String()
-	}
-	cols := slices.Max(widths)
-	if len(lines) == 1 || cols != slices.Min(widths) {
-		cols = min(max(cols, 80), MaxSize)
-	}
-	f := &Frame{Rows: make([]Row, len(lines))}
-	for i, line := range lines {
-		line += strings.Repeat(" ", max(cols-widths[i], 0))
-		f.Rows[i] = Row{line, []Run{{Text: line}}}
-	}
-	return f
 }

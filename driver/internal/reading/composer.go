@@ -144,6 +144,14 @@ func (v *View) IsEmpty() bool {
 	}))
 }
 
+// Held returns what the composer holds, or nothing if that is only a hint.
+func (v *View) Held() string {
+	if v.IsEmpty() {
+		return ""
+	}
+	return v.Input()
+}
+
 // HasInput reports whether the composer surely holds input, and not a hint in plain colours.
 func (v *View) HasInput() bool {
 	if v.Composer < 0 || v.IsEmpty() {
@@ -179,10 +187,3 @@ func (v *View) Gist() string { return gist(v.Input()) }
 
 // IsTall reports whether some of the input may be out of sight.
 func (v *View) IsTall() bool { return v.Composer < 0 || v.inputEnd-v.Composer >= tallRows }
-
-func (v *View) width() (cols int) {
-	for _, r := range v.Rows[0].Text {
-		cols += screen.Width(r)
-	}
-	return cols
-}

@@ -12,9 +12,10 @@ import (
 
 // Dialog is a dialog of the profile as a frame shows it.
 type Dialog struct {
-	*clients.Dialog
+	rule
 	Captures map[string]string
 	Selected int    // the highlighted option, counted from 0
+	Typed    string // what stands after a question that takes a typed answer
 	Key      string // the same while the question and the places of its options are, wherever the highlight is
 
 	asked               string
@@ -39,8 +40,6 @@ func (a *answered) isBehind(v *View, d *Dialog) bool {
 }
 
 var keyHint = regexp.MustCompile(`(?i)\b(esc|enter|tab|ctrl)\b|[↑↓]`)
-
-func dialogRule(i int, key string) string { return fmt.Sprintf("dialogs[%d].%s", i, key) }
 
 // Question is the same for two views of a dialog, even if one has only some of its options drawn.
 func (d *Dialog) Question() string { return d.asked }
@@ -83,7 +82,7 @@ func (v *View) beneath(d *Dialog) (rows int) {
 // dialogs returns one live dialog for each kind that has one, and the rows of the highlights that are only history.
 func (r *Reader) dialogs(v *View) (live []*Dialog, spent []int) {
 	var drawn []*Dialog
-	for i := range v.profile.Dialogs {
+	for i := range v.rules {
 		if d := v.dialog(i); d != nil {
 			drawn = append(drawn, d)
 		}
@@ -110,30 +109,42 @@ func (r *Reader) dialogs(v *View) (live []*Dialog, spent []int) {
 	return live, slices.Concat(spent, v.past)
 }
 
-// dialog returns the last place where a dialog's question has a highlighted option below it.
+// dialog returns the last place where a rule's question waits for an answer.
 func (v *View) dialog(i int) *Dialog {
-	rule := &v.profile.Dialogs[i]
-	questions := v.note(v.find(dialogRule(i, "match"), []clients.Cue{rule.Match}))
+	r := v.rules[i]
+	questions := v.note(v.find(r.matchKey, []clients.Cue{r.Match}))
 	if len(questions) == 0 {
 		return nil
 	}
 	question := questions[len(questions)-1]
-	highlights := v.matches(dialogRule(i, "selected"), rule.Selected.Pattern)
+	d := v.menuOf(r, question)
+	if d == nil {
+		return nil
+	}
+	d.count = len(questions)
+	d.question, d.Captures = question, r.Match.Match.Captures(v.text, question.groups)
+	for _, name := range r.Titled {
+		d.Captures[name] = strings.ToLower(strings.Join(strings.Fields(d.Captures[name]), "_"))
+	}
+	d.asked = fmt.Sprint(i, v.questionText(d))
+	d.Key = fmt.Sprint(d.asked, d.labelled(), d.layout())
+	return d
+}
+
+// menuOf returns the options that belong to a question, or nil if none of them is highlighted.
+func (v *View) menuOf(r rule, question Match) *Dialog {
+	if r.IsTyped() {
+		return v.typedMenu(r, question)
+	}
+	highlights := v.matches(r.selectedKey, r.Selected.Pattern)
 	for _, highlight := range slices.Concat(below(highlights, question.Last), below(highlights, question.First)) {
 		top := question.Last
 		if highlight.Last <= top { // the question's pattern takes in the options
 			top = question.First
 		}
-		d := v.menu(rule, highlight, top)
-		if (!onRow(v.starts, highlight.Last) || d.looksLikeMenu()) && !v.asksOtherwise(top, d.firstOption()) {
-			d.count = len(questions)
-			d.rivalled = v.hasRival(d, below(highlights, top))
-			d.question, d.Captures = question, rule.Match.Match.Captures(v.text, question.groups)
-			for _, name := range rule.Titled {
-				d.Captures[name] = strings.ToLower(strings.Join(strings.Fields(d.Captures[name]), "_"))
-			}
-			d.asked = fmt.Sprint(i, v.questionText(d))
-			d.Key = fmt.Sprint(d.asked, d.labelled(), d.layout())
+		d := v.menu(r, highlight, top)
+		if d != nil && (!onRow(v.starts, highlight.Last) || d.looksLikeMenu()) && !v.asksOtherwise(top, d.firstOption()) {
+			d.rivalled = d.rivalled || v.hasRival(d, below(highlights, top))
 			return d
 		}
 	}

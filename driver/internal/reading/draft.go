@@ -247,7 +247,7 @@ func (w *walk) isWhole(y int) bool {
 
 func (w *walk) strayAtEnd() bool {
 	if w.Cursor.Visible && w.Cursor.Row == w.lastY+1 && w.Line(w.lastY+1) == "" {
-		return endCol(w.bottom) < max(w.widest, longRow) || w.rows == 1 && endCol(w.bottom) < w.before.width()/2
+		return endCol(w.bottom) < max(w.widest, longRow) || w.rows == 1 && endCol(w.bottom) < width(w.before.Rows[0].Text)/2
 	}
 	if !w.Cursor.Visible || w.Cursor.Row != w.lastY || slices.ContainsFunc(w.bottom, func(c cell) bool { return c.char > unicode.MaxASCII }) {
 		return false

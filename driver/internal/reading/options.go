@@ -27,8 +27,8 @@ func (d *Dialog) places(meaning string) (found []place) {
 	return found
 }
 
-// Row returns which option has a meaning. Exactly one must match its label.
-func (d *Dialog) Row(meaning string) (row int, ok bool) {
+// Index returns which option has a meaning. Exactly one must match its label.
+func (d *Dialog) Index(meaning string) (row int, ok bool) {
 	places := d.places(meaning)
 	if len(places) != 1 {
 		return 0, false
@@ -52,7 +52,7 @@ func (d *Dialog) Obstacle(meaning string) string {
 	switch places := d.places(meaning); {
 	case len(places) > 1:
 		return "its label matches several rows"
-	case len(places) == 0 || len(option.Keys) > 0:
+	case len(places) == 0 || len(option.Keys) > 0 || d.IsTyped():
 		return ""
 	default:
 		return d.obstacleToEnter(meaning, places[0])
@@ -64,13 +64,16 @@ func (d *Dialog) obstacleToEnter(meaning string, p place) string {
 	if d.rivalled {
 		return "the pattern of selected matches several options"
 	}
+	if d.Row && !d.hasMarker {
+		return "the pattern of selected matches no marker and no style, so it would not move with the highlight"
+	}
 	for _, other := range d.labelled() {
 		if q := d.places(other)[0]; other != meaning && q.row == p.row && q.start < p.end && p.start < q.end {
 			return "its label and that of " + other + " match the same option"
 		}
 	}
 	if d.isShared(p.row) && !d.marks(p) {
-		return "it shares a row with other options, and is not seen to be the highlighted one"
+		return "it shares a row with other options, and is not seen to be the highlighted one; see the dialog's key row"
 	}
 	return ""
 }
@@ -107,12 +110,13 @@ func (d *Dialog) hasListAround(row int) bool {
 // marker there, since they stay where they are when the highlight moves along the row.
 func (d *Dialog) marks(p place) bool {
 	before := d.rows[p.row].label[:min(p.start, len(d.rows[p.row].label))]
-	return p.row == d.Selected && d.hasMarker && !strings.ContainsFunc(before, isWordy)
+	isWholeRow := !d.Row && d.rule.Selected.Style != "" // a style may be anywhere on it
+	return p.row == d.Selected && d.hasMarker && !isWholeRow && !strings.ContainsFunc(before, isWordy)
 }
 
 // ShowsHighlight reports whether the screen tells which one option is highlighted.
 func (d *Dialog) ShowsHighlight() bool {
-	return !d.rivalled && (d.hasMarker || !d.isShared(d.Selected))
+	return !d.IsTyped() && !d.rivalled && (d.hasMarker || !d.Row && !d.isShared(d.Selected))
 }
 
 // Highlighted returns the meaning of the highlighted option, or nothing if that is not certain.
@@ -133,16 +137,17 @@ func (d *Dialog) KnowsEveryOption() bool {
 			return false
 		}
 	}
-	return !d.rivalled
+	return !d.rivalled && !d.IsTyped()
 }
 
 // hasRival reports whether another of some highlights marks an option of the dialog too.
 func (v *View) hasRival(d *Dialog, highlights []Match) bool {
 	return slices.ContainsFunc(highlights, func(m Match) bool {
-		if m.start == d.highlight.start || v.quotedRow(m.Last) {
+		isOwn := m.start == d.highlight.start || m.Last == d.highlight.Last && (d.Row || d.rule.Selected.Style != "")
+		if isOwn || v.quotedRow(m.Last) {
 			return false
 		}
-		rival := Dialog{Dialog: d.Dialog, rows: []optionRow{v.highlightedRow(m)}}
+		rival := Dialog{rule: d.rule, rows: []optionRow{v.highlightedRow(d.rule, m)}}
 		return rival.rows[0].numbered && m.Last <= d.lastRow()+1 || len(rival.placesOn(0)) > 0
 	})
 }
@@ -151,7 +156,7 @@ func (v *View) hasRival(d *Dialog, highlights []Match) bool {
 func (d *Dialog) layout() []int {
 	var rows []int
 	for _, meaning := range d.labelled() {
-		row, _ := d.Row(meaning)
+		row, _ := d.Index(meaning)
 		rows = append(rows, row)
 	}
 	return rows

@@ -15,7 +15,12 @@ const pastNote = "\fRows that repeat a prompt or an answered dialog:"
 
 // Save returns the screen as text from which Load makes the same decision.
 func (v *View) Save() string {
-	text := v.text + "\n"
+	text := v.Drawn.Text() + "\n"
+	for y := range v.Rows {
+		if v.needsStyles(y) {
+			text += v.Drawn.StyleNote(y)
+		}
+	}
 	if len(v.past) > 0 {
 		text += pastNote
 		for _, y := range slices.Compact(slices.Sorted(slices.Values(v.past))) {
@@ -24,6 +29,15 @@ func (v *View) Save() string {
 		text += "\n"
 	}
 	return text
+}
+
+// needsStyles reports whether a row would read otherwise as plain text: a cue on a style may see it, or it is a row of the
+// composer with a hint on it.
+func (v *View) needsStyles(y int) bool {
+	if v.Composer >= 0 && v.Composer <= y && y < v.inputEnd && !slices.Equal(v.cells(y, y == v.Composer, true), v.cells(y, y == v.Composer, false)) {
+		return true
+	}
+	return slices.ContainsFunc(v.cues(), func(c cue) bool { return c.Style != "" && v.offsets[y] >= c.From(v.text) })
 }
 
 // Load reads a screen that was saved, or copied from a terminal.
@@ -47,13 +61,16 @@ func (v *View) Matches() []Match {
 	if v.Composer >= 0 && cues.Composer.End != nil {
 		all = append(all, Match{Rule: "screen.composer.end", First: v.inputEnd, Last: v.inputEnd})
 	}
-	for i, d := range v.profile.Dialogs {
-		all = append(all, v.Find(dialogRule(i, "match"), d.Match)...)
+	if cues.Sidebar != nil {
+		all = append(all, v.whole().Find("screen.sidebar.when", cues.Sidebar.When)...)
+	}
+	for _, r := range v.rules {
+		all = append(all, v.Find(r.matchKey, r.Match)...)
 	}
 	if d := v.Dialog; d != nil {
 		all = append(all, d.highlight)
 		for _, meaning := range d.Options.Keys() {
-			if row, ok := d.Row(meaning); ok {
+			if row, ok := d.Index(meaning); ok {
 				all = append(all, Match{Rule: "option " + meaning, First: d.rows[row].y, Last: d.rows[row].y})
 			}
 		}

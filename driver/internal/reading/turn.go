@@ -195,6 +195,14 @@ func (t *Turn) Progress(v *View) Progress {
 	return t.endProgress(v)
 }
 
+// UnmarkedProgress is Progress for a turn that may end without the line that ends most.
+func (t *Turn) UnmarkedProgress(v *View) Progress {
+	if v.State != Ready || t.Queued(v) || t.Remains(v) {
+		return Going
+	}
+	return t.idleProgress(v)
+}
+
 // idleProgress weighs a ready screen of a client that does not mark a turn's end. One that is slow to take a long prompt
 // can look ready for seconds, so where the profile knows an answer, the turn needs one or must have been busy.
 func (t *Turn) idleProgress(v *View) Progress {

@@ -26,6 +26,7 @@ type Reader struct {
 	// Past holds rows on which no cue counts. A saved screen lists them in place of the session's memory.
 	Past []int
 
+	rules     []rule
 	prompts   []string // flattened
 	answered  map[string]*answered
 	questions []string // the keys of answered, in a list that views can share
@@ -41,14 +42,16 @@ type Match struct {
 
 // View is a frame with its meaning. It never changes.
 type View struct {
-	*screen.Frame
-	State    string
-	Reason   string  // why the state is what it is
-	Decisive []Match // the matches that decided it
-	Dialog   *Dialog // the live one
-	Composer int     // its first row, or -1
+	*screen.Frame               // without its side bar
+	Drawn         *screen.Frame // as the client drew it
+	State         string
+	Reason        string  // why the state is what it is
+	Decisive      []Match // the matches that decided it
+	Dialog        *Dialog // the live one
+	Composer      int     // its first row, or -1
 
 	profile  *clients.Profile
+	rules    []rule
 	prompts  []string
 	given    []int    // Reader.Past
 	past     []int    // the rows on which a cue was passed over, for a reason that the frame alone does not give
@@ -67,14 +70,15 @@ type View struct {
 
 // Read decides what a frame shows.
 func (r *Reader) Read(f *screen.Frame) *View {
-	v := &View{Frame: f, profile: r.Profile, prompts: r.prompts, given: r.Past, text: f.Text()}
-	v.flat = sync.OnceValue(func() flatText { return flatten(v.text) })
-	offset := 0
-	for _, row := range f.Rows {
-		v.offsets = append(v.offsets, offset)
-		offset += len(row.Text) + 1
+	if r.rules == nil {
+		r.rules = rulesOf(r.Profile)
 	}
 	cues := &r.Profile.Screen
+	v := r.view(f)
+	if cues.Sidebar != nil && v.Find("", cues.Sidebar.When) != nil {
+		v = r.view(withoutColumns(f, cues.Sidebar.Columns))
+		v.Drawn = f
+	}
 	v.starts = v.matches("screen.composer.start", cues.Composer.Start.Pattern)
 	v.turnEnds = v.note(v.find("screen.turn_end", cues.TurnEnd))
 	v.ready = v.note(v.find("screen.ready", cues.Ready))
@@ -85,12 +89,27 @@ func (r *Reader) Read(f *screen.Frame) *View {
 	return v
 }
 
+// view returns a frame that is ready to be searched.
+func (r *Reader) view(f *screen.Frame) *View {
+	v := &View{Frame: f, Drawn: f, profile: r.Profile, rules: r.rules, prompts: r.prompts, given: r.Past, text: f.Text()}
+	v.flat = sync.OnceValue(func() flatText { return flatten(v.text) })
+	offset := 0
+	for _, row := range f.Rows {
+		v.offsets = append(v.offsets, offset)
+		offset += len(row.Text) + 1
+	}
+	return v
+}
+
 func (v *View) decide(live []*Dialog, spent []int) {
 	v.spent = spent
 	v.asks = len(live) > 0
 	switch {
 	case len(live) > 1:
 		v.set(Unknown, fmt.Sprintf("dialogs of two kinds match, %s and %s", live[0].Kind, live[1].Kind), live[0].question, live[1].question)
+	case len(live) == 1 && live[0].IsTyped():
+		v.Dialog = live[0]
+		v.set(Asking, "a question ends the screen, and waits for a typed answer", v.Dialog.question)
 	case len(live) == 1:
 		v.Dialog = live[0]
 		v.set(Asking, "a question has a highlighted option below it", v.Dialog.question, v.Dialog.highlight)
@@ -128,7 +147,7 @@ func (v *View) Recent(matches []Match) []Match { return below(matches, lastRow(v
 
 // matches returns every match of a pattern.
 func (v *View) matches(rule string, p clients.Pattern) (found []Match) {
-	for _, groups := range p.Find(v.text) {
+	for _, groups := range v.locate(p) {
 		start, end := groups[0], groups[1]
 		if text := v.text[start:end]; strings.TrimSpace(text) != "" {
 			start += len(text) - len(strings.TrimLeft(text, " \n"))
@@ -168,8 +187,16 @@ func (v *View) Find(rule string, cues ...clients.Cue) []Match {
 	return found
 }
 
-// Has reports whether a pattern matches anywhere.
-func (v *View) Has(p clients.Pattern) bool { return p.Find(v.text) != nil }
+// Has reports whether a pattern matches anywhere, in a side bar too.
+func (v *View) Has(p clients.Pattern) bool { return len(v.whole().locate(p)) > 0 }
+
+// whole returns the view with its side bar, to be searched.
+func (v *View) whole() *View {
+	if v.Drawn == v.Frame {
+		return v
+	}
+	return (&Reader{Profile: v.profile}).view(v.Drawn)
+}
 
 // LooksLike reports whether two views show the same text in the same colours.
 func (v *View) LooksLike(other *View) bool {

@@ -27,8 +27,8 @@ func (v *View) HasUnreadQuestion() bool {
 
 // hasQuestionWithoutHighlight reports whether a dialog's question is in the last turn, and was never answered.
 func (v *View) hasQuestionWithoutHighlight() bool {
-	for _, rule := range v.profile.Dialogs {
-		for _, m := range v.Recent(v.Find("", rule.Match)) {
+	for _, r := range v.rules {
+		for _, m := range v.Recent(v.Find("", r.Match)) {
 			if !slices.Contains(v.answered, flat(v.text[m.start:m.end])) {
 				return true
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
 
@@ -95,24 +96,32 @@ func (s *Steps) open(ctx context.Context, open *plans.Open) error {
 		return err
 	}
 	s.Recorder.Emit(event.ClientOpen{PID: process.PID, Recording: name})
-	timeouts := s.Stage.Spec.Timeouts
 	s.client.process = process
 	s.client.mayQuit = false
-	s.client.session = driver.Start(process, driver.Config{
-		Unwrap:  s.Stage.Model.Unwrapped,
-		Profile: s.Stage.Profile, Rows: command.Rows, Cols: command.Cols, Events: s.Emit, SaveScreen: s.Recorder.SaveScreen,
-		Recording: recording, MaxRecording: s.MaxOutput,
-		ReadyTimeout: s.Scale.Of(timeouts.Ready), TurnTimeout: s.Scale.Of(timeouts.Turn), TimeScale: float64(s.Scale), Now: s.Health.Now,
-		Answer: func(kind string, captures map[string]string) []string {
-			return plans.Meanings(s.answers, kind, captures["tool"])
-		},
-	})
+	s.client.session = driver.Start(process, s.driverConfig(command, recording))
 	s.latest.Store(s.client.session)
 	if err := s.client.session.Ready(ctx); err != nil {
 		return err
 	}
 	s.client.wasReady = true
 	return nil
+}
+
+func (s *Steps) driverConfig(command vm.Command, recording io.Writer) driver.Config {
+	config := s.Stage.DriverConfig()
+	config.Rows, config.Cols = command.Rows, command.Cols
+	config.Events = s.Emit
+	config.SaveScreen = s.Recorder.SaveScreen
+	config.Recording = recording
+	config.MaxRecording = s.MaxOutput
+	config.ReadyTimeout = s.Scale.Of(s.Stage.Spec.Timeouts.Ready)
+	config.TurnTimeout = s.Scale.Of(s.Stage.Spec.Timeouts.Turn)
+	config.TimeScale = float64(s.Scale)
+	config.Now = s.Health.Now
+	config.Answer = func(kind string, captures map[string]string) []string {
+		return plans.Meanings(s.answers, kind, captures["tool"])
+	}
+	return config
 }
 
 func (s *Steps) startClient(ctx context.Context, command vm.Command) (*stage.Process, error) {

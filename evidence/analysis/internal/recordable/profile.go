@@ -8,7 +8,11 @@ import (
 
 // captures returns the fields that a dialog's pattern adds to its events.
 func captures(dialog clients.Dialog) []string {
-	return slices.Concat(dialog.Match.Match.Groups(), dialog.Details.Groups())
+	groups := slices.Concat(dialog.Match.Match.Groups(), dialog.Details.Groups())
+	if slices.Contains(groups, clients.GroupMCP) {
+		return append(groups, "server", "tool")
+	}
+	return groups
 }
 
 func notices(profile *clients.Profile) (names []string) {
