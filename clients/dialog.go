@@ -27,7 +27,7 @@ type Dialog struct {
 	Match    Cue                  `yaml:"match,required" doc:"The question. Named groups become fields of the dialog event."`
 	Selected Cue                  `yaml:"selected" doc:"The marker before the highlighted option, or the style on it. Needed unless the answers are typed."`
 	Row      bool                 `yaml:"row" doc:"The options stand side by side, and left and right move the highlight."`
-	Options  yamlfile.Map[Option] `yaml:"options,required" doc:"The label of each meaning, such as once, session, always or deny."`
+	Options  yamlfile.Map[Option] `yaml:"options" doc:"The label of each meaning, such as once, session, always or deny. A draft may have none yet."`
 	Titled   []string             `yaml:"titled" doc:"Groups that the client shows as a title. Read File is recorded as read_file."`
 	Default  string               `yaml:"default" doc:"The meaning to choose when the plan says nothing of this kind; for first-run set-up."`
 	Settle   time.Duration        `yaml:"settle" doc:"How long the dialog must stay before it is answered (default 400ms)."`
@@ -112,9 +112,6 @@ func (d *Dialog) Validate() error {
 		if !slices.Contains(d.Details.Groups(), name) {
 			return fmt.Errorf("json names %q, which is no group of details", name)
 		}
-	}
-	if len(d.Options) == 0 {
-		return errors.New("a dialog needs at least one option")
 	}
 	highlighted := d.Selected.Match.IsSet()
 	if !highlighted && !slices.ContainsFunc(d.Options, func(o yamlfile.Entry[Option]) bool { return o.Value.Type != "" }) {

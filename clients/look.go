@@ -64,6 +64,17 @@ func (c *Columns) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// String returns the range as it is written.
+func (c Columns) String() string {
+	switch {
+	case c.rightmost > 0:
+		return fmt.Sprint("last ", c.rightmost)
+	case c.last == 0:
+		return fmt.Sprint(max(c.first, 1), "-")
+	}
+	return fmt.Sprint(c.first, "-", c.last)
+}
+
 // Holds reports whether a column, counted from 0, is in the range on a screen of some width.
 func (c Columns) Holds(column, width int) bool {
 	if c.rightmost > 0 {

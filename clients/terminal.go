@@ -7,7 +7,7 @@ import (
 
 // Terminal holds the keys of a profile that say how to read the client's screen and type into it.
 type Terminal struct {
-	Screen  Screen   `yaml:"screen,required" doc:"How to tell what the client is doing."`
+	Screen  Screen   `yaml:"screen" doc:"How to tell what the client is doing."`
 	Dialogs []Dialog `yaml:"dialogs" doc:"The questions that the client asks. A live one overrides busy."`
 	Notices []Notice `yaml:"notices" doc:"Messages to record, and to dismiss if they have keys."`
 	Typing  *Typing  `yaml:"typing" doc:"How text reaches the composer."`

@@ -84,7 +84,8 @@ func packetText(campaign *evidence.Campaign, p packet, masker *mask.Masker) ([]b
 			return nil, err
 		}
 		fmt.Fprintf(&out, "\n== Screen %s ==\n", strings.TrimSuffix(path.Base(name), ".txt"))
-		for row := range strings.Lines(strings.TrimRight(string(screen), " \n")) {
+		rows, _, _ := strings.Cut(string(screen), "\f") // notes for `client explain` follow
+		for row := range strings.Lines(strings.TrimRight(rows, " \n")) {
 			fmt.Fprintln(&out, strings.TrimRight("| "+sheet.OneLine(strings.TrimSuffix(row, "\n")), " "))
 		}
 	}
