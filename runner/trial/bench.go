@@ -38,12 +38,14 @@ type Setup struct {
 	Untrusted bool     // the client has not been told to trust its folder
 	Files     []string // of the host, to copy into the working folder
 	Dir       string   // an empty folder for recordings, screens and the model's log
+	Only      []string // for Live: the checks to make, if not all
 	Progress  func(string)
 }
 
 // bench is a sandbox with a client configured in it and the instruments attached.
 type bench struct {
 	Setup
+	observe event.Sink // sees each event before it is kept
 	guest   *vm.Guest
 	stage   *stage.Stage
 	closers []io.Closer
@@ -53,19 +55,23 @@ type bench struct {
 }
 
 func openBench(ctx context.Context, setup Setup) (*bench, error) {
-	b := &bench{Setup: setup}
-	if err := b.set(ctx); err != nil {
+	spec, err := setup.spec(benchPlan)
+	if err != nil {
+		return nil, err
+	}
+	return openBenchFor(ctx, setup, spec, func(event.Body) {})
+}
+
+func openBenchFor(ctx context.Context, setup Setup, spec *plans.Spec, observe event.Sink) (*bench, error) {
+	b := &bench{Setup: setup, observe: observe}
+	if err := b.set(ctx, spec); err != nil {
 		return nil, errors.Join(err, b.close())
 	}
 	return b, nil
 }
 
 // set does for the bench what an attempt does for its plan.
-func (b *bench) set(ctx context.Context) error {
-	spec, err := b.spec()
-	if err != nil {
-		return err
-	}
+func (b *bench) set(ctx context.Context, spec *plans.Spec) error {
 	programs := stage.NewPrograms()
 	if err := programs.Install(ctx, b.Profile.Name, b.Profile, b.Version, b.Progress); err != nil {
 		return err
@@ -80,7 +86,7 @@ func (b *bench) set(ctx context.Context) error {
 	}
 	b.stage = stage.New(stage.Config{
 		Guest: stage.RealGuest{Guest: b.guest}, Spec: spec, Profile: b.Profile, Path: programs.Path(b.Profile.Name, spec.Serving),
-		Events: b.emit, Create: func(name string) (io.Writer, error) { return b.create(name) },
+		Events: b.emit, Phase: func() string { return "" }, Create: func(name string) (io.Writer, error) { return b.create(name) },
 	})
 	if err := b.stage.Attach(ctx); err != nil {
 		return err
@@ -91,13 +97,18 @@ func (b *bench) set(ctx context.Context) error {
 	return b.stage.LayConfig(ctx)
 }
 
-func (b *bench) spec() (*plans.Spec, error) {
+// spec reads the plan of a bench.
+func (s Setup) spec(text []byte) (*plans.Spec, error) {
 	var plan struct {
 		plans.Modelling `yaml:",inline"`
 		plans.Serving   `yaml:",inline"`
+
+		Sites yamlfile.Map[plans.Site] `yaml:"sites"`
 	}
-	err := yamlfile.Unmarshal("bench.yaml", benchPlan, &plan)
-	return &plans.Spec{Modelling: plan.Modelling, Serving: plan.Serving, Trusted: !b.Untrusted, Mode: yamlfile.At[string]{Value: b.Mode}}, err
+	err := yamlfile.Unmarshal("bench.yaml", text, &plan)
+	return &plans.Spec{
+		Modelling: plan.Modelling, Serving: plan.Serving, Sites: plan.Sites, Trusted: !s.Untrusted, Mode: yamlfile.At[string]{Value: s.Mode},
+	}, err
 }
 
 func (b *bench) layFiles(ctx context.Context) error {
@@ -139,6 +150,7 @@ func (b *bench) create(name string) (*os.File, error) {
 }
 
 func (b *bench) emit(body event.Body) {
+	b.observe(body)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.events = append(b.events, body)

@@ -38,12 +38,12 @@ func guestPath(p string) string {
 	return path.Join("/", p)
 }
 
-func logFiles(attempt *evidence.Sealed) (files []logFile) {
+func logFiles(collected []evidence.Source, names []string) (files []logFile) {
 	listed := map[string]evidence.Source{}
-	for _, c := range attempt.Collected {
+	for _, c := range collected {
 		listed[cmp.Or(c.Copy, evidence.FilesDir+guestPath(c.Path))] = c
 	}
-	for _, name := range attempt.Files() {
+	for _, name := range names {
 		c, isListed := listed[name]
 		f := logFile{name, guestPath(c.Path), c.Modified, strings.HasPrefix(name, "rotated/")}
 		if match := collectedName.FindStringSubmatch(name); !isListed && match == nil {
@@ -110,7 +110,7 @@ func (r *reader) readFiles(f *format, files []logFile) (*Source, error) {
 
 func (r *reader) readFile(out *fileSink, sidecar bool, seen map[string]bool) error {
 	s, f := out.source, out.source.format
-	in, err := r.Attempt.Open(out.file.name)
+	in, err := r.store.Open(out.file.name)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (r *reader) readFile(out *fileSink, sidecar bool, seen map[string]bool) err
 	case sidecar:
 		return nil
 	case f.Format == "sqlite":
-		return f.parseSQLite(r.Attempt, out.file.name, out)
+		return f.parseSQLite(r.store, out.file.name, out)
 	case f.Format == "json":
 		return f.parseJSON(in, out)
 	case f.Format == "text":

@@ -2,6 +2,7 @@ package records
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -62,24 +63,36 @@ func (s *Source) lose(format string, args ...any) {
 	s.Lost = append(s.Lost, fmt.Sprintf(format, args...))
 }
 
+// store holds the files that were collected, under their names in an attempt.
+type store interface {
+	Files() []string
+	Open(name string) (*os.File, error)
+	Path(name string) (string, error)
+}
+
 type reader struct {
 	Input
+	store       store
 	spool       *spool
 	definitions []string // the descriptions of the plan's tools, as they read within JSON
 }
 
 // Read shows visit each record of an attempt, those without a time first and then in order, and accounts for the rest.
 func Read(in Input, visit func(Record) error) (*Inventory, error) {
+	return read(in, in.Attempt, visit)
+}
+
+func read(in Input, from store, visit func(Record) error) (*Inventory, error) {
 	formats, err := compile(in.Profile)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{Input: in, definitions: definitions(in.Spec)}
+	r := &reader{Input: in, store: from, definitions: definitions(in.Spec)}
 	if r.spool, err = newSpool(); err != nil {
 		return nil, err
 	}
 	defer r.spool.close()
-	files, inv := logFiles(in.Attempt), &Inventory{Sources: []*Source{}, Unread: []string{}}
+	files, inv := logFiles(in.Attempt.Collected, from.Files()), &Inventory{Sources: []*Source{}, Unread: []string{}}
 	for _, f := range formats {
 		if r.wants(f.name) {
 			s, err := r.readFiles(f, files)

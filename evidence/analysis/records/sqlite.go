@@ -17,7 +17,6 @@ import (
 
 	_ "modernc.org/sqlite" // the driver
 
-	"termarium/evidence"
 	"termarium/evidence/analysis/internal/formula"
 	"termarium/evidence/internal/aside"
 )
@@ -26,7 +25,7 @@ import (
 var sidecars = []string{"-wal", "-journal", "-shm"}
 
 // parseSQLite queries a copy of the database and its log, since reading them in place would change sealed files.
-func (f *format) parseSQLite(attempt *evidence.Sealed, name string, out sink) error {
+func (f *format) parseSQLite(attempt store, name string, out sink) error {
 	folder, err := aside.New(os.TempDir())
 	if err != nil {
 		return err
@@ -61,12 +60,12 @@ func (f *format) parseSQLite(attempt *evidence.Sealed, name string, out sink) er
 	return readRows(rows, size, out)
 }
 
-func has(attempt *evidence.Sealed, name string) bool {
+func has(attempt store, name string) bool {
 	_, err := attempt.Path(name)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func copyOut(attempt *evidence.Sealed, name, to string) (int64, error) {
+func copyOut(attempt store, name, to string) (int64, error) {
 	in, err := attempt.Open(name)
 	if err != nil {
 		return 0, err
