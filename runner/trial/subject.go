@@ -117,10 +117,13 @@ func (s *subject) open(ctx context.Context) error {
 	if s.process, err = s.start(ctx, command); err != nil {
 		return err
 	}
-	s.session = driver.Start(s.process, driver.Config{
-		Profile: s.Profile, Events: s.emit, Recording: recording, SaveScreen: s.saveScreen, TurnTimeout: turnTimeout,
-		Answer: s.answers.choose, Unwrap: s.stage.Model.Unwrapped,
-	})
+	config := s.stage.DriverConfig()
+	config.Events = s.emit
+	config.Recording = recording
+	config.SaveScreen = s.saveScreen
+	config.TurnTimeout = turnTimeout
+	config.Answer = s.answers.choose
+	s.session = driver.Start(s.process, config)
 	s.latest.Store(s.session)
 	return s.killOnFailure(ctx, s.session.Ready(ctx))
 }
