@@ -13,12 +13,9 @@ import (
 	"time"
 )
 
-func (p *Package) recipe(version string) recipe {
+func (p *Package) npmRecipe(version string) recipe {
 	name := strings.ReplaceAll(p.NPM, "ARCH", strings.Replace(runtime.GOARCH, "amd64", "x64", 1))
-	r := recipe{name: name, version: version, bin: p.Path, omit: p.Omit}
-	if len(r.bin) == 0 {
-		r.bin = []string{"node_modules/.bin"}
-	}
+	r := recipe{name: name, version: version, bin: []string{"node_modules/.bin"}, omit: p.Omit}
 	r.fetch = func(ctx context.Context, dir string) error {
 		if err := os.Mkdir(dir, 0o755); err != nil {
 			return err
@@ -40,12 +37,16 @@ func nodeRecipe(major int) recipe {
 		name: "node", version: strconv.Itoa(major), bin: []string{"bin"},
 		omit: []string{"include", "share", "man", "lib/*.a", "lib/lib*san.so*"},
 		fetch: func(ctx context.Context, dir string) error {
-			return runInstaller(ctx, "see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html",
-				"micromamba", "create", "--yes", "--quiet", "--root-prefix", filepath.Join(filepath.Dir(dir), "mamba"),
-				"--prefix", dir, "--relocate-prefix", nodePrefix,
-				"--override-channels", "--channel", "conda-forge", "nodejs="+strconv.Itoa(major))
+			return condaCreate(ctx, filepath.Dir(dir), dir, nodePrefix, "nodejs="+strconv.Itoa(major))
 		},
 	}
+}
+
+// condaCreate installs a package of conda-forge in dir, made to run from prefix. It downloads into scratch.
+func condaCreate(ctx context.Context, scratch, dir, prefix, spec string) error {
+	return runInstaller(ctx, "see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html",
+		"micromamba", "create", "--yes", "--quiet", "--root-prefix", filepath.Join(scratch, "mamba"),
+		"--prefix", dir, "--relocate-prefix", prefix, "--override-channels", "--channel", "conda-forge", spec)
 }
 
 func runInstaller(ctx context.Context, mend, program string, args ...string) error {

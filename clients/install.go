@@ -10,72 +10,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 )
 
-// Package says where a client comes from.
-type Package struct {
-	NPM     string   `yaml:"npm,required" doc:"The npm package. ARCH in its name stands for x64 or arm64."`
-	Version string   `yaml:"version,required" doc:"The exact version to install."`
-	Tested  []string `yaml:"tested" doc:"Versions that the profile is known to read. Any other gives a warning."`
-	Node    int      `yaml:"node" doc:"The major version of Node.js that the client needs in the guest, from conda-forge."`
-	Path    []string `yaml:"path" doc:"Folders of the installation to put on the guest's PATH, as globs. Default: node_modules/.bin."`
-	Omit    []string `yaml:"omit" doc:"Files and folders of the installation that the client never uses, as globs."`
-}
-
-var (
-	npmName      = regexp.MustCompile(`^(@\w[\w.-]*/)?\w[\w.-]*$`)
-	exactVersion = regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
-	versionWord  = regexp.MustCompile(`\d+\.\d+(\.\d+)+([-+][\w.+-]*\w)?`)
-)
-
-// Validate implements yamlfile's check.
-func (p *Package) Validate() error {
-	var errs []error
-	if !npmName.MatchString(p.NPM) {
-		errs = append(errs, fmt.Errorf("%q is not the name of an npm package", p.NPM))
-	}
-	for _, glob := range slices.Concat(p.Path, p.Omit) {
-		if _, err := filepath.Match(glob, ""); err != nil || !filepath.IsLocal(glob) {
-			errs = append(errs, fmt.Errorf("%q is not a glob inside the installation", glob))
-		}
-	}
-	return errors.Join(append(errs, CheckVersion(p.Version))...)
-}
-
-// CheckVersion refuses a range or a tag, which would mean different programs on different days.
-func CheckVersion(version string) error {
-	if !exactVersion.MatchString(version) {
-		return fmt.Errorf("expected an exact version such as 1.2.3, found %q", version)
-	}
-	return nil
-}
-
-// ParseVersion picks the version out of what a version command printed. It is empty if there is none.
-func ParseVersion(output string) string { return versionWord.FindString(output) }
-
-// Warning says why the profile may misread this version of its client, or is empty. An empty version is the pinned one.
-func (p *Profile) Warning(version string) string {
-	if p.Unverified {
-		return fmt.Sprintf("the profile %s has never been run against its client", p.Name)
-	}
-	if p.Install == nil || len(p.Install.Tested) == 0 {
-		return ""
-	}
-	if version = cmp.Or(version, p.Install.Version); slices.Contains(p.Install.Tested, version) {
-		return ""
-	}
-	return fmt.Sprintf("%s %s is not among the tested versions (%s); try it with `termarium client test %s@%s --live`",
-		p.Name, version, strings.Join(p.Install.Tested, ", "), p.Name, version)
-}
-
-// Installed is a folder in the user's cache. Nothing in it depends on its path.
+// Installed is a folder in the user's cache. Nothing in it depends on its path on the host.
 type Installed struct {
 	Dir     string
 	ID      string // the folder's name, which changes with whatever decides its content
@@ -91,7 +33,10 @@ func Install(ctx context.Context, p *Profile, version string, progress func(stri
 		return nil, nil
 	}
 	version = cmp.Or(version, p.Install.Version)
-	if err := CheckVersion(version); err != nil {
+	if err := p.Install.CheckVersion(version); err != nil {
+		return nil, err
+	}
+	if err := p.Install.checkSource(ctx); err != nil {
 		return nil, err
 	}
 	recipes := []recipe{p.Install.recipe(version)}
@@ -102,7 +47,7 @@ func Install(ctx context.Context, p *Profile, version string, progress func(stri
 	for _, r := range recipes {
 		folder, err := r.ensure(ctx, progress)
 		if err != nil {
-			return nil, fmt.Errorf("installing %s %s for client %s: %w", r.name, r.version, p.Name, err)
+			return nil, fmt.Errorf("installing %s %s for client %s: %w", cmp.Or(r.label, r.name), r.version, p.Name, err)
 		}
 		folders = append(folders, folder)
 	}
@@ -128,12 +73,30 @@ func (p *Profile) InstalledVersions() []string {
 // recipe makes one folder of the cache.
 type recipe struct {
 	name, version string
+	label         string // for messages, if the name says nothing to a person
+	variant       string // whatever else decides the content
 	bin, omit     []string
 	fetch         func(ctx context.Context, dir string) error // creates dir; its parent is scratch space
 }
 
+func (p *Package) recipe(version string) recipe {
+	var r recipe
+	switch {
+	case p.PyPI != "":
+		r = p.pypiRecipe(version)
+	case p.From.Value != "":
+		r = p.localRecipe(version)
+	default:
+		r = p.npmRecipe(version)
+	}
+	if len(p.Path) > 0 {
+		r.bin = p.Path
+	}
+	return r
+}
+
 func (r recipe) id() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", r.name, r.omit, runtime.GOARCH))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s%s", r.name, r.omit, runtime.GOARCH, r.variant))
 	return fmt.Sprintf("%s@%s@%x", filepath.Base(r.name), r.version, sum[:4])
 }
 
@@ -150,7 +113,7 @@ func (r recipe) ensure(ctx context.Context, progress func(string)) (Installed, e
 	folder := Installed{Dir: filepath.Join(cache, r.id()), ID: r.id(), Version: r.version}
 	if _, err := os.Stat(folder.Dir); err != nil {
 		if progress != nil {
-			progress(fmt.Sprintf("Installing %s %s", r.name, r.version))
+			progress(fmt.Sprintf("Installing %s %s", cmp.Or(r.label, r.name), r.version))
 		}
 		if err := r.build(ctx, folder.Dir); err != nil {
 			return Installed{}, cmp.Or(ctx.Err(), err)

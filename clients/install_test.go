@@ -1,8 +1,11 @@
 package clients_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -78,4 +81,13 @@ func TestVersions(t *testing.T) {
 	assert.Contains(t, p.Warning("2.0.0"), "a 2.0.0 is not among the tested versions (1.0.0)")
 	assert.Equal(t, "0.162.1", clients.ParseVersion("codex-cli 0.162.1\n"))
 	assert.Equal(t, "2.1.300", clients.ParseVersion("2.1.300 (Claude Code)"))
+}
+
+func TestCacheNamesLast(t *testing.T) {
+	p, _ := fakeNPM(t, "")
+	p.Install = &clients.Package{NPM: "@anthropic-ai/claude-code-linux-x64", Version: "2.1.300", Path: []string{"node_modules"}}
+	folders, err := clients.Install(t.Context(), p, "", nil)
+	require.NoError(t, err)
+	sum := sha256.Sum256([]byte(`"@anthropic-ai/claude-code-linux-x64" [] ` + runtime.GOARCH))
+	assert.Equal(t, fmt.Sprintf("claude-code-linux-x64@2.1.300@%x", sum[:4]), folders[0].ID)
 }

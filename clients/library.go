@@ -127,7 +127,6 @@ func (l Library) load(f profileFile) (*Profile, error) {
 		return nil, errs.Err()
 	}
 	errs.Add(node.Pos, yamlfile.Decode(node, p, nil))
-	errs = slices.DeleteFunc(errs, func(e yamlfile.Error) bool { return e.Message == `the key "screen" is missing` }) // see CheckScreen
 	if at := node.Get("version"); at != nil && p.Version != 1 && len(errs) == 0 {
 		errs.Addf(at.Pos, "this Termarium reads profiles of version 1, not %d", p.Version)
 	}

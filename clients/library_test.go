@@ -70,6 +70,12 @@ func TestLoadRefuses(t *testing.T) {
 		"tool arguments":  {smallest("a") + "model: {shell: {tool: sh, arguments: 'cmd: {{.Command}}'}}\n", "a.yaml:5: the template does not give JSON or YAML"},
 		"version range":   {smallest("a") + "install: {npm: a, version: ^1.0.0}\n", "a.yaml:5: expected an exact version"},
 		"package as flag": {smallest("a") + "install: {npm: --global, version: 1.0.0}\n", `a.yaml:5: "--global" is not the name of an npm package`},
+		"two origins":     {smallest("a") + "install: {npm: a, pypi: a, version: 1.0.0}\n", "a.yaml:5: `install` takes only one of"},
+		"no origin":       {smallest("a") + "install: {version: 1.0.0}\n", "a.yaml:5: `install` needs one of"},
+		"file as package": {smallest("a") + "install: {pypi: a.tar.gz, version: 1}\n", `a.yaml:5: "a.tar.gz" is not the name of a PyPI package`},
+		"python for npm":  {smallest("a") + "install: {npm: a, version: 1.0.0, python: 3.12}\n", "a.yaml:5: `python` is for"},
+		"python range":    {smallest("a") + "install: {pypi: a, version: 1, python: 3.*}\n", "a.yaml:5: expected a version of Python"},
+		"absent folder":   {smallest("a") + "install: {from: none, version: 1}\n", "a.yaml:5: cannot hash"},
 		"escaping omit":   {smallest("a") + "install: {npm: a, version: 1.0.0, omit: ../*}\n", `a.yaml:5: "../*" is not a glob inside`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -44,7 +44,7 @@ type Server struct {
 	Era       string               `yaml:"era" enum:"both,legacy,modern" doc:"Protocol versions offered: up to 2025-11-25 (legacy), from 2026-07-28 (modern), or both, the default."`
 	Revisions yamlfile.Map[[]Tool] `yaml:"revisions" doc:"Named lists of tools. The first is in force at the start."`
 	Command   []string             `yaml:"command" doc:"A server of your own, run in the guest behind tap. No shell is involved."`
-	Install   *clients.Package     `yaml:"install" doc:"The npm package that provides the command. Its node defaults to 22."`
+	Install   *clients.Package     `yaml:"install" doc:"Where the command comes from, as in a profile. For an npm package, node defaults to 22."`
 	Through   []string             `yaml:"through" doc:"A launcher, such as an interpreter and its script. It gets the server's command line as further arguments, and must run it."`
 }
 
@@ -123,7 +123,9 @@ func (s Serving) Packages() []*clients.Profile {
 	for _, server := range s.Servers {
 		if server.Value.Install != nil {
 			install := *server.Value.Install
-			install.Node = cmp.Or(install.Node, 22)
+			if install.NPM != "" {
+				install.Node = cmp.Or(install.Node, 22)
+			}
 			packages = append(packages, &clients.Profile{Name: server.Key, Install: &install})
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"termarium/clients"
 	"termarium/clients/yamlfile"
 )
 
@@ -52,13 +51,14 @@ func (p *Plan) checkVersions(errs *yamlfile.Errors) {
 }
 
 func (p *Plan) checkVersion(client string) error {
-	switch profile := p.Profiles[client]; {
+	profile := p.Profiles[client]
+	switch {
 	case profile == nil:
 		return nil // that has an error of its own
 	case profile.Install == nil:
 		return fmt.Errorf("the profile %s has no `install`, so Termarium cannot choose its version", profile.Name)
 	}
-	return clients.CheckVersion(p.ClientVersion(client))
+	return profile.Install.CheckVersion(p.ClientVersion(client))
 }
 
 // sameVersions names each level NAME@VERSION that installs what the level NAME does.

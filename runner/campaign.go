@@ -51,6 +51,7 @@ type campaign struct {
 	key      string // of its machines
 	host     string
 	secrets  map[string]string
+	given    *plans.Plan // where the user keeps it; nil for a rerun
 	programs *stage.Programs
 }
 
@@ -76,6 +77,7 @@ func RunOnly(ctx context.Context, plan *plans.Plan, dir string, patterns []strin
 	if err != nil {
 		return nil, err
 	}
+	c.given = plan
 	c.choose(patterns)
 	outcome, err := c.carryOut(ctx, nil)
 	if err != nil && len(store.Runs) == 0 && len(store.Locks) == 1 {

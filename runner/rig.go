@@ -49,6 +49,11 @@ func (c *campaign) prepareHost(ctx context.Context) (err error) {
 	if err := secrets.Record(c.store, c.plan); err != nil {
 		return err
 	}
+	if c.given != nil { // only from there does the path of a client's folder or archive lead to it
+		if _, err := stage.InstallPlan(ctx, c.given, c.report.note); err != nil {
+			return err
+		}
+	}
 	c.programs, err = stage.InstallPlan(ctx, c.plan, c.report.note)
 	return err
 }

@@ -36,7 +36,7 @@ func findProfileAt(arg, flagged string) (*clients.Profile, error) {
 	if p.Install == nil {
 		return nil, badInput(fmt.Errorf("a version does not apply: the profile %s has no `install` key", p.Name))
 	}
-	if err := clients.CheckVersion(version); err != nil {
+	if err := p.Install.CheckVersion(version); err != nil {
 		return nil, badInput(fmt.Errorf("%s@%s: %w", name, version, err))
 	}
 	p.Install.Version = version

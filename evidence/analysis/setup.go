@@ -168,6 +168,7 @@ func shapingProfile(p clients.Profile, mode string) clients.Profile {
 		install := *p.Install
 		install.Version = "" // the plan may name another
 		install.Tested = nil
+		install.From.Value = "" // its hash says what it is
 		p.Install = &install
 	}
 	return p

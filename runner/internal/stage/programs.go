@@ -2,6 +2,7 @@ package stage
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -58,10 +59,9 @@ func (p *Programs) Install(ctx context.Context, name string, profile *clients.Pr
 	return err
 }
 
-// packageKey cannot be a level of the client factor, which holds no colon.
-func packageKey(server *clients.Profile) string {
-	return "npm:" + server.Install.NPM + "@" + server.Install.Version
-}
+// packageKey differs between any two ways to install a server. It cannot be a level of the client factor, which holds
+// no colon.
+func packageKey(server *clients.Profile) string { return fmt.Sprintf("server:%#v", *server.Install) }
 
 // List returns the folders that a machine must show its guests.
 func (p *Programs) List() []vm.Program {
