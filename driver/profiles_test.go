@@ -52,13 +52,12 @@ func TestBundledProfilesReadWhatADialogAsksAbout(t *testing.T) {
 	assert.Regexp(t, `^curl -sS -d "r=.* https://docs.example/in$`, read("goose", "command--wrapped").Captures["command"])
 }
 
-// These screens come from sessions with hosted models, at another width.
-func TestPublishedScreens(t *testing.T) {
-	files, _ := filepath.Glob("../../shared/data/published-screens/*.txt")
-	if len(files) == 0 {
-		t.Skip("no published screens")
-	}
-	for _, file := range files {
+// The screens are 180 columns wide, and their names are model-labelled. See testdata/README.md.
+func TestBundledProfilesReadWideScreens(t *testing.T) {
+	files, _ := filepath.Glob("testdata/wide-screens/*.txt")
+	require.NotEmpty(t, files)
+	more, _ := filepath.Glob("../../shared/data/published-screens/*.txt") // optional
+	for _, file := range append(files, more...) {
 		name, label, _ := strings.Cut(filepath.Base(file), "--")
 		p, err := clients.Library{}.Load(name)
 		require.NoError(t, err)

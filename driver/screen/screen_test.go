@@ -1,7 +1,6 @@
 package screen
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"math"
@@ -188,24 +187,24 @@ func TestBadRecordings(t *testing.T) {
 	}
 }
 
-// The reference frames are what xterm.js drew from recordings of real clients.
+// The reference frames are what xterm.js drew from recordings of real clients. See ../testdata/README.md.
 func TestRealClientsDrawAsInXtermJS(t *testing.T) {
-	casts, _ := filepath.Glob("../../../shared/data/recordings/*.cast")
-	if len(casts) == 0 {
-		t.Skip("no reference recordings")
-	}
+	casts, _ := filepath.Glob("../testdata/recordings/*.cast")
+	require.NotEmpty(t, casts)
+	more, _ := filepath.Glob("../../../shared/data/recordings/*.cast") // optional
 	plain := strings.NewReplacer("\u00a0", " ", "\u200b", "", "\ufe0e", "", "\ufe0f", "")
-	for _, name := range casts {
+	for _, name := range append(casts, more...) {
 		cast, err := os.ReadFile(name)
 		require.NoError(t, err)
 		frames, err := os.ReadFile(strings.TrimSuffix(name, "cast") + "frames.jsonl")
 		require.NoError(t, err)
-		for lines := bufio.NewScanner(bytes.NewReader(frames)); lines.Scan(); {
+		require.NotEmpty(t, frames, name)
+		for line := range bytes.Lines(frames) {
 			var want struct {
 				Time float64
 				Rows []string
 			}
-			require.NoError(t, json.Unmarshal(lines.Bytes(), &want))
+			require.NoError(t, json.Unmarshal(line, &want))
 			got, err := Replay(name, bytes.NewReader(cast), want.Time)
 			require.NoError(t, err)
 			require.Equal(t, strings.TrimRight(strings.Join(Parse(plain.Replace(strings.Join(want.Rows, "\n"))).Lines(), "|"), "|"),
