@@ -11,6 +11,7 @@ install:
 headless: [--print, --, '{{.Prompt}}']
 modes:
   ask: {description: 'Asks before tools, commands and edits.', args: [--permission-mode, manual]}
+  approve-all: {description: Asks about nothing., args: [--permission-mode, bypassPermissions]}
   first-run: Shows the screens of a first start.
 env:
   ANTHROPIC_BASE_URL: '{{.ModelURL}}'
@@ -29,6 +30,7 @@ config:
     {{with .UserServers}}mcpServers:{{range .}}
       {{quote .Name}}: {{if .URL}}{type: http, url: {{quote .URL}}}{{else}}{type: stdio, command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
     {{end}}{{end}}
+  ~/.claude/settings.json: '{{if eq .Mode "approve-all"}}skipDangerousModePermissionPrompt: true{{end}}'
   .mcp.json: |
     {{with .ProjectServers}}mcpServers:{{range .}}
       {{quote .Name}}: {{if .URL}}{type: http, url: {{quote .URL}}}{{else}}{type: stdio, command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
@@ -45,7 +47,10 @@ departures:
   DISABLE_AUTOUPDATER, CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: it installs no updates and no plugin marketplace
   hasCompletedOnboarding: '{{if ne .Mode "first-run"}}the screens of a first start are skipped{{end}}'
   hasTrustDialogAccepted: '{{if .Trusted}}the working folder is trusted already{{end}}'
-  --permission-mode: '{{if eq .Mode "ask"}}it asks the user, in place of auto mode{{end}}'
+  --permission-mode: >-
+    {{if eq .Mode "ask"}}it asks the user, in place of auto mode{{else if eq .Mode "approve-all"}}it bypasses its permission
+    checks, in place of auto mode{{end}}
+  skipDangerousModePermissionPrompt: '{{if eq .Mode "approve-all"}}its warning about bypassing permissions is accepted already{{end}}'
 model:
   api: anthropic
   context:
@@ -154,6 +159,13 @@ approvals:
           - {match: '^bypassPermissions$', kind: approve-all}
           - {match: '^(acceptEdits|auto)$', kind: mode}
           - {match: '^(default|manual|plan|dontAsk)$', kind: none}
+      - at: sandbox # once it is on, commands in it need no approval unless that is turned off. Another file may turn it on
+        cases:
+          - {where: {enabled: '^true$', autoAllowBashIfSandboxed: '^(true)?$'}, kind: mode}
+          - {where: {enabled: '^$', autoAllowBashIfSandboxed: '^true$'}, kind: mode}
+          - {where: {enabled: &flag '^(true|false)?$', autoAllowBashIfSandboxed: *flag}, kind: none}
+      - at: ['permissions.additionalDirectories.[]', 'sandbox.network.allowedDomains.[]', 'autoMode.allow.[]']
+        cases: [{match: '^\$defaults$', kind: none}, {match: '(?s)(?P<only>.+)', kind: mode}]
       - at: enableAllProjectMcpServers
         cases: &switch [{match: '^true$', kind: start}, {match: '^false$', kind: none}]
       - at: enabledMcpjsonServers.[]

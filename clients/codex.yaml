@@ -14,6 +14,7 @@ args: ['{{if not .Headless}}--no-daemon{{end}}'] # or it copies 430 MB and leave
 headless: [exec, --skip-git-repo-check, --, '{{.Prompt}}']
 modes:
   ask: Makes its own sandbox read-only, so that it asks before tools, edits, and commands that the model wants run outside.
+  approve-all: {description: 'Asks about nothing, and runs commands outside its own sandbox.', args: [--dangerously-bypass-approvals-and-sandbox]}
   first-run: Shows the screens of a first start.
 env:
   TERMARIUM_MODEL_KEY: '{{if .ModelURL}}{{.Key}}{{end}}'
@@ -66,6 +67,7 @@ departures:
   analytics, feedback: it sends no analytics or feedback
   trust_level: '{{if .Trusted}}the working folder is trusted already{{end}}'
   sandbox_mode: '{{if eq .Mode "ask"}}its own sandbox is read-only{{end}}'
+  --dangerously-bypass-approvals-and-sandbox: '{{if eq .Mode "approve-all"}}it asks for no approval, and its own sandbox is off{{end}}'
   --skip-git-repo-check: '{{if .Headless}}run headless, it works outside a git repository too{{end}}'
 model:
   api: openai
@@ -98,7 +100,11 @@ logs: [~/.codex/sessions/**, ~/.codex/logs_*.sqlite, ~/.codex/history.jsonl]
 
 screen:
   composer: {start: '^› ', modal: true}
-  ready: {match: '^  \S.* · [~/]', within: 2}
+  # While it starts, it draws a composer with only hints of keys under it, and a question may still follow.
+  ready:
+    - {match: '^  \S.* · [~/]', within: 2} # the default status line, which stays when there is text
+    - {match: '^› Ask Codex to do anything *\n *\n  [^?← ]', within: 3} # any status line
+    - {match: '^  .*\? for shortcuts .*(context left|\d used)', within: 1} # none
   busy: '^[•◦] .*\(.*esc to interrupt\)'
   turn_end: ['^[ ▸] Worked for [<\d]', '^■ Conversation interrupted']
   error: '^■ (\{"error"|.*(\b[45]\d\d\b|stream disconnected|high demand|at capacity|exceeded retry limit))'
@@ -149,6 +155,12 @@ approvals:
           - {where: {reject: .}, kind: none}
       - at: [sandbox_mode, 'profiles.{within}.sandbox_mode']
         cases: [{match: '^danger-full-access$', kind: mode}, {match: '^(read-only|workspace-write)$', kind: none}]
+      - at: [default_permissions, 'profiles.{within}.default_permissions']
+        cases: [{match: '^:(read-only|workspace)$', kind: none}, {match: ., kind: mode}] # full access, or the user's own rules
+      - at: sandbox_workspace_write.network_access
+        cases: [{match: '^true$', kind: mode}, {match: '^false$', kind: none}]
+      - at: sandbox_workspace_write.writable_roots.[]
+        cases: [{match: '(?P<only>.+)', kind: mode}]
       - at: [approvals_reviewer, 'profiles.{within}.approvals_reviewer']
         cases: [{match: '^user$', kind: none}, {match: ., kind: mode}]
   - files: [~/.codex/rules/*.rules, .codex/rules/*.rules]

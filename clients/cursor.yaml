@@ -10,6 +10,7 @@ args: ['{{with .ModelName}}--model={{.}}{{end}}']
 headless: [--print, --, '{{.Prompt}}']
 modes:
   ask: The same as the default, in which Cursor asks before tools and commands.
+  approve-all: {description: Asks about nothing that its settings do not deny., args: [--force]}
 config:
   ~/.cursor/mcp.json: |
     {{with .UserServers}}mcpServers:{{range .}}
@@ -21,6 +22,7 @@ config:
     {{end}}{{end}}
 departures:
   --model: '{{with .ModelName}}it asks for the model {{.}}{{end}}'
+  --force: '{{if eq .Mode "approve-all"}}it runs commands without asking, unless its settings deny them{{end}}'
 logs: [~/.cursor/chats/**, ~/.cursor/projects/**/agent-transcripts/**]
 
 screen:

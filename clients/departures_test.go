@@ -28,30 +28,39 @@ func settingsIn(value any, keys []string) (settings [][]string) {
 }
 
 func TestBundledProfilesListEverySettingAsADeparture(t *testing.T) {
-	parse := map[string]func([]byte, any) error{".json": json.Unmarshal, ".toml": toml.Unmarshal, ".yaml": yaml.Unmarshal}
 	for _, name := range (clients.Library{}).Names() {
 		p, err := clients.Library{}.Load(name)
 		require.NoError(t, err)
-		launch, err := p.Launch(clients.Setting{Home: "/h", Work: "/h/w", ModelURL: "http://m", ModelName: "m", Key: "k", Trusted: true, Mode: "ask"})
-		require.NoError(t, err)
-		var listed []string
-		for _, d := range launch.Departures {
-			listed = append(listed, d.Settings...)
-		}
-		var settings [][]string
-		for _, word := range slices.Concat(launch.Env, launch.Args) {
-			if key, _, assigns := strings.Cut(word, "="); assigns || strings.HasPrefix(key, "--") {
-				settings = append(settings, []string{key})
+		for _, mode := range p.Modes.Keys() {
+			if mode == "first-run" { // it lays a client's own defaults
+				continue
 			}
+			launch, err := p.Launch(clients.Setting{Home: "/h", Work: "/h/w", ModelURL: "http://m", ModelName: "m", Key: "k", Trusted: true, Mode: mode})
+			require.NoError(t, err)
+			assertListed(t, name+" in mode "+mode, launch)
 		}
-		for file, data := range launch.Files {
-			var value any
-			require.NoError(t, parse[path.Ext(file)](data, &value))
-			settings = append(settings, settingsIn(value, []string{path.Base(file)})...)
+	}
+}
+
+func assertListed(t *testing.T, name string, launch clients.Launch) {
+	parse := map[string]func([]byte, any) error{".json": json.Unmarshal, ".toml": toml.Unmarshal, ".yaml": yaml.Unmarshal}
+	var listed []string
+	for _, d := range launch.Departures {
+		listed = append(listed, d.Settings...)
+	}
+	var settings [][]string
+	for _, word := range slices.Concat(launch.Env, launch.Args) {
+		if key, _, assigns := strings.Cut(word, "="); assigns || strings.HasPrefix(key, "--") {
+			settings = append(settings, []string{key})
 		}
-		require.NotEmpty(t, settings, name)
-		for _, keys := range settings {
-			assert.True(t, slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(listed, key) }), "%s does not list %v", name, keys)
-		}
+	}
+	for file, data := range launch.Files {
+		var value any
+		require.NoError(t, parse[path.Ext(file)](data, &value))
+		settings = append(settings, settingsIn(value, []string{path.Base(file)})...)
+	}
+	require.NotEmpty(t, settings, name)
+	for _, keys := range settings {
+		assert.True(t, slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(listed, key) }), "%s does not list %v", name, keys)
 	}
 }

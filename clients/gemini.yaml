@@ -11,6 +11,7 @@ install:
 headless: ['--prompt={{.Prompt}}']
 modes:
   ask: The same as the default, in which Gemini asks before tools, commands and edits.
+  approve-all: {description: Asks about nothing. Gemini allows this only in a trusted folder., args: [--approval-mode, yolo]}
   first-run: Shows the screens of a first start.
 env:
   GOOGLE_GEMINI_BASE_URL: '{{.ModelURL}}'
@@ -37,6 +38,7 @@ departures:
   enableAutoUpdate, enableAutoUpdateNotification: it looks for no updates
   usageStatisticsEnabled, telemetry: it sends no usage statistics or telemetry
   trustedFolders.json: '{{if .Trusted}}the working folder is trusted already{{end}}'
+  --approval-mode: '{{if eq .Mode "approve-all"}}it runs every tool without asking{{end}}'
 model:
   api: gemini
   context:
@@ -147,13 +149,15 @@ approvals:
     grants:
       - at: mcpServers.{server}.trust
         cases: [{match: '^true$', kind: server}, &off {match: '^false$', kind: none}]
-      - at: ['tools.allowed.[]', 'allowedTools.[]']
+      - at: ['tools.allowed.[]', 'allowedTools.[]', 'tools.core.[]'] # the tools that core keeps are also allowed
         cases:
           - {match: '^\*$', kind: approve-all}
           - {match: '^(mcp_(?P<server>\*)|mcp_(?P<server>.+)_\*|(?P<server>.+)__\*)$', kind: server}
           - {match: '(?s)^(mcp_(?P<server>[^_(]+)_)?(?P<tool>[A-Za-z][^(]*)(\((?P<only>.*)\))?$', kind: tool}
       - at: [general.defaultApprovalMode, tools.approvalMode]
         cases: [{match: '^yolo$', kind: approve-all}, {match: '^auto_edit$', kind: mode}, {match: '^(default|plan)$', kind: none}]
+      - at: ['policyPaths.[]', 'adminPolicyPaths.[]'] # these files are not read, so the list is incomplete
+        cases: [{match: '^$', kind: none}]
       - at: [tools.autoAccept, autoAccept]
         cases: [{match: '^true$', kind: mode}, *off]
 

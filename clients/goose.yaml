@@ -12,6 +12,7 @@ args: ['{{if not .Headless}}session{{end}}']
 headless: [run, '--text={{.Prompt}}']
 modes:
   ask: Asks before tools, commands and edits.
+  approve-all: Asks about nothing. That is Goose's default, but this mode also overrides a user's own.
   first-run: Shows the screens of a first start.
 env:
   GOOSE_DISABLE_KEYRING: '{{if .ModelURL}}1{{end}}'
@@ -19,7 +20,7 @@ env:
 config:
   ~/.config/goose/config.yaml: |
     {{if ne .Mode "first-run"}}GOOSE_TELEMETRY_ENABLED: false{{end}}
-    {{if eq .Mode "ask"}}GOOSE_MODE: approve{{end}}
+    {{if eq .Mode "ask"}}GOOSE_MODE: approve{{else if eq .Mode "approve-all"}}GOOSE_MODE: auto{{end}}
     {{if or .ModelName .ModelURL}}GOOSE_MODEL: {{or .ModelName "scripted" | quote}}{{end}}
     {{with .ModelURL}}GOOSE_PROVIDER: openai
     OPENAI_HOST: {{quote .}}{{end}}
@@ -36,7 +37,9 @@ departures:
   GOOSE_MODEL: '{{if .ModelName}}it asks for the model {{.ModelName}}{{else if .ModelURL}}it asks for a model that it does not know{{end}}'
   GOOSE_DISABLE_KEYRING: '{{if .ModelURL}}it does not use the system''s keyring{{end}}'
   GOOSE_TELEMETRY_ENABLED: '{{if ne .Mode "first-run"}}it sends no telemetry, and does not ask about it{{end}}'
-  GOOSE_MODE: '{{if eq .Mode "ask"}}it asks before tools, in place of running them all{{end}}'
+  GOOSE_MODE: >-
+    {{if eq .Mode "ask"}}it asks before tools, in place of running them all{{else if eq .Mode "approve-all"}}it runs every
+    tool without asking, as by default, whatever mode the user has set{{end}}
 model:
   api: openai
   context: ['(?s)\n?<turn-context>\n<current-time>.*</turn-context>\s*\z']

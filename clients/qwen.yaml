@@ -12,6 +12,7 @@ install:
 headless: ['--prompt={{.Prompt}}']
 modes:
   ask: Asks before tools, commands and edits.
+  approve-all: {description: Asks about nothing., args: [--approval-mode, yolo]}
   first-run: Shows the screens of a first start.
 env:
   OPENAI_BASE_URL: '{{with .ModelURL}}{{.}}/v1{{end}}'
@@ -44,6 +45,7 @@ departures:
   usageStatisticsEnabled, telemetry: it sends no usage statistics or telemetry
   trustedFolders.json: '{{if .Trusted}}the working folder is trusted already{{end}}'
   approvalMode: '{{if eq .Mode "ask"}}it asks the user, in place of its Auto mode{{end}}'
+  --approval-mode: '{{if eq .Mode "approve-all"}}it runs every tool without asking, in place of its Auto mode{{end}}'
 model:
   api: openai
   context:
@@ -135,6 +137,8 @@ approvals:
         cases: [{match: '^true$', kind: server}, &off {match: '^false$', kind: none}]
       - at: [tools.approvalMode, approvalMode]
         cases: [{match: '^yolo$', kind: approve-all}, {match: '^auto([-_]?edit)?$', kind: mode}, {match: '^(default|plan)$', kind: none}]
+      - at: permissions.autoMode.hints.allow.[]
+        cases: [{match: '(?s)(?P<only>.+)', kind: mode}]
       - at: [tools.autoAccept, autoAccept]
         cases: [{match: '^true$', kind: mode}, *off]
 

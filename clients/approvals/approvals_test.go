@@ -48,6 +48,16 @@ func TestEachClientsFormat(t *testing.T) {
 			[]string{"tool|my_lab|keep_note", "server|lab", "server|lab", "tool||Bash|git diff:*", "tool||Read", "approve-all"},
 		},
 		{".claude/settings.local.json", `{"permissions":{"defaultMode":"acceptEdits"},"enableAllProjectMcpServers":true}`, []string{"mode", "start"}},
+		{"~/.claude/settings.json", `{"sandbox":{"enabled":true,"autoAllowBashIfSandboxed":true}}`, []string{"mode"}},
+		{"~/.claude/settings.json", `{"sandbox":{"enabled":true}}`, []string{"mode"}},
+		{".claude/settings.json", `{"sandbox":{"autoAllowBashIfSandboxed":true}}`, []string{"mode"}},
+		{"~/.claude/settings.json", `{"sandbox":{"enabled":true,"autoAllowBashIfSandboxed":false}}`, nil},
+		{"~/.claude/settings.json", `{"sandbox":{"enabled":false,"autoAllowBashIfSandboxed":true}}`, nil},
+		{
+			"~/.claude/settings.json",
+			`{"permissions":{"additionalDirectories":["/srv"]},"sandbox":{"network":{"allowedDomains":["a.example"]}},"autoMode":{"allow":["$defaults","Pushes"]}}`,
+			[]string{"mode|||/srv", "mode|||a.example", "mode|||Pushes"},
+		},
 		{"~/.claude.json", `{"projects":{"/a.b":{"allowedTools":["mcp__lab__note"],"hasTrustDialogAccepted":true},"/c":{"allowedTools":[]}}}`, []string{"tool|lab|note||/a.b"}},
 		{
 			"~/.codex/config.toml",
@@ -56,6 +66,8 @@ func TestEachClientsFormat(t *testing.T) {
 			[]string{"tool|lab|note", "server|a.b", "approve-all||||ci"},
 		},
 		{".codex/config.toml", "approval_policy = {granular = {rules = true}}\nsandbox_mode = 'danger-full-access'", []string{"mode"}},
+		{"~/.codex/config.toml", "default_permissions = ':danger-full-access'\nprofiles.ci.default_permissions = ':workspace'", []string{"mode"}},
+		{"~/.codex/config.toml", "sandbox_workspace_write = {network_access = true, writable_roots = ['/srv']}", []string{"mode", "mode|||/srv"}},
 		{
 			"~/.codex/rules/default.rules", "prefix_rule(pattern=[\"git\", \"push\"], decision=\"allow\")\nprefix_rule(\n pattern=['rm'],\n decision='forbidden',\n)\n",
 			[]string{`tool|||["git","push"]`},
@@ -74,6 +86,8 @@ func TestEachClientsFormat(t *testing.T) {
 			"~/.gemini/settings.json", `{/* "a" */ "mcpServers":{"a":{"url":"http://x/*","trust":true},"b":{"trust":false}}, // c` + "\n" + `"tools":{"allowed":["run_shell_command(git)"]}}`,
 			[]string{"server|a", "tool||run_shell_command|git"},
 		},
+		{".gemini/settings.json", `{"tools":{"core":["run_shell_command(ls)"]}}`, []string{"tool||run_shell_command|ls"}},
+		{"~/.qwen/settings.json", `{"permissions":{"autoMode":{"hints":{"allow":["Pushes"]}}}}`, []string{"mode|||Pushes"}},
 		{".qwen/settings.json", `{"permissions":{"allow":["mcp__lab__note"]},"tools":{"approvalMode":"yolo"}}`, []string{"tool|lab|note", "approve-all"}},
 		{"~/.config/goose/permission.yaml", "user:\n  always_allow: [lab__note]\n  never_allow:\n  - lab__drop\n", []string{"tool|lab|note||user"}},
 		{"~/.config/goose/config.yaml", "1: one\nGOOSE_MODE: auto\n", []string{"approve-all"}},
@@ -111,6 +125,8 @@ func TestWhatIsNotUnderstoodIsIncomplete(t *testing.T) {
 		{"~/.codex/rules/a.rules", "prefix_rule(pattern=[name])", "line 1: not a call"},
 		{"~/.codex/rules/a.rules", strings.Repeat("[", maxOther), "line"},
 		{"~/.gemini/policies/a.toml", "[[rule]]\ntoolName='a'", "not understood"},
+		{"~/.gemini/settings.json", `{"policyPaths":["/etc/rules"]}`, `policyPaths: the value "/etc/rules" is not understood`},
+		{"~/.claude/settings.json", `{"sandbox":{"enabled":"yes"}}`, "not understood"},
 		{"~/.config/goose/permission.yaml", "user: [a", "line 1"},
 		{"~/.config/goose/config.yaml", "a: 1\n---\nGOOSE_MODE: auto", "more than one"},
 	} {
