@@ -8,6 +8,11 @@ install:
   version: 2.1.300
   tested: [2.1.300, 2.1.358]
   path: ['node_modules/@anthropic-ai/claude-code-linux-*']
+# A status line or vim mode hides the hint that it is busy, so only the turn's duration shows for certain that a turn is over.
+args:
+  - >-
+    {{if not .Headless}}--settings={"showTurnDuration": true{{if eq .Mode "approve-all"}},
+    "skipDangerousModePermissionPrompt": true{{end}}}{{end}}
 headless: [--print, --, '{{.Prompt}}']
 modes:
   ask: {description: 'Asks before tools, commands and edits.', args: [--permission-mode, manual]}
@@ -30,7 +35,6 @@ config:
     {{with .UserServers}}mcpServers:{{range .}}
       {{quote .Name}}: {{if .URL}}{type: http, url: {{quote .URL}}}{{else}}{type: stdio, command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
     {{end}}{{end}}
-  ~/.claude/settings.json: '{{if eq .Mode "approve-all"}}skipDangerousModePermissionPrompt: true{{end}}'
   .mcp.json: |
     {{with .ProjectServers}}mcpServers:{{range .}}
       {{quote .Name}}: {{if .URL}}{type: http, url: {{quote .URL}}}{{else}}{type: stdio, command: {{quote .Program}}, args: {{quote .Args}}}{{end}}
@@ -50,7 +54,9 @@ departures:
   --permission-mode: >-
     {{if eq .Mode "ask"}}it asks the user, in place of auto mode{{else if eq .Mode "approve-all"}}it bypasses its permission
     checks, in place of auto mode{{end}}
-  skipDangerousModePermissionPrompt: '{{if eq .Mode "approve-all"}}its warning about bypassing permissions is accepted already{{end}}'
+  --settings: >-
+    {{if not .Headless}}it shows how long each turn took, as by default, whatever the user has set{{if eq .Mode "approve-all"}},
+    and its warning about bypassing permissions is accepted already{{end}}{{end}}
 model:
   api: anthropic
   context:
@@ -79,8 +85,9 @@ screen:
   composer: {start: '^❯ ', end: '^─{20}', modal: true}
   ready: {match: '(?i)(mode|edits|permissions) on\b|\? for shortcuts|paste again to expand', within: 3}
   busy:
-    - {match: '[Ee]sc to interrupt', within: 3}
-    - '^[·✢✳✶✻✽*] \pL[\pL''-]+…'
+    - {match: '^  ([⏸⏵].* · )?[Ee]sc to interrupt', within: 3}
+    - '^[·✢✳✶✻✽*] \S.*…( \(.*)? *$' # the spinner, with any verb
+    - '^● \pL[\pL''-]+…( \(.*)? *$' # with reduced motion it has an answer's mark
   turn_end:
     - '^✻ \pL+ for \d[\dhms ]*( · done.*)? *$'
     - '^  ⎿ +(Interrupted ·|User rejected)'
@@ -90,7 +97,7 @@ screen:
 dialogs:
   - kind: setup
     match: Choose the text style
-    selected: &marker '^ *❯ '
+    selected: &marker '^ ❯ |^ *❯ \b' # not the commands that it suggests under the composer
     options: {accept: 'Dark mode$'}
     default: accept
   - kind: setup

@@ -105,7 +105,7 @@ screen:
     - {match: '^  \S.* · [~/]', within: 2} # the default status line, which stays when there is text
     - {match: '^› Ask Codex to do anything *\n *\n  [^?← ]', within: 3} # any status line
     - {match: '^  .*\? for shortcuts .*(context left|\d used)', within: 1} # none
-  busy: '^[•◦] .*\(.*esc to interrupt\)'
+  busy: '^([•◦] |\pL).*\(.* to interrupt\)' # without animations it has no mark
   turn_end: ['^[ ▸] Worked for [<\d]', '^■ Conversation interrupted']
   error: '^■ (\{"error"|.*(\b[45]\d\d\b|stream disconnected|high demand|at capacity|exceeded retry limit))'
   reply: '^• '
@@ -115,6 +115,10 @@ dialogs:
     match: 'Trust this folder\?'
     selected: &marker '^ *› '
     options: {accept: ^Trust and continue, deny: ^Quit}
+  - kind: trust
+    match: '^ +Hooks need review'
+    selected: *marker
+    options: {accept: ^Trust all and continue, deny: ^Continue without trusting}
   - kind: tool
     match: 'Allow the (?P<server>\S+) MCP server to run tool\s+"(?P<tool>[^"]+)"\?'
     selected: *marker

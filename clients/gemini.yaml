@@ -65,8 +65,11 @@ logs: [~/.gemini/tmp/**]
 
 screen:
   composer: {start: '^ [>*] ', end: '^(▀{20}|─{20}| +$)', modal: true}
-  ready: {match: 'Type your message or @path', within: 6}
-  busy: '\(esc to cancel, '
+  ready: {match: '^ [>*] +(Type your message or @path|Press .Esc. for NORMAL mode)', within: 6} # the latter in vim's insert mode
+  busy:
+    - '^ ?[⠀-⣿] .*\(esc to cancel, '
+    # The row of its status, which has a rule under it. The spinner may be off, and a long tip is drawn over the status.
+    - '(\(esc to cancel, |^Tip: |^ +\S? ?(Executing Hook|Working\.\.\.|Shell awaiting input)).*\n─{20}'
   error: '^✕ \[API Error'
   reply: '^✦ '
   quota: '^[│✕] .*(Usage limit reached for |You have exhausted your daily quota)'

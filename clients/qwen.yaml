@@ -77,11 +77,15 @@ logs: [~/.qwen/projects/**, ~/.qwen/tmp/**]
 
 screen:
   composer: {start: '^[>*] ', end: '^─{20}', modal: true}
-  ready: {match: 'Type your message or @path', within: 6}
-  busy: [{match: Enter to steer, within: 3}, '· esc to cancel\)']
-  error: '^ *✕ \[API Error'
+  ready:
+    - {match: '^[>*] +Type your message or @path', within: 8}
+    - {match: '^[>*] +Press .i. for INSERT mode.*\n(?:.*\n)+?  -- INSERT --', within: 8}
+  busy:
+    - {match: '^  Enter to steer · Ctrl\+Q to queue( · | *$)', within: 3}
+    - '^  [⠀-⣿] .*· esc to cancel\)'
+  error: '^ {0,2}✕ \[API Error'
   reply: '^  ◆ '
-  quota: '^ *✕ .*(Qwen OAuth quota exceeded|Quota exhausted):'
+  quota: '^ {0,2}✕ .*(Qwen OAuth quota exceeded|Quota exhausted):'
 dialogs:
   - kind: trust # asked only with security.folderTrust.enabled
     match: 'Do you trust this folder\?'
@@ -120,7 +124,10 @@ dialogs:
     selected: *marker
     options: *grants
 notices:
-  - {name: survey, match: 'How is Qwen doing this session\?', keys: ['0']}
+  - name: vim-normal-mode # where letters are commands. It is ready only once it is seen to be in insert mode
+    match: {match: '^[>*] +Press .i. for INSERT mode.*\n(?:.*\n)+?  -- NORMAL --', within: 8}
+    keys: [i]
+  - {name: survey, match: '^ {0,2}● How is Qwen doing this session\?'} # it comes only with usage statistics, which are off
 quit: /quit
 
 approvals:
