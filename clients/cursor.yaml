@@ -36,7 +36,7 @@ dialogs:
     selected: &marker '^[ │]*→ '
     options:
       once: '^Run\b'
-      always: {label: ^Allowlist MCP Tool, keys: [tab]}
+      always: ^Allowlist MCP Tool
       deny: '^(Skip|Reject)'
   - kind: command
     match: 'Run this command\?'

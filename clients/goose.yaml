@@ -66,14 +66,15 @@ screen:
 dialogs:
   - kind: setup
     match: '^◆  Share anonymous usage data'
-    selected: &marker '^│ +● '
-    options: {accept: {label: 'Yes', keys: [y]}, deny: {label: 'No', keys: [n]}} # both are on one row
+    row: true
+    selected: '● '
+    options: {accept: 'Yes', deny: 'No'}
     default: deny
   # The question is the same for every kind. The request above it tells them apart; a long line of it wraps to the margin.
   - kind: tool
     match: '"tool_name": "(?P<server>[^"]+?)__(?P<tool>[^"]+)",.*\n(?: *\S.*\n)* *\n◆  Goose would like to call the above tool'
     top: &request '^  Tool approval request'
-    selected: *marker
+    selected: &marker '^│ +● '
     options: &grants {once: '^Allow\b', always: ^Always Allow, deny: ^Deny, cancel: ^Cancel}
   - kind: command
     match: '"tool_name": "shell",.*\n(?: *\S.*\n)* *\n◆  Goose would like to call the above tool'
