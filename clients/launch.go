@@ -15,11 +15,12 @@ import (
 // Launching holds the keys of a profile that say how to configure and start the client. Their values are Go templates
 // over a Setting.
 type Launching struct {
-	Args     []Text             `yaml:"args" doc:"Further arguments, as templates. One that comes out empty is left out."`
-	Env      yamlfile.Map[Text] `yaml:"env" doc:"Environment variables, as templates. One that comes out empty is left out."`
-	Config   yamlfile.Map[Text] `yaml:"config" doc:"Files to lay, as templates, by path: under ~/, or relative to the working folder. A .json file may be written as YAML. One that comes out blank is left out."`
-	Modes    yamlfile.Map[Mode] `yaml:"modes" doc:"Named ways to start the client, besides its default. Templates see the name as .Mode."`
-	Headless []Text             `yaml:"headless" doc:"The last arguments of a run without a terminal interface, as templates; .Prompt is the prompt."`
+	Args          []Text             `yaml:"args" doc:"Further arguments, as templates. One that comes out empty is left out."`
+	Env           yamlfile.Map[Text] `yaml:"env" doc:"Environment variables, as templates. One that comes out empty is left out."`
+	Config        yamlfile.Map[Text] `yaml:"config" doc:"Files to lay, as templates, by path: under ~/, or relative to the working folder. A .json file may be written as YAML. One that comes out blank is left out."`
+	Modes         yamlfile.Map[Mode] `yaml:"modes" doc:"Named ways to start the client, besides its default. Templates see the name as .Mode."`
+	Headless      []Text             `yaml:"headless" doc:"The last arguments of a run without a terminal interface, as templates; .Prompt is the prompt."`
+	HeadlessStdin bool               `yaml:"headless_stdin" doc:"A headless run gets the prompt on its standard input, for a client that alters its arguments."`
 
 	Departures yamlfile.Map[Text] `yaml:"departures" doc:"How all this differs from the client's defaults, for a report's methods: the names of settings, and a template that gives their effect in words. One that comes out blank is left out."`
 }
@@ -79,8 +80,9 @@ func (s Setting) scoped(scope string) []Server {
 
 // Launch is how to start a client.
 type Launch struct {
-	Args []string // the program first; look it up on the guest's PATH
-	Env  []string // NAME=value, on top of the guest's own
+	Args  []string // the program first; look it up on the guest's PATH
+	Env   []string // NAME=value, on top of the guest's own
+	Input string   // for standard input
 	// Files go by absolute path. Lay them once after a restore, not at each start, since the client writes to them too.
 	// Where a file is there already, lay what MergeConfig gives.
 	Files map[string][]byte
@@ -114,6 +116,9 @@ func (p *Profile) Launch(s Setting) (Launch, error) {
 	l.args(slices.Concat(p.Args, mode.Args))
 	if s.Headless {
 		l.args(p.Headless)
+	}
+	if s.Headless && p.HeadlessStdin {
+		l.Input = s.Prompt
 	}
 	l.env(slices.Concat(p.Env, mode.Env))
 	for _, file := range p.Config {

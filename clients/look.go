@@ -11,7 +11,7 @@ import (
 	"termarium/clients/yamlfile"
 )
 
-// Standout is the style of text whose background differs from that of most of its row, whatever the theme's colours.
+// Standout is the style of text whose background differs most from the usual one of its row, whatever the theme's colours.
 const Standout = "standout"
 
 var (

@@ -116,7 +116,7 @@ func mustRegexp(source string) (r Regexp) {
 type Pattern struct {
 	Match   Regexp  `yaml:"match,required,short" doc:"A multi-line RE2 expression over rows padded to the terminal's width."`
 	Within  int     `yaml:"within" doc:"Look only at the last N rows that are not blank."`
-	Style   Style   `yaml:"style" doc:"See only text that is drawn in this way: bold, dim, italic, underline, inverse, fg=#rrggbb, bg=#rrggbb, or standout for another background than most of its row has."`
+	Style   Style   `yaml:"style" doc:"See only text that is drawn in this way: bold, dim, italic, underline, inverse, fg=#rrggbb, bg=#rrggbb, or standout for the background that differs most from the rest of its row."`
 	Columns Columns `yaml:"columns" doc:"See only these columns, such as 1-80, 81- or last 40."`
 }
 

@@ -17,21 +17,22 @@ import (
 
 // Explanation is the decision on one screen, with its grounds. Rows count from 1.
 type Explanation struct {
-	State    string            `json:"state"`          // ready, busy, dialog or unknown
-	Kind     string            `json:"kind,omitempty"` // of the dialog
-	Rule     string            `json:"rule"`           // the key of the profile that decided
-	Rows     []int             `json:"rows"`
-	Reason   string            `json:"reason"`
-	Captures map[string]string `json:"captures,omitempty"`
-	Text     string            `json:"text,omitempty"` // of the dialog
-	Abridged bool              `json:"abridged,omitempty"`
-	Offered  []string          `json:"offered,omitempty"`  // the dialog's meanings that can be chosen
-	Withheld map[string]string `json:"withheld,omitempty"` // those on the screen that cannot, each with the reason
-	Keys     map[string]string `json:"keys,omitempty"`     // how each offered meaning would be chosen
-	Composer *string           `json:"composer,omitempty"` // what the composer holds, if there is one
-	Misses   []string          `json:"misses,omitempty"`   // the rules that match only in part, each with the part that fails
-	Matches  map[string][]int  `json:"matches"`            // the rows of every rule that matched
-	Lines    []string          `json:"-"`
+	State      string            `json:"state"`          // ready, busy, dialog or unknown
+	Kind       string            `json:"kind,omitempty"` // of the dialog
+	Rule       string            `json:"rule"`           // the key of the profile that decided
+	Rows       []int             `json:"rows"`
+	Reason     string            `json:"reason"`
+	Captures   map[string]string `json:"captures,omitempty"`
+	Text       string            `json:"text,omitempty"` // of the dialog
+	Abridged   bool              `json:"abridged,omitempty"`
+	Offered    []string          `json:"offered,omitempty"`    // the dialog's meanings that can be chosen
+	Withheld   map[string]string `json:"withheld,omitempty"`   // those on the screen that cannot, each with the reason
+	Unlabelled bool              `json:"unlabelled,omitempty"` // the dialog may have an option that no meaning names
+	Keys       map[string]string `json:"keys,omitempty"`       // how each offered meaning would be chosen
+	Composer   *string           `json:"composer,omitempty"`   // what the composer holds, if there is one
+	Misses     []string          `json:"misses,omitempty"`     // the rules that match only in part, each with the part that fails
+	Matches    map[string][]int  `json:"matches"`              // the rows of every rule that matched
+	Lines      []string          `json:"-"`
 }
 
 // Explain reads a saved screen, or one copied from a terminal, as a session would.
@@ -89,7 +90,7 @@ func explain(v *reading.View) Explanation {
 		shown := v.Content()
 		e.Text, e.Abridged = shown.Text, shown.Abridged
 		maps.Copy(e.Captures, shown.Details)
-		e.Withheld = withheld(d)
+		e.Withheld, e.Unlabelled = withheld(d), !d.KnowsEveryOption()
 		e.Keys = map[string]string{}
 		for _, meaning := range e.Offered {
 			e.Keys[meaning] = keysFor(d, meaning)

@@ -18,6 +18,8 @@ const (
 	maxArguments = 2<<20 - 16<<10
 	// Each also takes a pointer and a final NUL.
 	argumentOverhead = 9
+	// maxInput is the longest prompt on standard input, as for one that is typed.
+	maxInput = 1 << 20
 )
 
 // checkArguments refuses a cell with a command that Linux would not start.
@@ -57,6 +59,9 @@ func checkLaunch(spec *plans.Spec, profile *clients.Profile, step *plans.Step, e
 	// The plan's own checks report a mode or a step that the profile lacks.
 	if step.Headless != nil {
 		command, _ := launcher.Headless(strings.TrimRight(*step.Headless, "\r\n"))
+		if len(command.Input) > maxInput {
+			return fmt.Errorf("the headless prompt has %d bytes, and the limit is %d; put the text in a file", len(command.Input), maxInput)
+		}
 		return checkCommand("the argument that holds the headless prompt", command.Args, slices.Concat(command.Env, env))
 	}
 	command, _ := launcher.Client(step.Open.Args...)

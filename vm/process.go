@@ -21,9 +21,10 @@ type Command struct {
 	// Env holds NAME=VALUE pairs. They add to or replace HOME, USER, LOGNAME, SHELL, PATH, LANG and, on a terminal, TERM.
 	Env []string
 	Dir string // Work if empty; an empty folder stands in for a Work that is gone or locked
-	// With Rows above 0 the command runs on a terminal of this size. Otherwise its input is empty, and its output and
+	// With Rows above 0 the command runs on a terminal of this size. Otherwise it reads Input, and its output and
 	// errors are merged.
 	Rows, Cols int
+	Input      string
 }
 
 func (c Command) encode() (wire.Command, error) {
@@ -31,7 +32,7 @@ func (c Command) encode() (wire.Command, error) {
 		return wire.Command{}, errors.New("the command is empty")
 	}
 	env := map[string]string{"HOME": Home, "USER": User, "LOGNAME": User, "SHELL": "/bin/bash", "PATH": Path, "LANG": "C.UTF-8"}
-	w := wire.Command{Args: slices.Clone(c.Args), Dir: guestPath(c.Dir)}
+	w := wire.Command{Args: slices.Clone(c.Args), Dir: guestPath(c.Dir), InputText: []byte(c.Input)}
 	if strings.HasPrefix(w.Args[0], "~/") {
 		w.Args[0] = guestPath(w.Args[0])
 	}

@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/charmbracelet/x/ansi"
@@ -24,6 +25,13 @@ func (c Color) Hex() string {
 	return fmt.Sprintf("#%06x", uint32(c&^colorSet))
 }
 
+// Distance returns how far apart two colours are: the sum of the differences in red, green and blue.
+func (c Color) Distance(other Color) int {
+	r, g, b := c.parts()
+	otherR, otherG, otherB := other.parts()
+	return max(r-otherR, otherR-r) + max(g-otherG, otherG-g) + max(b-otherB, otherB-b)
+}
+
 // sixteen holds xterm's first sixteen colours.
 var sixteen = [16]Color{
 	0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5,
@@ -42,6 +50,14 @@ func indexed(n int) Color {
 type Style struct {
 	FG, BG                                Color
 	Bold, Dim, Italic, Underline, Inverse bool
+}
+
+// Ground returns the colour that shows behind the text, on a terminal that draws white on black.
+func (s Style) Ground() Color {
+	if s.Inverse {
+		return cmp.Or(s.FG, rgb(0xff, 0xff, 0xff))
+	}
+	return cmp.Or(s.BG, rgb(0, 0, 0))
 }
 
 // Ghost reports whether the style is dim or grey, as clients draw hints and suggestions.

@@ -15,6 +15,22 @@ type cell struct {
 	col  int
 }
 
+// composerStarts returns the composer's markers. A composer that has none, such as one between two rules, is found by
+// the rows around it, and the pattern's group input then says where its text begins.
+func (v *View) composerStarts() []Match {
+	start := v.profile.Screen.Composer.Start.Pattern
+	starts := v.matches("screen.composer.start", start)
+	group := slices.Index(start.Match.Groups(), "input")
+	for i, m := range starts {
+		if group >= 0 && m.groups[2*group] >= 0 {
+			at := m.groups[2*group]
+			y := v.rowAt(at)
+			starts[i] = Match{Rule: m.Rule, First: y, Last: y, start: at, end: at, groups: []int{at, at}}
+		}
+	}
+	return starts
+}
+
 // findComposer places the composer: from the last row that matches its start, down to its end.
 func (v *View) findComposer() {
 	v.Composer = -1

@@ -37,10 +37,10 @@ func blankOtherStyles(text []byte, row screen.Row, wanted []string) {
 	if len(wanted) == 0 {
 		return
 	}
-	usual := usualGround(row)
+	standout, hasStandout := standoutGround(row)
 	for _, run := range row.Runs {
 		words := run.Words()
-		if groundOf(run.Style) != usual {
+		if hasStandout && run.Ground() == standout {
 			words = append(words, clients.Standout)
 		}
 		if slices.ContainsFunc(wanted, func(word string) bool { return !slices.Contains(words, word) }) {
@@ -50,30 +50,24 @@ func blankOtherStyles(text []byte, row screen.Row, wanted []string) {
 	}
 }
 
-// ground is the colour behind some text. The default colour is another one in inverse text.
-type ground struct {
-	color   screen.Color
-	inverse bool
-}
-
-func groundOf(style screen.Style) ground {
-	if style.Inverse {
-		return ground{style.FG, style.FG == 0}
-	}
-	return ground{color: style.BG}
-}
-
-// usualGround returns the background that most of a row has.
-func usualGround(row screen.Row) (usual ground) {
-	cells := map[ground]int{}
+// standoutGround returns the background, of those behind a row's words, that is furthest from the one that most of the row
+// has. A theme may give every option a background of its own, and the highlighted one a brighter one.
+func standoutGround(row screen.Row) (ground screen.Color, ok bool) {
+	var usual screen.Color
+	cells := map[screen.Color]int{}
 	for _, run := range row.Runs {
-		g := groundOf(run.Style)
-		cells[g] += utf8.RuneCountInString(run.Text)
-		if cells[g] > cells[usual] {
-			usual = g
+		cells[run.Ground()] += utf8.RuneCountInString(run.Text)
+		if cells[run.Ground()] > cells[usual] {
+			usual = run.Ground()
 		}
 	}
-	return usual
+	ground = usual
+	for _, run := range row.Runs {
+		if strings.TrimFunc(run.Text, isFrame) != "" && run.Ground().Distance(usual) > ground.Distance(usual) {
+			ground = run.Ground()
+		}
+	}
+	return ground, ground != usual
 }
 
 func blankOtherColumns(text []byte, row screen.Row, columns clients.Columns) {

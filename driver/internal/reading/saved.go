@@ -37,7 +37,7 @@ func (v *View) needsStyles(y int) bool {
 	if v.Composer >= 0 && v.Composer <= y && y < v.inputEnd && !slices.Equal(v.cells(y, y == v.Composer, true), v.cells(y, y == v.Composer, false)) {
 		return true
 	}
-	return slices.ContainsFunc(v.cues(), func(c cue) bool { return c.Style != "" && v.offsets[y] >= c.From(v.text) })
+	return slices.ContainsFunc(v.cues(), func(c cue) bool { return c.Style != "" && v.offsets[y] >= c.From(v.text) }) && v.Line(y) != ""
 }
 
 // Load reads a screen that was saved, or copied from a terminal.

@@ -79,7 +79,7 @@ func (r *Reader) Read(f *screen.Frame) *View {
 		v = r.view(withoutColumns(f, cues.Sidebar.Columns))
 		v.Drawn = f
 	}
-	v.starts = v.matches("screen.composer.start", cues.Composer.Start.Pattern)
+	v.starts = v.composerStarts()
 	v.turnEnds = v.note(v.find("screen.turn_end", cues.TurnEnd))
 	v.ready = v.note(v.find("screen.ready", cues.Ready))
 	v.busy = below(v.note(v.find("screen.busy", cues.Busy)), lastRow(v.turnEnds))

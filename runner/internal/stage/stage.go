@@ -115,7 +115,7 @@ func (s *Stage) Headless(prompt string) (vm.Command, error) {
 	if err != nil {
 		return vm.Command{}, err
 	}
-	return vm.Command{Args: launch.Args, Env: launch.Env}, nil
+	return vm.Command{Args: launch.Args, Env: launch.Env, Input: launch.Input}, nil
 }
 
 // Start starts a command. Its variables go on top of the rig's, and the plan's on top of those.

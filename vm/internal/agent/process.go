@@ -113,9 +113,12 @@ func (s *session) plumb(cmd wire.Command) (f *flow, stdin, stdout *os.File, err 
 		return nil, nil, nil, err
 	}
 	var out *os.File
-	if cmd.Input {
+	switch {
+	case cmd.Input:
 		stdin, out, err = os.Pipe()
-	} else {
+	case len(cmd.InputText) > 0:
+		stdin, err = fileOf(cmd.InputText)
+	default:
 		stdin, err = os.Open(os.DevNull)
 	}
 	// Opening /dev/stdout checks the owner of the pipe.
@@ -125,6 +128,19 @@ func (s *session) plumb(cmd wire.Command) (f *flow, stdin, stdout *os.File, err 
 		return nil, nil, nil, err
 	}
 	return newFlow(wire.Flow{}, in, out), stdin, stdout, nil
+}
+
+// fileOf returns a file with no name that reads as some text.
+func fileOf(text []byte) (*os.File, error) {
+	fd, err := unix.MemfdCreate("input", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), "input")
+	if _, err := file.WriteAt(text, 0); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }
 
 func (s *session) terminal(cmd wire.Command) (f *flow, stdin, stdout *os.File, err error) {

@@ -108,8 +108,9 @@ type Command struct {
 	Args, Env  []string
 	Dir        string
 	Rows, Cols uint16
-	Root       bool // as the agent's own user
-	Input      bool // without a terminal, feed the stream to standard input
+	Root       bool   // as the agent's own user
+	Input      bool   // without a terminal, feed the stream to standard input
+	InputText  []byte // without a terminal or Input, all that standard input holds
 }
 
 // Signal is a signal for a started process.
