@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"termarium/driver"
 	"termarium/runner/trial"
@@ -36,7 +35,7 @@ func init() {
 				return err
 			}
 			if setup.Dir == "" {
-				setup.Dir = time.Now().Format("recording-20060102-150405")
+				setup.Dir = newRecordingDir()
 			}
 			return recordClient(cmd, setup, command)
 		},
@@ -74,6 +73,8 @@ func prepareTrial(cmd *cobra.Command, setup *trial.Setup, names []string) (err e
 	return badInput(setup.Profile.CheckMode(setup.Mode))
 }
 
+func newRecordingDir() string { return time.Now().Format("recording-20060102-150405") }
+
 // makeEmptyDir makes a folder, and refuses one that holds something.
 func makeEmptyDir(dir string) error {
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
@@ -82,16 +83,22 @@ func makeEmptyDir(dir string) error {
 	return badInput(os.MkdirAll(dir, 0o755))
 }
 
-func recordClient(cmd *cobra.Command, setup trial.Setup, command []string) error {
+// makeRecording lets the person use the client, with a guide to what they may type.
+func makeRecording(cmd *cobra.Command, setup trial.Setup, command []string, guide string) ([]trial.Screen, error) {
 	if err := makeEmptyDir(setup.Dir); err != nil {
-		return err
+		return nil, err
 	}
-	setup.Progress(trial.Words + "\nCtrl-] ends the recording.")
-	screens, err := trial.Record(interruptible(cmd), setup, command, ownConsole())
+	setup.Progress(guide)
+	screens, err := trial.Record(interruptible(cmd), setup, command, ownConsole(guide, setup.Progress))
+	if _, missing := os.Stat(filepath.Join(setup.Dir, trial.CastName)); err != nil && missing != nil {
+		os.RemoveAll(setup.Dir) // it was empty, and nothing was recorded
+	}
+	return screens, err
+}
+
+func recordClient(cmd *cobra.Command, setup trial.Setup, command []string) error {
+	screens, err := makeRecording(cmd, setup, command, trial.Words+"\nCtrl-] ends the recording.")
 	if err != nil {
-		if _, missing := os.Stat(filepath.Join(setup.Dir, trial.CastName)); missing != nil {
-			os.RemoveAll(setup.Dir) // it was empty, and nothing was recorded
-		}
 		return err
 	}
 	rows := [][]string{{"SCREEN", "SECOND", "READS AS"}}
@@ -110,28 +117,4 @@ func recordClient(cmd *cobra.Command, setup trial.Setup, command []string) error
 	}
 	setup.Progress("The recording is " + filepath.Join(setup.Dir, trial.CastName))
 	return nil
-}
-
-// resetModes undoes what a program that was cut off may have left on: the alternate screen, a hidden cursor, colours,
-// bracketed paste, mouse and focus reports, and the keyboard protocols.
-const resetModes = "\x1b[?1047l\x1b[?25h\x1b[0m\x1b[?2004l\x1b[?1000;1002;1003;1004;1006l\x1b[<u\x1b[>4m"
-
-// ownConsole returns this process's terminal, at the size that campaigns use if it has the room.
-func ownConsole() trial.Console {
-	console := trial.Console{In: os.Stdin, Out: os.Stdout, Rows: driver.Rows, Cols: driver.Cols}
-	in := int(os.Stdin.Fd())
-	if !term.IsTerminal(in) {
-		return console
-	}
-	if cols, rows, err := term.GetSize(in); err == nil && min(rows, cols) > 1 {
-		console.Rows, console.Cols = min(rows, console.Rows), min(cols, console.Cols)
-	}
-	console.Take = func() (func(), error) {
-		state, err := term.MakeRaw(in)
-		return func() {
-			fmt.Fprint(os.Stdout, resetModes)
-			_ = term.Restore(in, state) // it fails only if the terminal has gone
-		}, err
-	}
-	return console
 }

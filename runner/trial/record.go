@@ -30,8 +30,10 @@ type Console struct {
 	Out        io.Writer
 	Rows, Cols int
 	// Take is called once the program runs, to make a terminal raw, and returns what undoes that. It is nil if there is no
-	// terminal; the program's queries are then answered for it.
+	// terminal.
 	Take func() (release func(), err error)
+	// Show, if set, gets each frame, and Out gets nothing. The person's terminal then never sees a query that it could answer.
+	Show func(*screen.Frame)
 }
 
 // Record runs the profile's client, or else a command, for a person to use until it exits or they press Ctrl-]. It saves
@@ -96,18 +98,25 @@ func (c Console) join(ctx context.Context, process *stage.Process, recorder *scr
 		}
 	}()
 	context.AfterFunc(ctx, func() { process.Close() })
+	return c.passOutput(process, recorder)
+}
+
+// passOutput answers the program's queries as a run does, from Termarium's own screen.
+func (c Console) passOutput(process *stage.Process, recorder *screen.Recorder) error {
 	display := screen.New(c.Rows, c.Cols)
 	for buffer := make([]byte, 32<<10); ; {
 		n, ended := process.Read(buffer)
-		if _, err := c.Out.Write(buffer[:n]); err != nil {
+		_, _ = display.Write(buffer[:n]) // it never fails
+		if c.Show != nil {
+			c.Show(display.Frame())
+		} else if _, err := c.Out.Write(buffer[:n]); err != nil {
 			return err
 		}
 		if err := recorder.Record(screen.Output, buffer[:n]); err != nil || ended != nil {
 			return err
 		}
-		if c.Take == nil {
-			_, _ = display.Write(buffer[:n])        // it never fails
-			_, _ = process.Write(display.Replies()) // if the program has gone, the next read says so
+		if replies := display.Replies(); replies != nil {
+			_, _ = process.Write(replies) // if the program has gone, the next read says so
 		}
 	}
 }
