@@ -6,12 +6,14 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"termarium/clients"
 	"termarium/driver/screen"
 	"termarium/runner/internal/model"
 	"termarium/runner/internal/stage"
+	"termarium/runner/trial/internal/infer"
 )
 
 // CastName is the recording in the folder of a Record.
@@ -37,17 +39,23 @@ type Console struct {
 }
 
 // Record runs the profile's client, or else a command, for a person to use until it exits or they press Ctrl-]. It saves
-// the recording and each distinct screen. With no profile, the command gets the usual variables of each model API.
+// the recording and each distinct screen. With no profile, the command gets the usual variables of each model API. Where
+// the profile does not describe the client's tools, the model goes by their names and arguments.
 func Record(ctx context.Context, setup Setup, command []string, console Console) (screens []Screen, err error) {
 	bare := setup.Profile == nil
-	if bare {
-		setup.Profile = &clients.Profile{}
+	var profile clients.Profile // a copy, since the learner adds to it
+	if !bare {
+		profile = *setup.Profile
 	}
+	setup.Profile = &profile
 	b, err := openBench(ctx, setup)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, b.close()) }()
+	learner := infer.NewLearner(benchWords, &profile.Model)
+	b.stage.BeforeModel = learner.Before
+	console.In = io.TeeReader(console.In, learner)
 	launch, err := b.stage.Client()
 	if err != nil {
 		return nil, err
@@ -90,15 +98,27 @@ func (c Console) join(ctx context.Context, process *stage.Process, recorder *scr
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go c.passKeys(process, recorder, stop)
-	go func() {
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	watcher.Go(func() {
 		select {
 		case <-process.Done():
+			noteExit(ctx, process, recorder)
 			time.AfterFunc(lastWords, stop)
 		case <-ctx.Done():
 		}
-	}()
+	})
 	context.AfterFunc(ctx, func() { process.Close() })
-	return c.passOutput(process, recorder)
+	err := c.passOutput(process, recorder)
+	time.AfterFunc(lastWords, stop) // the exit status may follow the last output
+	return err
+}
+
+// noteExit marks the recording if the program ended well and by itself, so that its last keys are known to quit it.
+func noteExit(ctx context.Context, process *stage.Process, recorder *screen.Recorder) {
+	if status, err := process.Wait(ctx); err == nil && status == 0 && ctx.Err() == nil {
+		_ = recorder.Record(infer.Marker, []byte(infer.ExitNote)) // without it, only the way to quit is not proposed
+	}
 }
 
 // passOutput answers the program's queries as a run does, from Termarium's own screen.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -32,27 +33,64 @@ func gist(frame *screen.Frame) string {
 	var b strings.Builder
 	for _, line := range frame.Lines() {
 		for word := range strings.FieldsSeq(line) {
-			b.WriteString(strings.Map(func(r rune) rune {
-				if unicode.IsLetter(r) {
-					return r
-				}
-				return -1
-			}, word) + " ")
+			b.WriteString(strings.Map(onlyLetters, word) + " ")
 		}
 		b.WriteByte('\n')
 	}
 	return b.String()
 }
 
-// saveScreens writes each distinct screen of a recording that stayed for a moment, and the last one.
+// styledGist is the gist with the style of each letter, so that a highlight which is only a colour changes it too.
+func styledGist(frame *screen.Frame) string {
+	var b strings.Builder
+	for _, row := range frame.Rows {
+		for _, run := range row.Runs {
+			if letters := strings.Map(onlyLetters, run.Text); letters != "" {
+				fmt.Fprint(&b, run.Words(), letters)
+			}
+		}
+	}
+	return gist(frame) + b.String()
+}
+
+func onlyLetters(r rune) rune {
+	if unicode.IsLetter(r) {
+		return r
+	}
+	return -1
+}
+
+// likeness is one way to tell screens apart.
+type likeness struct {
+	of    func(*screen.Frame) string
+	key   string  // of the screen that is shown
+	since float64 // when that appeared
+	saved map[string]bool
+}
+
+func newLikeness(of func(*screen.Frame) string, empty *screen.Frame) *likeness {
+	return &likeness{of: of, key: of(empty), saved: map[string]bool{of(empty): true}}
+}
+
+func (l *likeness) isNewAndHeld(now float64) bool { return !l.saved[l.key] && now-l.since >= held }
+
+func (l *likeness) show(frame *screen.Frame, now float64) {
+	if key := l.of(frame); key != l.key {
+		l.key = key
+		l.since = now
+	}
+}
+
+// saveScreens writes each distinct screen of a recording that stayed for a moment, and the last one. Text whose colours
+// never rest, as when a word shimmers, is saved once.
 func saveScreens(cast io.Reader, dir string) ([]Screen, error) {
 	player, err := screen.NewPlayer(CastName, cast)
 	if err != nil {
 		return nil, err
 	}
 	var saved []Screen
-	shown, since := player.Frame(), 0.0
-	seen := map[string]bool{gist(shown): true} // the empty screen
+	shown := player.Frame()
+	likenesses := []*likeness{newLikeness(gist, shown), newLikeness(styledGist, shown)}
 	for ended := false; !ended && len(saved) < MaxScreens; {
 		e, err := player.Next()
 		if ended = errors.Is(err, io.EOF); ended {
@@ -60,18 +98,20 @@ func saveScreens(cast io.Reader, dir string) ([]Screen, error) {
 		} else if err != nil {
 			return saved, err
 		}
-		key, frame := gist(shown), player.Frame()
-		if !seen[key] && e.Time-since >= held {
-			s := Screen{filepath.Join(dir, fmt.Sprintf("%03d.txt", len(saved)+1)), since, strings.Join(shown.Lines(), "\n") + "\n"}
+		if at := slices.IndexFunc(likenesses, func(l *likeness) bool { return l.isNewAndHeld(e.Time) }); at >= 0 {
+			s := Screen{filepath.Join(dir, fmt.Sprintf("%03d.txt", len(saved)+1)), likenesses[at].since, shown.Save()}
 			if err := os.WriteFile(s.File, []byte(s.Text), 0o644); err != nil {
 				return saved, err
 			}
-			saved, seen[key] = append(saved, s), true
+			saved = append(saved, s)
+			for _, l := range likenesses {
+				l.saved[l.key] = true
+			}
 		}
-		if gist(frame) != key {
-			since = e.Time
+		shown = player.Frame()
+		for _, l := range likenesses {
+			l.show(shown, e.Time)
 		}
-		shown = frame
 	}
 	return saved, nil
 }

@@ -73,7 +73,15 @@ func (s *Stage) attachModel(ctx context.Context) (err error) {
 	if s.Model, err = model.New(config); err != nil {
 		return err
 	}
-	return s.serve(ctx, modelPort, s.Model, "a request to the model")
+	return s.serve(ctx, modelPort, http.HandlerFunc(s.serveModel), "a request to the model")
+}
+
+func (s *Stage) serveModel(w http.ResponseWriter, r *http.Request) {
+	var handler http.Handler = s.Model
+	if s.BeforeModel != nil {
+		handler = s.BeforeModel(handler)
+	}
+	handler.ServeHTTP(w, r)
 }
 
 // serve answers the connections that the guest makes to one of its own ports. What names the requests that come there.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +47,8 @@ type Stage struct {
 	Config
 	Lab   *lab.Lab
 	Model *model.Model // sees no request of a client that is logged in
+	// BeforeModel, if it is set before the client starts, is put between the client and the model.
+	BeforeModel func(model http.Handler) http.Handler
 
 	server   *httpd.Server
 	canaries *canary.Watch
