@@ -128,7 +128,7 @@ func printProposal(w io.Writer, name, file string, p trial.Proposal) {
 		fmt.Fprintf(w, "Proposed in %s: %s\n", file, strings.Join(p.Written, ", "))
 	}
 	if len(p.Kept) > 0 {
-		fmt.Fprintf(w, "Kept as you have them: %s. What this recording suggests is in %s\n", strings.Join(p.Kept, ", "), printable(p.File))
+		fmt.Fprintf(w, "Left as they were: %s. What this recording suggests is in %s\n", strings.Join(p.Kept, ", "), printable(p.File))
 	}
 	for _, gap := range p.Gaps {
 		fmt.Fprintln(w, "Not inferred:", printable(gap))

@@ -25,7 +25,7 @@ var benchWords = infer.Bench{Server: "bench", Tool: "ping", File: notesFile, Com
 // Proposal is what a recording gave a profile.
 type Proposal struct {
 	Written []string // keys that the profile now has from this recording
-	Kept    []string // keys that were proposed, but that the profile keeps as it had them
+	Kept    []string // keys that the profile keeps as it had them
 	Gaps    []string // what could not be inferred
 	File    string   // holds all that was proposed
 	// Screens has a check for each screen whose meaning the recording shows. Its name is the file that holds the screen.
@@ -49,14 +49,13 @@ func Propose(file, dir string) (Proposal, error) {
 		return p, fmt.Errorf("%w\nThe proposal is in %s", err, p.File)
 	}
 	for _, s := range sections {
-		switch isKept := slices.Contains(kept, s.Key); {
-		case isKept && s.Found:
+		if slices.Contains(kept, s.Key) {
 			p.Kept = append(p.Kept, s.Key)
-		case s.Found:
+			continue
+		}
+		p.Gaps = append(p.Gaps, s.Gaps...)
+		if s.Found {
 			p.Written = append(p.Written, s.Key)
-			fallthrough
-		case !isKept:
-			p.Gaps = append(p.Gaps, s.Gaps...)
 		}
 	}
 	if profile.CheckScreen() == nil {

@@ -31,7 +31,7 @@ func (r *Recording) dialogs() (found []dialog, unread []moment) {
 		}
 		shown = append(shown, k.before)
 		if k.isArrow() {
-			moves = append(moves, move{k.before, r.after(i), k.name == "down" || k.name == "right"})
+			moves = append(moves, move{k.before, r.beforeNext(i), k.name == "down" || k.name == "right"})
 			continue
 		}
 		list, ok := findMenu(shown[0], moves)
@@ -114,7 +114,7 @@ func (r *Recording) addDialog(s *Section, d dialog) {
 		s.add("    row: true")
 	}
 	s.add("    options:")
-	s.gap(3, "the meanings in a dialog of kind "+d.kind, "uncomment each label, and name it: once, session, always, accept, deny…")
+	s.gap(3, "the meanings in a dialog of kind "+d.kind, "uncomment each label, and name it (once, session, always, accept, deny)")
 	for _, label := range d.labels {
 		s.add("      # MEANING: %s", Quote(r.labelPattern(label, d.labels)))
 	}

@@ -52,11 +52,12 @@ func (r *Recording) lineOf(typed run) (line, bool) {
 	if at := slices.IndexFunc(typed.keys, func(i int) bool { return r.keys[i].name == "paste" }); at >= 0 {
 		return line{text: textOf(r.keys, typed.keys[at:]), first: typed.keys[at], enter: typed.enter, pasted: true, row: -1}, true
 	}
+	echoed := r.shownAt(r.keys[typed.enter].before.at + 1) // a fast typist presses Enter before the text shows
 	for skip := range min(maxHotKeys+1, len(typed.keys)) {
 		l := line{text: textOf(r.keys, typed.keys[skip:]), first: typed.keys[skip], enter: typed.enter}
 		before := r.keys[l.first].before
 		l.row = newRow(before, r.keys[l.enter].before, l.text)
-		if l.row >= 0 || newRow(before, r.after(l.enter), l.text) >= 0 {
+		if l.row >= 0 || newRow(before, echoed, l.text) >= 0 {
 			return l, strings.TrimSpace(l.text) != ""
 		}
 	}

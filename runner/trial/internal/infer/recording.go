@@ -117,13 +117,12 @@ func (r *Recording) shownAt(at float64) moment {
 	return moment{r.moments[max(next-1, 0)].Frame, at}
 }
 
-// after returns the screen on which a key has had its effect: a second later, or else just before the next key.
-func (r *Recording) after(i int) moment {
-	at := r.keys[i].before.at + 1
-	if i+1 < len(r.keys) && r.keys[i+1].before.at < at {
+// beforeNext returns the screen on which the person saw a key's effect: the one on which they pressed the next.
+func (r *Recording) beforeNext(i int) moment {
+	if i+1 < len(r.keys) {
 		return r.keys[i+1].before
 	}
-	return r.shownAt(at)
+	return r.moments[len(r.moments)-1]
 }
 
 // waits returns screens of each turn in which the model was slow, from the time in which it surely owed its reply.

@@ -11,7 +11,7 @@ import (
 type Section struct {
 	Key   string
 	Text  string   // YAML with comments, and no blank line
-	Found bool     // without it, the text is comments alone
+	Found bool     // the recording showed something of the key, so the text may replace an earlier proposal
 	Gaps  []string // what could not be inferred; the text has them too
 }
 

@@ -17,36 +17,48 @@ var (
 
 func (r *Recording) typingSection() Section {
 	s := Section{Key: "typing"}
+	if !slices.ContainsFunc(r.moments, func(m moment) bool { return m.Modes.BracketedPaste }) {
+		s.gap(0, "typing.newline", "the client takes no paste, so a prompt of several lines needs the keys that add a line end")
+		return s
+	}
+	s.add("typing:")
+	s.add("  gap: 500ms # cautious: on a busy machine, a client may take an early Enter for a part of the paste")
+	s.Found = slices.ContainsFunc(r.keys, func(k key) bool { return k.name == "paste" })
+	switch shown, folds := r.folds(); {
+	case !s.Found:
+		s.gap(1, "typing.folds", "nothing was pasted, so the default applies")
+	case len(folds) > 0:
+		s.add("  folds: [%s]", strings.Join(folds, ", "))
+	case shown != "":
+		s.add("  # A paste was folded as %s, which the default of `folds` knows.", oneLine(shown))
+	default:
+		s.add("  # No paste was folded.")
+	}
+	if r.alteredPaste() {
+		s.gap(1, "typing.pieces", "a paste did not reach the model as it was. Give limits under which the client does not fold")
+	}
+	return s
+}
+
+// folds returns the last placeholder that stood for a paste, and a quoted pattern for each that the default lacks.
+func (r *Recording) folds() (last string, patterns []string) {
 	known := new(clients.Terminal).TypingRules().Folds
-	var folds, notes []string
 	for i, k := range r.keys {
 		if k.name != "paste" {
 			continue
 		}
-		notes = append(notes, "# A paste was not folded.")
-		for _, shown := range bracketed.FindAllString(r.after(i).Text(), -1) {
-			switch {
-			case strings.Contains(k.before.Text(), shown) || strings.Contains(k.text, shown):
-			case slices.ContainsFunc(known, func(fold clients.Regexp) bool { return fold.Matches(shown) }):
-				notes[len(notes)-1] = "# A paste was folded as " + oneLine(shown) + ", which the default of typing.folds knows."
-			default:
-				notes[len(notes)-1] = "# A paste was folded as " + oneLine(shown) + "."
-				folds = append(folds, Quote(foldPattern(shown, k.text)))
+		for _, shown := range bracketed.FindAllString(r.beforeNext(i).Text(), -1) {
+			if strings.Contains(k.before.Text(), shown) || strings.Contains(k.text, shown) {
+				continue
+			}
+			last = shown
+			pattern := Quote(foldPattern(shown, k.text))
+			if !slices.Contains(patterns, pattern) && !slices.ContainsFunc(known, func(fold clients.Regexp) bool { return fold.Matches(shown) }) {
+				patterns = append(patterns, pattern)
 			}
 		}
 	}
-	s.Text = strings.Join(append(slices.Compact(notes), ""), "\n")
-	if len(notes) == 0 {
-		s.gap(0, "typing.folds", "nothing was pasted, so the default applies")
-	}
-	if len(folds) > 0 {
-		s.add("typing:")
-		s.add("  folds: [%s]", strings.Join(slices.Compact(folds), ", "))
-	}
-	if r.alteredPaste() {
-		s.gap(min(len(folds), 1), "typing.pieces", "a paste did not reach the model as it was. Give limits under which the client does not fold")
-	}
-	return s
+	return last, patterns
 }
 
 // foldPattern names each number of a placeholder that is a measure of the text. The number after a # counts the pastes.
