@@ -28,7 +28,7 @@ type Store struct {
 
 // Grant says how to read the values at some places in a store.
 type Grant struct {
-	At    []string `yaml:"at,required" doc:"Paths of keys joined by dots. [] is each item of a list, and {server}, {tool} or {within} each key of a mapping."`
+	At    []string `yaml:"at,required" doc:"Paths of keys joined by dots. [] is each item of a list, and {server}, {tool}, {only} or {within} each key of a mapping."`
 	Each  []string `yaml:"each" doc:"Fields that may hold a list, of which each item counts alone."`
 	Cases []Case   `yaml:"cases,required" doc:"What a value means. The first match wins; a value that none matches is not understood."`
 	Unset string   `yaml:"unset" doc:"A note to print if the file exists without the value."`
@@ -38,6 +38,7 @@ type Grant struct {
 type Case struct {
 	Match  *regexp.Regexp               `yaml:"match" doc:"A pattern for a plain value."`
 	Where  yamlfile.Map[*regexp.Regexp] `yaml:"where" doc:"Patterns for the fields of a mapping. An absent field is empty."`
+	Key    *regexp.Regexp               `yaml:"key" doc:"A pattern for the keys that lead to the value, joined by dots."`
 	Kind   string                       `yaml:"kind,required" enum:"tool,server,approve-all,mode,start,none" doc:"What it grants."`
 	TiedTo string                       `yaml:"tied_to" enum:"name,definition" doc:"Whether the client asks again once the definition changes. The default is name."`
 }
@@ -56,8 +57,8 @@ func (s *Store) Validate() error {
 func (g *Grant) Validate() error {
 	for _, at := range g.At {
 		for step := range strings.SplitSeq(at, ".") {
-			if step == "" || strings.ContainsAny(step, "{}[]") && !slices.Contains([]string{"[]", "{server}", "{tool}", "{within}"}, step) {
-				return fmt.Errorf("in %q, expected a key, [], {server}, {tool} or {within} between dots, found %q", at, step)
+			if step == "" || strings.ContainsAny(step, "{}[]") && !slices.Contains([]string{"[]", "{server}", "{tool}", "{only}", "{within}"}, step) {
+				return fmt.Errorf("in %q, expected a key, [], {server}, {tool}, {only} or {within} between dots, found %q", at, step)
 			}
 		}
 	}

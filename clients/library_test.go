@@ -28,7 +28,7 @@ func libraryOf(t *testing.T, files map[string]string) clients.Library {
 
 func TestBundledProfilesLoad(t *testing.T) {
 	names := clients.Library{}.Names()
-	assert.Equal(t, []string{"claude-code", "codex", "cursor", "gemini", "goose", "qwen"}, names)
+	assert.Subset(t, names, []string{"claude-code", "codex", "cursor", "gemini", "goose", "qwen"}, "those of the first release")
 	for _, name := range names {
 		p, err := clients.Library{}.Load(name)
 		require.NoError(t, err)

@@ -102,7 +102,7 @@ func (r *Report) readAll(folder Folder, glob string, store clients.Store, origin
 		for _, grant := range store.Grants {
 			w := walker{report: r, grant: grant}
 			for _, at := range grant.At {
-				w.walk(document, strings.Split(at, "."), origin)
+				w.walk(document, strings.Split(at, "."), 0, origin)
 			}
 			if !w.found && grant.Unset != "" {
 				r.Notes = append(r.Notes, Remark{origin.Client, origin.File, grant.Unset})

@@ -47,6 +47,12 @@ func TestEachClientsFormat(t *testing.T) {
 			"\ufeff" + `{"permissions":{"allow":["mcp__my_lab__keep_note","mcp__lab","mcp__lab__*","Bash(git diff:*)","Read"],"deny":["Edit"],"defaultMode":"bypassPermissions"}}`,
 			[]string{"tool|my_lab|keep_note", "server|lab", "server|lab", "tool||Bash|git diff:*", "tool||Read", "approve-all"},
 		},
+		{"opencode.json", `{"permission":"allow"}`, []string{"approve-all"}},
+		{
+			"~/.config/opencode/opencode.jsonc",
+			`{"permission":{"*":"allow","bash":{"git *":"allow","rm *":"deny"},"edit":"ask"},"agent":{"plan":{"permission":{"lab_*":"allow"}}}}`,
+			[]string{"approve-all||*", "tool||bash|git *", "tool||lab_*||plan"},
+		},
 		{".claude/settings.local.json", `{"permissions":{"defaultMode":"acceptEdits"},"enableAllProjectMcpServers":true}`, []string{"mode", "start"}},
 		{"~/.claude/settings.json", `{"sandbox":{"enabled":true,"autoAllowBashIfSandboxed":true}}`, []string{"mode"}},
 		{"~/.claude/settings.json", `{"sandbox":{"enabled":true}}`, []string{"mode"}},

@@ -27,8 +27,20 @@ func (w *walker) fail(a Approval, format string, args ...any) {
 	w.report.Fail(a.Client, a.File, cmp.Or(a.Key, "the whole file")+": "+fmt.Sprintf(format, args...))
 }
 
-func (w *walker) walk(value any, steps []string, a Approval) {
-	if value == nil {
+// isElsewhere reports whether another of the grant's paths reads a value that has the wrong shape for this one. A setting
+// may be either one word, or keys with a word each.
+func (w *walker) isElsewhere(value any, walked string, isEnd bool) bool {
+	_, isMapping := asMapping(value)
+	if isEnd {
+		return isMapping && slices.ContainsFunc(w.grant.At, func(at string) bool { return strings.HasPrefix(at, walked+".") })
+	}
+	return !isMapping && slices.Contains(w.grant.At, walked)
+}
+
+// walk follows a path, of which the first steps, up to depth, have led to value.
+func (w *walker) walk(value any, path []string, depth int, a Approval) {
+	steps := path[depth:]
+	if value == nil || w.isElsewhere(value, strings.Join(path[:depth], "."), len(steps) == 0) {
 		return
 	}
 	if len(steps) == 0 {
@@ -42,7 +54,7 @@ func (w *walker) walk(value any, steps []string, a Approval) {
 			w.fail(a, "expected a list")
 		}
 		for _, item := range items {
-			w.walk(item, steps[1:], a)
+			w.walk(item, path, depth+1, a)
 		}
 		return
 	}
@@ -61,7 +73,7 @@ func (w *walker) walk(value any, steps []string, a Approval) {
 		if every {
 			below.set(strings.TrimSuffix(name, "}"), key)
 		}
-		w.walk(mapping[key], steps[1:], below)
+		w.walk(mapping[key], path, depth+1, below)
 	}
 }
 
@@ -107,6 +119,9 @@ func (w *walker) judge(value any, a Approval) {
 
 // fits reports whether a case matches a value, and takes what its patterns name.
 func (a *Approval) fits(c clients.Case, value any) bool {
+	if c.Key != nil && !c.Key.MatchString(a.Key) {
+		return false
+	}
 	mapping, isMapping := asMapping(value)
 	if _, isList := value.([]any); isList || isMapping != (c.Match == nil) {
 		return false
