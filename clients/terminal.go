@@ -52,10 +52,11 @@ func (s *Screen) SetDefaults() {
 
 // Composer finds the rows that show typed text.
 type Composer struct {
-	Start Cue      `yaml:"start,required" doc:"Matches the marker on the composer's first row. The last such row is the composer."`
-	End   *Pattern `yaml:"end" doc:"Matches the row below the composer. Without it, a blank row or the ready cue ends it."`
-	Strip []Regexp `yaml:"strip" doc:"Borders and continuation markers to drop from each row."`
-	Modal bool     `yaml:"modal" doc:"Dialogs hide the composer, so one that is drawn above it is only quoted."`
+	Start     Cue      `yaml:"start,required" doc:"Matches the marker on the composer's first row. The last such row is the composer."`
+	End       *Pattern `yaml:"end" doc:"Matches the row below the composer. Without it, a blank row or the ready cue ends it."`
+	Strip     []Regexp `yaml:"strip" doc:"Borders and continuation markers to drop from each row."`
+	GreyInput bool     `yaml:"grey_input" doc:"Typed text may be grey, as under some themes, so grey marks no hint. Drop a hint with strip."`
+	Modal     bool     `yaml:"modal" doc:"Dialogs hide the composer, so one that is drawn above it is only quoted."`
 }
 
 // Notice is a message that is recorded once each time it appears.

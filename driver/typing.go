@@ -114,6 +114,9 @@ func describeComposer(v *reading.View, prompt string) string {
 		return "screen.composer finds no composer on the screen"
 	}
 	held, wanted := []rune(v.Held()), []rune(prompt)
+	if hint := v.Hint(); hint != "" {
+		return fmt.Sprintf("the composer held only %.*q, which reads as a hint; if that is input, see screen.composer.grey_input", most, hint)
+	}
 	if len(held) == 0 {
 		return "the composer was empty"
 	}

@@ -92,7 +92,7 @@ func (v *View) cells(y int, afterMarker, ghosts bool) []cell {
 	var cells []cell
 	offset, col := 0, 0
 	for _, run := range row.Runs {
-		ghost := !ghosts && isGhost(run)
+		ghost := !ghosts && v.isGhost(run)
 		for at, r := range run.Text {
 			switch {
 			case drop[offset+at] || isInvisible(r):
@@ -120,8 +120,8 @@ func (v *View) hasMarker(y int) bool {
 
 // isGhost reports whether a run is a hint or a suggestion. So is the one cell under a cursor that the client draws, since
 // typed text ends before the cursor.
-func isGhost(run screen.Run) bool {
-	return run.Ghost() || run.Inverse && utf8.RuneCountInString(run.Text) == 1
+func (v *View) isGhost(run screen.Run) bool {
+	return run.Dim || run.Ghost() && !v.profile.Screen.Composer.GreyInput || run.Inverse && utf8.RuneCountInString(run.Text) == 1
 }
 
 // isInvisible reports whether a character leaves no trace that could be checked.
@@ -166,6 +166,14 @@ func (v *View) Held() string {
 		return ""
 	}
 	return v.Input()
+}
+
+// Hint returns the text in the composer that is taken for a hint, if it holds no input.
+func (v *View) Hint() string {
+	if !v.IsEmpty() {
+		return ""
+	}
+	return v.input(true)
 }
 
 // HasInput reports whether the composer surely holds input, and not a hint in plain colours.
