@@ -46,6 +46,8 @@ type menu struct {
 	question string
 	options  []string
 	at       int
+	draw     func(m *menu) []string // in place of a numbered list
+	sideways bool                   // left and right move the highlight
 	answer   chan string
 }
 
@@ -68,7 +70,12 @@ func (f *fake) work(d time.Duration) {
 func (f *fake) done() { f.say("● ok", "Done in 1s") }
 
 func (f *fake) ask(question string, options ...string) string {
-	m := &menu{question: question, options: options, answer: make(chan string, 1)}
+	return f.show(&menu{question: question, options: options})
+}
+
+// show returns the option that is chosen in a menu.
+func (f *fake) show(m *menu) string {
+	m.answer = make(chan string, 1)
 	f.do(func() { f.menu = m })
 	select {
 	case answer := <-m.answer:
@@ -131,7 +138,9 @@ func (f *fake) draw() {
 	if f.busy {
 		rows = append(rows, "⠋ Working (esc to interrupt)")
 	}
-	if m := f.menu; m != nil {
+	if m := f.menu; m != nil && m.draw != nil {
+		rows = append(rows, m.draw(m)...)
+	} else if m != nil {
 		rows = append(rows, m.question)
 		for i, option := range m.options {
 			rows = append(rows, fmt.Sprintf("%s %d. %s", map[bool]string{true: "❯", false: " "}[i == m.at], i+1, option))
@@ -210,10 +219,14 @@ func (f *fake) press(key string, inBurst bool) {
 }
 
 func (f *fake) choose(key string) {
+	back, forward := "\x1b[A", down
+	if f.menu.sideways {
+		back, forward = "\x1b[D", right
+	}
 	switch m := f.menu; {
-	case key == "\x1b[A":
+	case key == back:
 		m.at = max(m.at-1, 0)
-	case key == "\x1b[B":
+	case key == forward:
 		m.at = min(m.at+1, len(m.options)-1)
 	case len(key) == 1 && key >= "1" && int(key[0]-'0') <= len(m.options):
 		m.at = int(key[0] - '1')
