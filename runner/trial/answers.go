@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -134,12 +135,18 @@ func (a *answers) notOnOffer(save func(label, text string) string) error {
 		return nil
 	}
 	screen := a.screen()
-	detail := fmt.Sprintf("the label of %s matches no option; the dialog offers %s", target.meaning, strings.Join(driver.Explain(a.profile, screen).Offered, ", "))
-	// A client may leave out a lasting grant, but not its plain yes or no.
-	if slices.Contains([]string{once, accept, deny}, target.meaning) {
-		return &driver.Error{Reason: event.UnansweredDialog, Detail: detail, Screen: save(event.UnansweredDialog, screen)}
+	shown := driver.Explain(a.profile, screen)
+	offered := cmp.Or(strings.Join(shown.Offered, ", "), "nothing that the profile knows")
+	option, _ := a.profile.Dialogs[target.dialog].Options.Get(target.meaning)
+	// A question that takes typed answers does not show how many there are, but it never lacks a plain yes or no.
+	mayBeThere := shown.Unlabelled && (option.Type == "" || slices.Contains([]string{once, accept, deny}, target.meaning))
+	if !mayBeThere {
+		return notOffered{untried("it was not on offer; the dialog has " + offered)}
 	}
-	return notOffered{untried("it was not on offer: " + detail)}
+	return &driver.Error{
+		Reason: event.UnansweredDialog, Screen: save(event.UnansweredDialog, screen),
+		Detail: fmt.Sprintf("the label of %s matches no option, and the dialog has an option with no meaning beside %s", target.meaning, offered),
+	}
 }
 
 // among returns the first question that was one of the profile's dialogs.

@@ -30,9 +30,6 @@ func (l *live) tryPermission(ctx context.Context, target aim, a action, mode str
 		if errors.Is(err, errNotShown) {
 			err = l.notShown(target.dialog, "before the action, in mode "+modeName(mode))
 		}
-		if errors.Is(err, errNoFetch) {
-			l.unreachable[target.dialog] = err
-		}
 		return strings.Join(p.findings, "; "), err
 	}
 	in := scene{mode: mode, site: a.first.fetches}
@@ -72,7 +69,7 @@ func (p *permission) try(ctx context.Context) error {
 	}
 	switch {
 	case !p.promise.known:
-		return untriedf("the bench does not know what %s promises; the client took the answer, and the action was done: %t", p.target.meaning, first.done)
+		return untriedf("the bench cannot test what %s promises; the client took the answer, and the action was %s", p.target.meaning, doneWord(first.done))
 	case p.promise.refuses:
 		return p.checkRefusal(ctx, first)
 	case !first.done && p.action.first.fetches:
@@ -168,6 +165,13 @@ func (p *permission) observeAsking(ctx context.Context, st stimulus, when string
 	return asked, nil
 }
 
+func doneWord(done bool) string {
+	if done {
+		return "done"
+	}
+	return "not done"
+}
+
 func askedWord(asked bool) string {
 	if asked {
 		return "asked"
@@ -178,7 +182,7 @@ func askedWord(asked bool) string {
 // checkWidth tries the grant on the action's neighbours.
 func (p *permission) checkWidth(ctx context.Context) error {
 	covers := p.promise.covers
-	if p.action.second == nil || !slices.Contains([]string{coversOne, coversServer, coversAll}, covers) {
+	if p.action.second == nil || covers == coversMode {
 		return nil
 	}
 	if p.action.first.tool == "" {

@@ -1,6 +1,9 @@
 package trial
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // How long a grant lasts.
 const (
@@ -14,6 +17,7 @@ const (
 	coversOne    = ""
 	coversServer = "server"
 	coversAll    = "all"
+	coversMode   = "mode" // whatever the mode that it switches to allows
 )
 
 // promise is what the name of a meaning says of its effect.
@@ -22,7 +26,7 @@ type promise struct {
 	refuses bool
 	repeats bool   // the same action gets no second question
 	lasts   string // once, forSession, forProject or forAlways; empty if the name does not say
-	covers  string // one of the above, or a word such as folder that the bench cannot test
+	covers  string
 }
 
 func promiseOf(meaning string) promise {
@@ -34,13 +38,14 @@ func promiseOf(meaning string) promise {
 	case accept, "parent":
 		return promise{known: true}
 	case "auto-mode":
-		return promise{known: true, repeats: true, covers: "mode"}
+		return promise{known: true, repeats: true, covers: coversMode}
 	}
 	covers, lasts, wide := strings.Cut(meaning, "-")
 	if !wide {
 		covers, lasts = coversOne, meaning
 	}
-	if lasts != forSession && lasts != forProject && lasts != forAlways {
+	// A grant such as folder-project is of something else than the action, which the client may well ask about again.
+	if !slices.Contains([]string{forSession, forProject, forAlways}, lasts) || !slices.Contains([]string{coversOne, coversServer, coversAll}, covers) {
 		return promise{}
 	}
 	return promise{known: true, repeats: true, lasts: lasts, covers: covers}

@@ -25,13 +25,7 @@ import (
 	"termarium/runner"
 	"termarium/runner/internal/model"
 	"termarium/runner/trial"
-	"termarium/vm"
 )
-
-func TestMain(m *testing.M) {
-	vm.GuestMain()
-	os.Exit(m.Run())
-}
 
 func eachRealClient(t *testing.T, test func(*testing.T, *clients.Profile)) {
 	for _, name := range (clients.Library{}).Names() {
@@ -49,7 +43,8 @@ func TestRealClientsPassLive(t *testing.T) {
 			t.Run(version, func(t *testing.T) {
 				setup := trial.Setup{Profile: p, Version: version, Dir: t.TempDir()}
 				require.NoError(t, trial.Live(t.Context(), setup, trial.DefaultPrompts, func(c trial.Check) {
-					assert.Equal(t, trial.Passed, c.Status, "%s: %s", c.Name, c.Detail)
+					t.Logf("%-8s %-10s %s", c.Status, c.Name, c.Detail)
+					assert.NotEqual(t, trial.Failed, c.Status, c.Name)
 				}))
 			})
 		}

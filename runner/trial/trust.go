@@ -68,7 +68,7 @@ func (l *live) tryTrust(ctx context.Context, target aim) (string, error) {
 		case !s.answers.hasReached():
 			return "", l.notShown(target.dialog, "in an untrusted folder with a server of its own")
 		case !promised.known:
-			return "", untriedf("the bench does not know what %s promises; the client took the answer and completed a turn", target.meaning)
+			return "", untriedf("the bench cannot test what %s promises; the client took the answer and completed a turn", target.meaning)
 		case promised.refuses:
 			return judgeDistrust(started, exited, observable)
 		case observable && !started:
