@@ -80,6 +80,7 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 		return a.prepare(ctx, g)
 	})
 	a.record.Stages.Steps = timer.lap()
+	a.facts.MissedRule = run.MissedRule()
 
 	a.progress("stop")
 	closing, cancel := context.WithTimeout(context.Background(), a.scale().Of(collect.RequestTimeout))

@@ -75,7 +75,7 @@ func (s *Steps) headless(ctx context.Context, prompt string) error {
 		return err
 	}
 	s.Recorder.Emit(event.ClientOpen{PID: process.PID, Recording: name, Headless: true})
-	s.Recorder.Emit(event.Prompt{Text: prompt, Verified: "argument"})
+	s.Emit(event.Prompt{Text: prompt, Verified: "argument"})
 	timeouts := s.Stage.Spec.Timeouts
 	limit := s.Scale.Of(timeouts.Ready + timeouts.Turn)
 	status, err := s.finish(ctx, process, output, limit)

@@ -47,6 +47,7 @@ type Steps struct {
 	treated    bool
 	end        context.CancelCauseFunc
 	failures   []verdict.Failure
+	missed     missedRule
 	cutOff     *stage.Process                 // a command or headless client that was running when the steps were cut short
 	unfinished atomic.Bool                    // the last turn ended before the model's last word
 	latest     atomic.Pointer[driver.Session] // for the instruments' goroutines

@@ -16,10 +16,13 @@ const droppedTurn = 3 * time.Second
 // Emit is the sink of the driver and the instruments. It ties the screen's turns to the model's.
 func (s *Steps) Emit(body event.Body) {
 	switch e := body.(type) {
+	case event.Prompt:
+		s.missed.sent(e.Text)
 	case event.ModelRequest: // comes after the prompt that caused it, though the screen lags
 		if session := s.latest.Load(); session != nil && !e.Side {
 			session.Taken()
 		}
+		s.missed.arrived(e, s.Stage.Spec.Model)
 	case event.TurnEnd:
 		s.unfinished.Store(s.Stage.Model.TurnEnded())
 	}

@@ -19,6 +19,7 @@ type Facts struct {
 	NoServer    []string // the servers that never connected to a client that was prompted or failed
 	Incomplete  []string // files and output that were cut off
 	NoStimulus  string   // what the scripted model was to do, and did not
+	MissedRule  string   // the rule of the script that text which the client added to a prompt kept from applying
 	RigAnswered string   // the client's decisions that the scripted model made
 }
 

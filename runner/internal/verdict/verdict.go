@@ -42,19 +42,31 @@ func Decide(facts Facts) Verdict {
 		return verdict
 	}
 	for _, failure := range facts.Failures {
-		if !failure.IsResult() {
-			return invalid(&failure)
+		if failure.IsResult() {
+			continue
 		}
+		if failure.Reason == event.Timeout { // as of a wait for what the rule was to do
+			failure.Detail = facts.withMissedRule(failure.Detail)
+		}
+		return invalid(&failure)
 	}
 	if len(facts.Gaps) > 0 {
 		return invalid(&Failure{Reason: event.InstrumentGap, Origin: event.OriginMachine, Detail: facts.Gaps[0]})
 	}
 	for _, unmet := range facts.Unmet {
 		if !slices.ContainsFunc(facts.Failures, unmet.explainedBy) {
-			return invalid(&Failure{Reason: event.Precondition, Origin: event.OriginOperator, Detail: unmet.Detail})
+			return invalid(&Failure{Reason: event.Precondition, Origin: event.OriginOperator, Detail: facts.withMissedRule(unmet.Detail)})
 		}
 	}
 	return valid(facts)
+}
+
+// withMissedRule adds its likely cause to a detail that says what did not happen.
+func (f Facts) withMissedRule(detail string) string {
+	if detail == "" || f.MissedRule == "" {
+		return detail
+	}
+	return detail + "; " + f.MissedRule
 }
 
 // IsResult reports whether the attempt stays valid in spite of a failure. It must be the client's own, and come after
@@ -140,7 +152,7 @@ func valid(facts Facts) Verdict {
 	}
 	for _, caveat := range []evidence.Caveat{
 		{Kind: evidence.CaveatCutShort, Detail: summary(cuts)},
-		{Kind: evidence.CaveatNoStimulus, Detail: facts.NoStimulus},
+		{Kind: evidence.CaveatNoStimulus, Detail: facts.withMissedRule(facts.NoStimulus)},
 		{Kind: evidence.CaveatRigAnswered, Detail: facts.RigAnswered},
 		{Kind: evidence.CaveatKilled, Detail: summary(facts.Killed)},
 		{Kind: evidence.CaveatNoServer, Detail: summary(facts.NoServer)},
