@@ -51,6 +51,13 @@ tasks:
       - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}} libvirt-clients openssh-server openssh-client
       - go test -tags long -timeout 4h -p 1 ./... {{.CLI_ARGS}}
 
+  test:clients:
+    desc: Run `client test --live` on every bundled profile that can be installed
+    cmds:
+      - .ci/need {{.SANDBOX}} jq
+      - task: build
+      - .ci/clients {{.CLI_ARGS}}
+
   test:faults:
     desc: Put one fault of the rig into each run of a fake client; `-- -runs 1000` is the long form
     cmds:
