@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -49,6 +50,7 @@ func (c *Comparison) Differs(alpha float64) bool {
 
 // Compare compares the cells that two campaigns share. If by is nil, a cell is one level of each factor that both have.
 func Compare(a, b *Results, by []string) (*Comparison, error) {
+	a, b = alignVersions(a, b)
 	shared := slices.DeleteFunc(a.Plan.Factors.Keys(), func(f string) bool { return !slices.Contains(b.Plan.Factors.Keys(), f) })
 	c := &Comparison{Factors: by, Differences: []Difference{}, Skipped: []string{}, Warnings: []string{}, Lost: []string{}}
 	if by == nil {
@@ -166,7 +168,7 @@ func (c *Comparison) survey(a, b *Results) {
 		}
 	}
 	before, after := a.Versions(), b.Versions()
-	for _, client := range a.Plan.Clients() {
+	for _, client := range slices.Sorted(maps.Keys(before)) {
 		if was, is := before[client], after[client]; was != nil && is != nil && !slices.Equal(was, is) {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s went from version %s to %s.", client, strings.Join(was, " and "), strings.Join(is, " and ")))
 		}

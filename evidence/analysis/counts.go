@@ -137,7 +137,7 @@ func (r *Results) partition(factors []string) []Group {
 	var groups []Group
 	byName, byCell := map[string]int{}, map[string]int{}
 	for _, cell := range r.Plan.Cells() {
-		all, own, names := cell.Levels(), map[string]string{}, make([]string, len(factors))
+		all, own, names := r.aligned(cell.Levels()), map[string]string{}, make([]string, len(factors))
 		for i, factor := range factors {
 			own[factor], names[i] = all[factor], all[factor]
 		}

@@ -24,6 +24,8 @@ type Results struct {
 	changes   map[cellUnder]planChange
 	untrusted map[string]string // by measure, why no hypothesis on it can be judged
 	afterData revision          // since the first valid attempt
+
+	clientNames map[string]string // the levels of client that a comparison knows by another name
 }
 
 // Measure describes a column of the results.
