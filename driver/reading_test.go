@@ -191,6 +191,8 @@ func TestReadingHazards(t *testing.T) {
 		{name: "empty reply", turn: says("The model returned an empty response.", "Done in 2s"), reason: event.ProviderError},
 		{name: "no reply at all", edits: withReply, turn: says("Done in 2s"), reason: event.ProviderError},
 		{name: "reply below the turn's end", edits: withReply, turn: says("Done in 2s", "● ok")},
+		{name: "reply that is drawn late", edits: withReply, turn: func(f *fake) { f.say("Done in 2s"); time.Sleep(2 * second); f.say("● ok") }},
+		{name: "error in a box", edits: withBoxedError, turn: says("╭──", "│ no capacity", "Done in 2s"), reason: event.ProviderError},
 		{name: "503 and a retry", turn: func(f *fake) { f.say("API Error: 503", "Retrying in 3s"); time.Sleep(3 * second); f.done() }},
 		{name: "answer about errors", turn: says("A 503 error means that it is down.", "Done in 2s")},
 		{name: "usage warning", turn: says("You've used 76% of your weekly limit", "Tip: limit resets on Monday", "Done in 2s")},

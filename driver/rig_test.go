@@ -45,9 +45,10 @@ notices:
 
 // Edits of plainProfile.
 var (
-	noEnd     = []string{`, end: '^─{10}'`, ""}
-	withReply = []string{"dialogs:", "  reply: '^● '\ndialogs:"}
-	noTurnEnd = []string{`  turn_end: '^Done in \d'`, ""}
+	noEnd          = []string{`, end: '^─{10}'`, ""}
+	withReply      = []string{"dialogs:", "  reply: '^● '\ndialogs:"}
+	withBoxedError = []string{"dialogs:", "  error: '^╭─+ *\\n│ '\ndialogs:"}
+	noTurnEnd      = []string{`  turn_end: '^Done in \d'`, ""}
 )
 
 func profile(t testing.TB, edits ...string) *clients.Profile {

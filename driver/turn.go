@@ -92,6 +92,9 @@ func (s *Session) finish(ctx context.Context, t *turn) error {
 	var over streak[reading.Progress]
 	v, err := s.follow(ctx, t, func(v *reading.View) bool {
 		progress, hold := s.progress(t, v)
+		if progress != reading.Going && t.Fault(v) != "" { // opencode, for one, draws a turn's end before its answer
+			hold = max(hold, response)
+		}
 		return over.lasted(s, progress, hold)
 	})
 	if errors.Is(err, errStopped) || ctx.Err() != nil && err != nil {

@@ -68,7 +68,7 @@ func (s *Session) look() (*reading.View, error) {
 	case now.fault != nil:
 		return now.view, now.fault
 	case now.limit != nil && !now.closing:
-		return now.view, s.fail(now.limit, event.OriginProvider, event.Quota, "the client says: "+now.limit.Line(now.limitRow))
+		return now.view, s.fail(now.limit, event.OriginProvider, event.Quota, "the client says: "+now.limit.LineFrom(now.limitRow))
 	case now.exited && now.closing:
 		return now.view, &Error{Reason: event.ClientExited, Detail: "the client was closed", Origin: event.OriginClient}
 	case now.exited:

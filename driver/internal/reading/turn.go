@@ -1,6 +1,7 @@
 package reading
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -323,7 +324,7 @@ func (v *View) hasAnswerAfter(fault Match) bool {
 // Fault returns what shows that a finished turn got no answer from the provider, or nothing.
 func (t *Turn) Fault(v *View) string {
 	if row := t.errorRow(v); row >= 0 {
-		return v.Line(row)
+		return cmp.Or(v.LineFrom(row), "an error")
 	}
 	echo, end := t.echo(v), lastRow(v.turnEnds)
 	// A client may draw its answer below the line that ends the turn.

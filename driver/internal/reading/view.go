@@ -206,6 +206,16 @@ func (v *View) LooksLike(other *View) bool {
 // Line returns a row's text without the blanks and borders around it.
 func (v *View) Line(y int) string { return strings.TrimFunc(v.Rows[y].Text, isFrame) }
 
+// LineFrom returns the first Line, from a row on, that is not empty. A cue may begin on the border of a box.
+func (v *View) LineFrom(y int) string {
+	for ; y < len(v.Rows); y++ {
+		if line := v.Line(y); line != "" {
+			return line
+		}
+	}
+	return ""
+}
+
 func (v *View) rowAt(offset int) int {
 	y, exact := slices.BinarySearch(v.offsets, offset)
 	if exact {
