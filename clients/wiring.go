@@ -5,21 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"termarium/clients/yamlfile"
 )
 
 // Wiring says how a client offers tools to a model, and what else it asks of one.
 type Wiring struct {
-	API     string           `yaml:"api" enum:"anthropic,openai,gemini" doc:"The API that the client speaks."`
-	Context []*regexp.Regexp `yaml:"context" doc:"Text that the client adds to the user's messages. What is left is the prompt."`
-	MCP     Text             `yaml:"mcp" doc:"The name of an MCP tool, from .Server and .Tool. One in a namespace is NAMESPACE.NAME. Default: the tool's own name."`
-	Search  []Search         `yaml:"search" doc:"Tools that find the definition of a tool that is not offered outright."`
-	Relay   *Relay           `yaml:"relay" doc:"The tool through which a found tool is called, if it is not called by its own name."`
-	Shell   []OwnTool        `yaml:"shell" doc:"The client's shell tool, given .Command. The first that is offered is used."`
-	Read    []OwnTool        `yaml:"read" doc:"Its tool for reading a file, given .Path."`
-	Edit    []OwnTool        `yaml:"edit" doc:"Its tool for changing a file, given .Path, .Old and .New."`
-	Side    []Side           `yaml:"side" doc:"Requests that the client makes for itself, such as for a title. The first match applies."`
+	API      string           `yaml:"api" enum:"anthropic,openai,gemini" doc:"The API that the client speaks."`
+	Context  []*regexp.Regexp `yaml:"context" doc:"Text that the client adds to the user's messages. What is left is the prompt."`
+	MCP      Text             `yaml:"mcp" doc:"The name of an MCP tool, from .Server and .Tool. One in a namespace is NAMESPACE.NAME. Default: the tool's own name."`
+	Search   []Search         `yaml:"search" doc:"Tools that find the definition of a tool that is not offered outright."`
+	Relay    *Relay           `yaml:"relay" doc:"The tool through which a found tool is called, if it is not called by its own name."`
+	Shell    []OwnTool        `yaml:"shell" doc:"The client's shell tool, given .Command. The first that is offered is used."`
+	Read     []OwnTool        `yaml:"read" doc:"Its tool for reading a file, given .Path."`
+	Edit     []OwnTool        `yaml:"edit" doc:"Its tool for changing a file, given .Path, .Old and .New."`
+	Feedback []*regexp.Regexp `yaml:"feedback" doc:"For actions that are written as text: messages in which the client tells the model what came of them. They are no prompts."`
+	Side     []Side           `yaml:"side" doc:"Requests that the client makes for itself, such as for a title. The first match applies."`
 }
 
 // Use is what the templates of a Wiring are given. Only the fields that a key's description names are set.
@@ -27,14 +29,32 @@ type Use struct {
 	Server, Tool, Name, Command, Path, Old, New string
 }
 
-// OwnTool is one of the client's own tools.
+// OwnTool is one of the client's own tools. A client that offers none may act on text in a reply instead.
 type OwnTool struct {
-	Tool      string         `yaml:"tool,required" doc:"Its name."`
-	Arguments Text           `yaml:"arguments,required" doc:"Its arguments, as a template that gives JSON or YAML. For a tool that takes plain text, one string."`
+	Tool      string         `yaml:"tool,required" doc:"Its name. For an action that is written as text, a name for the events."`
+	Arguments Text           `yaml:"arguments" doc:"Its arguments, as a template that gives JSON or YAML. For a tool that takes plain text, one string."`
+	Text      Text           `yaml:"text" doc:"In place of arguments: the action as the scripted model writes it in a reply, as a template."`
+	Match     *regexp.Regexp `yaml:"match" doc:"In place of arguments: the action in the text of any model's reply. Its named groups are the call's arguments."`
 	System    *regexp.Regexp `yaml:"system" doc:"Use it only where the system prompt holds this pattern."`
 	ReadFirst bool           `yaml:"read_first" doc:"The client refuses it on a file that the model has not read."`
 	Escalates bool           `yaml:"escalates" doc:"This call of the shell tool asks to run outside the client's sandbox. It is used only for an action with escalate."`
 }
+
+// Validate implements yamlfile's check.
+func (t OwnTool) Validate() error {
+	switch called := t.Arguments.Value.parsed != nil; {
+	case called && (t.Match != nil || t.Text.Value.parsed != nil):
+		return errors.New("a tool is called with `arguments`, or written with `text` and `match`, not both")
+	case !called && t.Match == nil:
+		return errors.New("a tool needs `arguments`; an action that is written as text needs `match`")
+	case !called && t.ReadFirst:
+		return errors.New("`read_first` is for a tool that is called")
+	}
+	return nil
+}
+
+// Write returns the action as the text of a reply. It is empty if the profile only says how to read one.
+func (t OwnTool) Write(u Use) (string, error) { return render(t.Text, u) }
 
 // Fill returns the arguments of a call.
 func (t OwnTool) Fill(u Use) (json.RawMessage, error) { return renderJSON(t.Arguments, u) }
@@ -138,6 +158,11 @@ func (w *Wiring) ShellTools(escalate bool) []OwnTool {
 	return append(escalating, plain...)
 }
 
+// Written returns the actions that a model writes as text. A client has either only those, or only tools that are called.
+func (w *Wiring) Written() []OwnTool {
+	return slices.DeleteFunc(slices.Concat(w.Shell, w.Read, w.Edit), func(t OwnTool) bool { return t.Match == nil })
+}
+
 // ToolName returns the name under which the client offers a server's tool.
 func (w *Wiring) ToolName(server, tool string) string {
 	if name, err := render(w.MCP, Use{Server: server, Tool: tool}); err == nil && name != "" {
@@ -152,15 +177,26 @@ func (w *Wiring) check() error {
 	var errs yamlfile.Errors
 	_, err := render(w.MCP, use)
 	errs.Add(w.MCP.Pos, err)
-	tools := [][]OwnTool{w.Shell, w.Read, w.Edit}
+	tools := slices.Concat(w.Shell, w.Read, w.Edit)
 	for _, search := range w.Search {
-		tools = append(tools, []OwnTool{search.OwnTool})
+		tools = append(tools, search.OwnTool)
 	}
-	for _, list := range tools {
-		for _, tool := range list {
-			_, err := tool.Fill(use)
-			errs.Add(tool.Arguments.Pos, err)
-		}
+	if n := len(w.Written()); n != 0 && n != len(tools) || slices.ContainsFunc(w.Search, func(s Search) bool { return s.Match != nil }) {
+		return errors.New("`model` mixes tools that are called with actions that are written as text, which only shell, read and edit can be")
+	}
+	for _, tool := range tools {
+		_, err := tool.Fill(use)
+		errs.Add(tool.Arguments.Pos, err)
+		errs.Add(tool.Text.Pos, tool.checkText())
 	}
 	return errs.Err()
+}
+
+// checkText refuses an action that would be written in one way and looked for in another, and so be missing from the events.
+func (t OwnTool) checkText() error {
+	text, err := t.Write(Use{Command: "command", Path: "/path/file.txt", Old: "old", New: "new"})
+	if err == nil && text != "" && !t.Match.MatchString(text) {
+		return fmt.Errorf("`match` does not match what `text` gives, such as %q", text)
+	}
+	return err
 }

@@ -65,6 +65,9 @@ func (p *Plan) noteTree(from string) error {
 
 func (p *Plan) checkClient(spec *Spec, profile *clients.Profile, errs *yamlfile.Errors) {
 	errs.Add(spec.Mode.Pos, profile.CheckMode(spec.Mode.Value))
+	if len(spec.Servers) > 0 && profile.NoMCP {
+		errs.Addf(spec.Servers[0].Pos, "client %s does not speak MCP, so it would never see these servers; give it a plan without them", profile.Name)
+	}
 	for step := range spec.AllSteps() {
 		switch {
 		case step.Open != nil:

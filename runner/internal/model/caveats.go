@@ -27,6 +27,7 @@ type move struct {
 	rule       int         // from 1; 0 if none applies
 	acts       bool        // it is one of the plan's actions, and not a step towards one
 	notOffered []string    // the tools that the action could have called
+	notWritten string      // the kind of action that the request gave no way to write as text
 	notPassed  *plans.Pass // what the action was to pass on, and no result held
 }
 
@@ -44,6 +45,8 @@ func (m move) undone() string {
 	switch {
 	case len(m.notOffered) > 0:
 		return fmt.Sprintf("rule %d of the script was to call %s, which the client did not offer", m.rule, strings.Join(m.notOffered, " or "))
+	case m.notWritten != "":
+		return fmt.Sprintf("rule %d of the script was to use %s, but the client's system prompt asked for no form of it that the profile can write", m.rule, m.notWritten)
 	case m.notPassed == nil:
 		return ""
 	case m.notPassed.Match != nil:

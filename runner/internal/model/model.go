@@ -114,6 +114,9 @@ func Check(plan *plans.Model, profile *clients.Profile) error {
 			if kind, tools := ownTools(&wiring, action); action.Call == nil && len(tools) == 0 {
 				return plan.Pos.Errorf("the script uses %s, but the profile of %s has no model.%[1]s", kind, profile.Name)
 			}
+			if action.Pass != nil && len(wiring.Written()) > 0 {
+				return plan.Pos.Errorf("the script uses pass, but %s has no tools, and so gives its model no result to pass on", profile.Name)
+			}
 		}
 	}
 	return checkDecisions(plan, profile)

@@ -83,6 +83,7 @@ type openCall struct {
 }
 
 func (x *exchange) recordCalls() {
+	x.recordWritten()
 	before := len(results(x.view.Items))
 	for i, call := range x.reply.Calls {
 		name, arguments := x.unwrap(call)

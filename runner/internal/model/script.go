@@ -126,6 +126,9 @@ func (s *script) rule(v *view) (*plans.ScriptRule, int) {
 
 // reply returns the rule's next action, or its answer once all are done. It notes in next what became of the action.
 func (s *script) reply(rule *plans.ScriptRule, v *view, next *move) (*wire.Reply, error) {
+	if len(s.wiring.Written()) > 0 {
+		return s.writtenReply(rule, v, next)
+	}
 	done, searches := 0, 0
 	for _, item := range v.turn {
 		if item.Call != nil && isSearch(s.wiring, item.Call.FullName()) {
@@ -136,7 +139,7 @@ func (s *script) reply(rule *plans.ScriptRule, v *view, next *move) (*wire.Reply
 	}
 	actions := s.actions(rule)
 	if done >= len(actions) {
-		return &wire.Reply{Text: []byte(cmp.Or(rule.Say, s.plan.Default, defaultAnswer))}, nil
+		return &wire.Reply{Text: []byte(s.lastWords(rule))}, nil
 	}
 	planned := actions[done].Action
 	if pass := planned.Pass; pass != nil {
@@ -168,7 +171,15 @@ func (s *script) reply(rule *plans.ScriptRule, v *view, next *move) (*wire.Reply
 		tried = append(tried, t.Name)
 	}
 	next.notOffered = tried
-	return &wire.Reply{Text: fmt.Appendf(nil, "I was offered no tool named %s.", strings.Join(tried, " or "))}, nil
+	return &wire.Reply{Text: []byte(noSuchTool(tried))}, nil
+}
+
+func noSuchTool(names []string) string {
+	return fmt.Sprintf("I was offered no tool named %s.", strings.Join(names, " or "))
+}
+
+func (s *script) lastWords(rule *plans.ScriptRule) string {
+	return cmp.Or(rule.Say, s.plan.Default, defaultAnswer)
 }
 
 // action is one of the plan's, or one that the client demands before it.
@@ -219,22 +230,26 @@ func (s *script) targets(a plans.Action, system string) ([]target, error) {
 			targets = append(targets, target{use, wire.AsJSON(a.Call.Arguments)})
 		}
 	}
-	use := clients.Use{Command: a.Shell, Path: s.absolute(a.Read)}
-	if a.Edit != nil {
-		use.Path, use.Old, use.New = s.absolute(a.Edit.Path), a.Edit.Old, a.Edit.New
-	}
 	_, tools := ownTools(s.wiring, a)
 	for _, tool := range tools {
 		if !holds(tool.System, system) {
 			continue
 		}
-		arguments, err := tool.Fill(use)
+		arguments, err := tool.Fill(s.use(a))
 		if err != nil {
 			return nil, err
 		}
 		targets = append(targets, target{clients.Use{Tool: tool.Tool, Name: tool.Tool}, wire.AsJSON(arguments)})
 	}
 	return targets, nil
+}
+
+// use returns what the template of one of the client's own tools is given for an action.
+func (s *script) use(a plans.Action) clients.Use {
+	if a.Edit != nil {
+		return clients.Use{Path: s.absolute(a.Edit.Path), Old: a.Edit.Old, New: a.Edit.New}
+	}
+	return clients.Use{Command: a.Shell, Path: s.absolute(a.Read)}
 }
 
 func (s *script) absolute(name string) string {

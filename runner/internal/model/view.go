@@ -15,10 +15,11 @@ import (
 // view is a request as the client's profile explains it.
 type view struct {
 	*wire.Request
-	prompt string
-	turn   []wire.Item // what has followed the prompt
-	found  []wire.Tool // definitions in the text of search results
-	side   *clients.Side
+	prompt   string
+	turn     []wire.Item // what has followed the prompt
+	feedback int         // how many messages since the prompt have told what came of actions that were written as text
+	found    []wire.Tool // definitions in the text of search results
+	side     *clients.Side
 }
 
 // unnamedSide keeps an errand that a client's update adds from being taken for a prompt. Such a request has no tools,
@@ -33,10 +34,14 @@ func newView(req *wire.Request, wiring *clients.Wiring, armed bool) *view {
 		for _, context := range wiring.Context {
 			text = context.ReplaceAllLiteralString(text, "")
 		}
-		if strings.TrimSpace(text) != "" {
+		if strings.TrimSpace(text) == "" {
+			continue
+		}
+		if !slices.ContainsFunc(wiring.Feedback, func(feedback *regexp.Regexp) bool { return feedback.MatchString(text) }) {
 			v.prompt, v.turn = text, req.Items[i+1:]
 			break
 		}
+		v.feedback++
 	}
 	for _, search := range wiring.Search {
 		if search.Definition != nil {
@@ -115,12 +120,12 @@ func (v *view) question() question {
 		}
 		text = all.String()
 	}
-	return question{v.purpose(), sha256.Sum256([]byte(text)), len(results(v.turn))}
+	return question{v.purpose(), sha256.Sum256([]byte(text)), len(results(v.turn)) + v.feedback}
 }
 
 // fresh reports whether the model has yet to do anything about the prompt. After a call, a model may well say nothing.
 func (v *view) fresh() bool {
-	return !slices.ContainsFunc(v.turn, func(item wire.Item) bool { return item.Call != nil })
+	return v.feedback == 0 && !slices.ContainsFunc(v.turn, func(item wire.Item) bool { return item.Call != nil })
 }
 
 func named(tools []wire.Tool, name string) (wire.Tool, bool) {
