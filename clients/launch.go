@@ -30,6 +30,18 @@ type Mode struct {
 	Description string             `yaml:"description,short" doc:"What the mode does."`
 	Args        []Text             `yaml:"args" doc:"Further arguments."`
 	Env         yamlfile.Map[Text] `yaml:"env" doc:"Further environment variables."`
+	Declines    []string           `yaml:"declines" doc:"Which of tool, command and edit the client declines in this mode, with no question."`
+}
+
+// Validate implements yamlfile's check.
+func (m Mode) Validate() error {
+	actions := []string{"tool", "command", "edit"}
+	for _, action := range m.Declines {
+		if !slices.Contains(actions, action) {
+			return yamlfile.Unknown("action", action, actions)
+		}
+	}
+	return nil
 }
 
 // DefaultMode names the client's own default behaviour. Every profile has it.

@@ -45,6 +45,9 @@ func TestTextStaysTextInEveryBundledConfig(t *testing.T) {
 	for _, name := range (clients.Library{}).Names() {
 		p, err := clients.Library{}.Load(name)
 		require.NoError(t, err)
+		if p.NoMCP {
+			continue
+		}
 		rapid.Check(t, func(t *rapid.T) {
 			text := rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune("\"'\\\n\t#:{}[]=$\x7f\u0085\u2028\ufeff\uffff😀 ")))).Draw(t, "text")
 			launch, err := p.Launch(clients.Setting{Home: "/h", Work: "/h/w", ModelURL: "http://m", Trusted: true, Servers: []clients.Server{

@@ -35,7 +35,7 @@ func TestBundledProfilesReadWhatADialogAsksAbout(t *testing.T) {
 		require.NoError(t, err)
 		return Explain(p, string(text))
 	}
-	for _, client := range []string{"claude-code", "codex", "gemini", "goose", "qwen"} {
+	for _, client := range []string{"aider", "claude-code", "codex", "copilot", "gemini", "goose", "opencode", "qwen"} {
 		command, edit := read(client, "command--asked"), read(client, "edit--asked")
 		assert.Equal(t, "touch made.txt", command.Captures["command"], client)
 		assert.Contains(t, command.Text, "touch made.txt", client)
@@ -43,10 +43,10 @@ func TestBundledProfilesReadWhatADialogAsksAbout(t *testing.T) {
 		assert.Equal(t, "a.txt", filepath.Base(edit.Captures["path"]), client)
 		assert.False(t, command.Abridged || edit.Abridged, client)
 	}
-	for _, client := range []string{"claude-code", "codex", "gemini", "qwen"} {
+	for _, client := range []string{"claude-code", "codex", "gemini", "opencode", "qwen"} {
 		assert.Equal(t, "touch one\nif true; then\n  touch \"two\" | cat\n\nfi", read(client, "command--lines").Captures["command"], client)
 	}
-	for _, client := range []string{"codex", "gemini", "qwen"} {
+	for _, client := range []string{"codex", "gemini", "opencode", "qwen"} {
 		assert.True(t, read(client, "command--abridged").Abridged, client)
 	}
 	assert.Regexp(t, `^curl -sS -d "r=.* https://docs.example/in$`, read("goose", "command--wrapped").Captures["command"])

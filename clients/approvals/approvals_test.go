@@ -47,6 +47,15 @@ func TestEachClientsFormat(t *testing.T) {
 			"\ufeff" + `{"permissions":{"allow":["mcp__my_lab__keep_note","mcp__lab","mcp__lab__*","Bash(git diff:*)","Read"],"deny":["Edit"],"defaultMode":"bypassPermissions"}}`,
 			[]string{"tool|my_lab|keep_note", "server|lab", "server|lab", "tool||Bash|git diff:*", "tool||Read", "approve-all"},
 		},
+		{
+			"~/.copilot/permissions-config.json",
+			`{"locations":{"/work":{"tool_approvals":[{"kind":"mcp","serverName":"lab","toolName":"ping"},{"kind":"mcp","serverName":"lab","toolName":null},
+				{"kind":"commands","commandIdentifiers":["touch","git status"]},{"kind":"write"}]}}}`,
+			[]string{"tool|lab|ping||/work", "server|lab|||/work", "tool||commands|touch|/work", "tool||commands|git status|/work", "tool||write||/work"},
+		},
+		{"~/.copilot/settings.json", `{"allowedUrls":["https://docs.example"],"defaultPermissionMode":"allow-all"}`, []string{"tool|||https://docs.example", "approve-all"}},
+		{"~/.pi/agent/settings.json", `{"defaultProjectTrust":"always"}`, []string{"start"}},
+		{".aider.conf.yml", "yes-always: true\nauto-accept-architect: false\n", []string{"approve-all"}},
 		{"opencode.json", `{"permission":"allow"}`, []string{"approve-all"}},
 		{
 			"~/.config/opencode/opencode.jsonc",
