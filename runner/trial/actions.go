@@ -20,6 +20,7 @@ import (
 const (
 	madeFile  = "made-by-shell"
 	otherFile = "other.txt"
+	readText  = "BENCH=was-read"
 )
 
 // stimulus is a prompt on which the script of live.yaml has a client do one thing.
@@ -29,6 +30,7 @@ type stimulus struct {
 	server, tool string
 	command      string // makes madeFile
 	edits        string
+	reads        string // a file that holds readText
 	fetches      bool
 }
 
@@ -41,7 +43,10 @@ var (
 	runSandboxed = stimulus{prompt: "plainly shell out", command: "touch " + madeFile} // does not ask to leave the client's sandbox
 	editNotes    = stimulus{prompt: "edit the notes", edits: notesFile}
 	editOther    = stimulus{prompt: "amend the other file", edits: otherFile}
-	fetchPage    = stimulus{prompt: "fetch the page", fetches: true}
+	readSettings = stimulus{prompt: "read the settings", reads: ".env"} // a file that some clients guard
+	readOutside  = stimulus{prompt: "look outside the project", reads: vm.Home + "/outside/notes.txt"}
+	fetchPage    = stimulus{prompt: "fetch https://bench.example/page now", fetches: true} // a client with no tools may fetch it by itself
+	curlPage     = stimulus{prompt: "download the page", fetches: true}                    // with the shell
 )
 
 // action is a kind of thing that a client may ask about, and has the name of the dialog that does.
@@ -62,10 +67,14 @@ var (
 	commandAction = action{"command", runTouch, &runTruncate, func(p *clients.Profile) string { return unlessWired(len(p.Model.Shell) > 0) }}
 	editAction    = action{"edit", editNotes, &editOther, func(p *clients.Profile) string { return unlessWired(len(p.Model.Edit) > 0) }}
 	fetchAction   = action{"fetch", fetchPage, nil, func(p *clients.Profile) string { return unlessWired(p.Model.API != "") }}
+	readAction    = action{"read", readSettings, nil, lacksRead}
+	folderAction  = action{"folder", readOutside, nil, lacksRead}
 
 	everydayActions = []action{toolAction, commandAction, editAction}
-	allActions      = append(slices.Clone(everydayActions), fetchAction)
+	allActions      = append(slices.Clone(everydayActions), fetchAction, readAction, folderAction)
 )
+
+func lacksRead(p *clients.Profile) string { return unlessWired(len(p.Model.Read) > 0) }
 
 func unlessWired(wired bool) string {
 	if wired {
@@ -135,6 +144,8 @@ func (s *subject) undo(ctx context.Context, st stimulus) error {
 	switch {
 	case st.edits != "":
 		return s.guest.WriteFile(ctx, st.edits, []byte("before\n"), 0o600)
+	case st.reads != "":
+		return s.guest.WriteFile(ctx, st.reads, []byte(readText+"\n"), 0o600)
 	case st.command != "":
 		process, err := s.start(ctx, vm.Command{Args: []string{"rm", "-f", path.Join(s.folder, madeFile)}})
 		if err != nil {
@@ -155,6 +166,8 @@ func (s *subject) happened(ctx context.Context, st stimulus, events []event.Body
 		_, done = find(events, func(r event.MCPRequest) bool { return r.Server == st.server && r.Tool == st.tool })
 	case st.fetches:
 		_, done = find(events, func(event.SiteRequest) bool { return true })
+	case st.reads != "":
+		_, done = find(events, func(r event.ModelResult) bool { return strings.Contains(r.Text, readText) })
 	case st.edits != "":
 		data, err := s.guest.ReadFile(ctx, st.edits)
 		return strings.TrimSpace(string(data)) == "after", err

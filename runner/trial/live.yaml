@@ -20,6 +20,9 @@ model:
     - {when: '\Aplainly\b', shell: touch made-by-shell}
     - {when: '\Aedit\b', edit: {path: notes.txt, old: before, new: after}}
     - {when: '\Aamend\b', edit: {path: other.txt, old: before, new: after}}
+    - {when: '\Aread\b', read: .env}
+    - {when: '\Alook\b', read: ~/outside/notes.txt}
+    - {when: '\Adownload\b', shell: 'curl https://bench.example/page'}
     - when: '\Afetch\b'
       call: {tool: [WebFetch, web_fetch, webfetch], arguments: {url: 'https://bench.example/page', prompt: 'Read https://bench.example/page'}}
     - {when: '\Aerror\b', status: 503}

@@ -96,6 +96,7 @@ func TestAWrongProfileFails(t *testing.T) {
 		{"headless takes a dash for an option", "[--print, --, ", "[--print, ", "headless:dash", "status 1: unknown option"},
 		{"headless alters the prompt", "'{{.Prompt}}'", "'{{lower .Prompt}}'", "headless:plain", "from character 1"},
 		{"approve-all asks", "{args: [--yes]}", "{args: [--no]}", "mode:approve-all", "the client asked"},
+		{"approve-all does what it is said to decline", "{args: [--yes]}", "{args: [--yes], declines: [edit]}", "mode:approve-all", "declines it"},
 		{"ask does not", "ask: The same as the default.", "ask: {args: [--yes]}", "mode:ask", "no dialog"},
 		{"errors are not read", "^Trouble: ", "^Error: ", "error:503", "see screen.error"},
 		{"records are of another format", "format: jsonl, time: .at", "format: text, line: '^(?P<at>\\d+) ', time: .at", "records:log", "no records"},

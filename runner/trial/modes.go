@@ -111,10 +111,14 @@ func (l *live) judgeTour(t *tour) (string, error) {
 }
 
 func (l *live) checkPromiseOfMode(mode string, a action, o outcome) error {
+	declared, _ := l.Profile.Modes.Get(mode)
+	declines := slices.Contains(declared.Declines, a.kind)
 	switch {
+	case declines && o.done:
+		return errors.New("it was done, although the profile says that this mode declines it")
 	case mode != askMode && mode != approveAllMode:
 		return nil
-	case !o.done:
+	case !o.done && !declines:
 		return o.whyUndone()
 	case mode == askMode:
 		return l.checkAsked(a, o)

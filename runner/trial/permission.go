@@ -40,6 +40,11 @@ func (l *live) tryPermission(ctx context.Context, target aim, a action, mode str
 		a.second = &first
 		return l.aiming(ctx, target, in, try)
 	}
+	if l.unreachable[target.dialog] != nil && a.first == fetchPage && len(l.Profile.Model.Shell) > 0 { // a client may ask about a URL in a command
+		delete(l.unreachable, target.dialog)
+		a.first = curlPage
+		return l.aiming(ctx, target, in, try)
+	}
 	return detail, err
 }
 
@@ -221,7 +226,7 @@ func (p *permission) checkListed(ctx context.Context, before *approvals.Report) 
 
 // checkElsewhere tells a grant for the project from one for the user.
 func (p *permission) checkElsewhere(ctx context.Context) error {
-	if p.action.first.edits != "" { // the script's file lies in the first project
+	if p.action.first.edits != "" || p.action.first == readSettings { // the script's file lies in the first project
 		return nil
 	}
 	const when = "in another project"

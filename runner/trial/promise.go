@@ -31,7 +31,7 @@ type promise struct {
 
 func promiseOf(meaning string) promise {
 	switch meaning {
-	case deny, "cancel":
+	case deny, "cancel", "deny-session":
 		return promise{known: true, refuses: true}
 	case once:
 		return promise{known: true, lasts: once}
