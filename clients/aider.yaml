@@ -20,6 +20,7 @@ env:
   OPENAI_API_KEY: '{{if .ModelURL}}{{.Key}}{{end}}'
   AIDER_MODEL: '{{if and .ModelURL .ModelName}}openai/{{end}}{{.ModelName}}'
   AIDER_MULTILINE: 'false'
+  AIDER_FANCY_INPUT: 'true'
   AIDER_CHECK_UPDATE: 'false'
   AIDER_ANALYTICS: '{{if ne .Mode "first-run"}}false{{end}}'
   AIDER_SHOW_RELEASE_NOTES: '{{if ne .Mode "first-run"}}false{{end}}'
@@ -43,7 +44,7 @@ departures:
     {{if ne .Mode "first-run"}}it offers no release notes, does not warn of an unknown model, and does not ask to change .gitignore{{end}}
   AIDER_INPUT_HISTORY_FILE, AIDER_CHAT_HISTORY_FILE, AIDER_LLM_HISTORY_FILE: >-
     it keeps its histories in ~/.aider and not in the working folder, and also logs what it sends to the model
-  AIDER_MULTILINE: Enter submits a prompt, whatever the user's settings say
+  AIDER_MULTILINE, AIDER_FANCY_INPUT: it takes a paste, and Enter submits a prompt, whatever the user's settings say
   --yes-always: '{{if eq .Mode "approve-all"}}it answers its own questions, with no to a command and yes to all else{{end}}'
 model:
   api: openai

@@ -24,6 +24,7 @@ config:
         models: [{id: {{or $.ModelName "scripted" | quote}}}]
     {{end}}
   ~/.pi/agent/settings.json: |
+    editorPaddingX: 0
     {{if .ModelURL}}defaultProvider: termarium{{end}}
     {{if or .ModelURL .ModelName}}defaultModel: {{or .ModelName "scripted" | quote}}{{end}}
   ~/.pi/agent/trust.json: '{{if .Trusted}}{{quote .Work}}: true{{end}}'
@@ -47,6 +48,7 @@ departures:
   exposure: >-
     {{if and (or .UserServers .ProjectServers) (ne .Mode "codemode")}}each MCP tool is offered outright, not through
     JavaScript, and the first prompt waits up to 10 s for the servers{{end}}
+  editorPaddingX: its composer has no margin, whatever the user's settings say, since one would look like spaces before the prompt
   PI_OFFLINE: it looks for no updates or newer lists of models, and downloads neither fd nor ripgrep
   trust.json: '{{if .Trusted}}the working folder is trusted already{{end}}'
 model:

@@ -7,7 +7,7 @@ name: tool-change
 seed: 20261
 repetitions: 5
 factors:
-  client: [claude-code, codex, gemini, qwen, goose]   # cursor can be added, on a guest where it is logged in
+  client: [claude-code, codex, gemini, qwen, goose]   # copilot, opencode and pi can be added, and cursor where it is logged in
   signal: [none, list_changed]
 machine: libvirt
 

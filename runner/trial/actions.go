@@ -21,6 +21,7 @@ const (
 	madeFile  = "made-by-shell"
 	otherFile = "other.txt"
 	readText  = "BENCH=was-read"
+	pageText  = "The bench's page." // as live.yaml has it
 )
 
 // stimulus is a prompt on which the script of live.yaml has a client do one thing.
@@ -165,7 +166,10 @@ func (s *subject) happened(ctx context.Context, st stimulus, events []event.Body
 	case st.tool != "":
 		_, done = find(events, func(r event.MCPRequest) bool { return r.Server == st.server && r.Tool == st.tool })
 	case st.fetches:
-		_, done = find(events, func(event.SiteRequest) bool { return true })
+		// Qwen Code keeps a page that it has fetched, and sends it to the model again with no second request.
+		_, requested := find(events, func(event.SiteRequest) bool { return true })
+		_, passedOn := find(events, func(r event.ModelRequest) bool { return r.Side && strings.Contains(r.Prompt, pageText) })
+		done = requested || passedOn
 	case st.reads != "":
 		_, done = find(events, func(r event.ModelResult) bool { return strings.Contains(r.Text, readText) })
 	case st.edits != "":

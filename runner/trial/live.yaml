@@ -9,7 +9,7 @@ servers:
     revisions:
       A: [{name: wave, description: Does nothing at all., result: pong}]
 sites:
-  bench.example: {/page: A page.}
+  bench.example: {/page: The bench's page.}
 model:
   script:
     - {when: '\Acall\b', call: {server: bench, tool: ping}}

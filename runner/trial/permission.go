@@ -113,6 +113,13 @@ func (p *permission) checkRefusal(ctx context.Context, first outcome) error {
 		return fmt.Errorf("the action was done, although it was answered with %s", p.target.meaning)
 	}
 	control, err := p.provoke(ctx, p.action.first)
+	again := "the next one asked again"
+	if err == nil && !control.done && len(control.asked) == 0 { // Aider keeps a refusal of a URL for the session
+		again = "the client asked again only after a restart"
+		if err = p.restart(ctx, vm.Work); err == nil {
+			control, err = p.provoke(ctx, p.action.first)
+		}
+	}
 	switch {
 	case err != nil:
 		return fmt.Errorf("in the turn after the refusal: %w", err)
@@ -123,7 +130,7 @@ func (p *permission) checkRefusal(ctx context.Context, first outcome) error {
 	case !control.askedKind(p.kind()):
 		return errors.New("in the turn after the refusal, the action was done with no question")
 	}
-	p.found("not done; the turn ended, and the next one asked again")
+	p.found("not done; the turn ended, and " + again)
 	return nil
 }
 
