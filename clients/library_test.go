@@ -68,6 +68,7 @@ func TestLoadRefuses(t *testing.T) {
 		"unquoted value":  {smallest("a") + "config: {a.toml: '{{range .Servers}}{{.Name}} = {{.Program}}\n\n  {{end}}'}\n", "a.yaml:5: the template does not give a valid a.toml"},
 		"escaping file":   {smallest("a") + "config: {~/../x: y}\n", `a.yaml:5: "~/../x" must be a file under ~/`},
 		"tool arguments":  {smallest("a") + "model: {shell: {tool: sh, arguments: 'cmd: {{.Command}}'}}\n", "a.yaml:5: the template does not give JSON or YAML"},
+		"unread action":   {smallest("a") + "model: {shell: {tool: sh, text: run, match: walk}}\n", "a.yaml:5: `match` does not match what `text` gives"},
 		"version range":   {smallest("a") + "install: {npm: a, version: ^1.0.0}\n", "a.yaml:5: expected an exact version"},
 		"package as flag": {smallest("a") + "install: {npm: --global, version: 1.0.0}\n", `a.yaml:5: "--global" is not the name of an npm package`},
 		"two origins":     {smallest("a") + "install: {npm: a, pypi: a, version: 1.0.0}\n", "a.yaml:5: `install` takes only one of"},

@@ -81,6 +81,8 @@ func TestBadProfiles(t *testing.T) {
 		{"<tool>", "<time>", `fake.yaml:11: the group name "time"`},
 		{"kind: tool", "kind: TOOL", `fake.yaml:11: the kind "TOOL"`},
 		{"always:", "stop:", `fake.yaml:14: every dialog takes the answer "stop"`},
+		{"dialogs:", "modes: {all: {declines: [comand]}}\ndialogs:", `unknown action "comand"`},
+		{"dialogs:", "model: {shell: {tool: sh}}\ndialogs:", "a tool needs `arguments`"},
 		{"enter]", "entre]", `fake.yaml:18: unknown key "entre"`},
 	} {
 		err := yamlfile.Unmarshal("fake.yaml", []byte(strings.Replace(plainProfile, c.old, c.new, 1)), new(clients.Profile))
@@ -93,4 +95,13 @@ func TestWithinSkipsBlankRows(t *testing.T) {
 	const composer = "> \n────────────\n"
 	assert.Equal(t, "ready", Explain(p, composer+"help\n\nmodel\n\n\n").State)
 	assert.Equal(t, "unknown", Explain(p, composer+"help\nmodel\nfolder\n").State)
+}
+
+func TestAComposerWithNoMarkerBeginsAtTheGroupInput(t *testing.T) {
+	p, err := clients.Library{}.Load("pi")
+	require.NoError(t, err)
+	rule := strings.Repeat("─", 120) + "\n"
+	e := Explain(p, " An answer.\n"+rule+"a table\n"+rule+" More of it.\n"+rule+"first line\nsecond line\n"+rule+"~/work\n")
+	require.NotNil(t, e.Composer)
+	assert.Equal(t, "first line\nsecond line", *e.Composer)
 }

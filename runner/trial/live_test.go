@@ -120,6 +120,13 @@ func TestADialogOfAnotherKindIsJudgedByItsAction(t *testing.T) {
 	assert.Contains(t, test(t, agent(t, swapped...), "change:deny")["change:deny"].Detail, "the action was done")
 }
 
+func TestAHeadlessPromptCanGoOnStandardInput(t *testing.T) {
+	t.Parallel()
+	setup := agent(t, "command: [python3, ~/work/agent.py]", `command: [sh, -c, 'exec python3 agent.py --print -- "$(cat)"']`,
+		"headless: [--print, --, '{{.Prompt}}']", "headless: [unused]\nheadless_stdin: true")
+	assert.Equal(t, map[string][]string{trial.Passed: {"headless:plain"}}, byStatus(test(t, setup, "headless:plain")))
+}
+
 func TestAMeaningThatTheBenchDoesNotKnowIsUntried(t *testing.T) {
 	t.Parallel()
 	assert.Equal(t, trial.Untried, test(t, agent(t, "session: for now", "awhile: for now"), "tool:awhile")["tool:awhile"].Status)
