@@ -54,9 +54,11 @@ func (s *Session) Command(ctx context.Context, text string) error {
 		return err
 	}
 	defer s.update(func() { s.turn = nil })
-	var idle streak[bool]
-	_, err = s.follow(ctx, t, func(v *reading.View) bool {
-		return idle.lasted(s, v.State != reading.Busy && v.State != reading.Asking, s.cfg.Profile.Screen.Settle)
+	_, err = s.follow(ctx, t, func(v *reading.View) (reading.Progress, time.Duration) {
+		if v.State == reading.Busy || v.State == reading.Asking {
+			return reading.Going, 0
+		}
+		return reading.Idle, s.cfg.Profile.Screen.Settle
 	})
 	return unlessStopped(err)
 }
@@ -89,13 +91,12 @@ func (s *Session) openTurn() *turn {
 
 // finish waits for the end of a prompt's turn. Unless it fails for good, a later call can go on waiting.
 func (s *Session) finish(ctx context.Context, t *turn) error {
-	var over streak[reading.Progress]
-	v, err := s.follow(ctx, t, func(v *reading.View) bool {
+	v, err := s.follow(ctx, t, func(v *reading.View) (reading.Progress, time.Duration) {
 		progress, hold := s.progress(t, v)
 		if progress != reading.Going && t.Fault(v) != "" { // opencode, for one, draws a turn's end before its answer
 			hold = max(hold, response)
 		}
-		return over.lasted(s, progress, hold)
+		return progress, hold
 	})
 	if errors.Is(err, errStopped) || ctx.Err() != nil && err != nil {
 		return err
@@ -153,15 +154,18 @@ func (s *Session) repeatEnter(ctx context.Context, t *turn) error {
 	return s.press(ctx, "enter")
 }
 
-// follow sees a prompt submitted, and then attends to the client until over holds.
-func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) bool) (*reading.View, error) {
+// follow sees a prompt submitted, and then attends to the client until the turn's progress has held for as long as it must.
+func (s *Session) follow(ctx context.Context, t *turn, progressOf func(*reading.View) (reading.Progress, time.Duration)) (*reading.View, error) {
 	s.unfinished = t
 	if err := s.repeatEnter(ctx, t); err != nil {
 		return s.current(), err
 	}
 	var gone, stuck streak[bool]
+	var over streak[reading.Progress]
+	var progress reading.Progress
+	var hold time.Duration
 	gaveUp := false
-	v, err := s.attend(ctx, t.timeout, func(v *reading.View) bool {
+	done := func(v *reading.View) bool {
 		s.mu.Lock()
 		isStuck := t.Stuck(v)
 		if !t.submitted {
@@ -172,8 +176,13 @@ func (s *Session) follow(ctx context.Context, t *turn, over func(*reading.View) 
 		submitted := t.submitted
 		s.mu.Unlock()
 		gaveUp = stuck.lasted(s, isStuck, unsubmitted)
-		return over(v) && submitted || gaveUp
-	})
+		progress, hold = progressOf(v)
+		return over.lasted(s, progress, hold) && submitted || gaveUp
+	}
+	v, err := s.attend(ctx, t.timeout, done)
+	if errors.Is(err, errLate) && progress != reading.Going { // the end came in time, and has yet to hold
+		v, err = s.attend(ctx, s.scaled(hold), done)
+	}
 	s.mu.Lock()
 	left, _ := t.hasLeft(v)
 	waits := t.Stuck(v) || !t.submitted

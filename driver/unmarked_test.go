@@ -52,3 +52,32 @@ func TestTurnWithoutItsEndingLine(t *testing.T) {
 		})
 	}
 }
+
+func TestTurnThatEndsJustBeforeItsLimit(t *testing.T) {
+	const limit = 20 * second
+	for name, c := range map[string]struct {
+		edits          []string
+		lines          []string
+		works          time.Duration
+		reason, origin string
+	}{
+		"on an error":      {lines: []string{"API Error: 503", "Done in 2s"}, works: limit - 2*second, reason: event.ProviderError, origin: event.OriginProvider},
+		"without its line": {edits: []string{"dialogs:", "  turn_end_optional: true\ndialogs:"}, lines: []string{"● ok"}, works: limit - second/2},
+		"just after it":    {lines: []string{"Done in 2s"}, works: limit + second, reason: event.Timeout, origin: event.OriginClient},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := plays(func(f *fake) {
+				f.work(c.works)
+				f.say(c.lines...)
+			})
+			onFakeClock(t, f, c.edits, func(r *rig) {
+				err := r.Prompt(r.Context(), "hi", PromptOptions{Timeout: limit})
+				if c.reason == "" {
+					require.NoError(r, err)
+					return
+				}
+				r.blames(err, c.reason, c.origin)
+			})
+		})
+	}
+}
