@@ -111,7 +111,7 @@ dialogs:
     options: {accept: ^to continue}
     default: accept
   - kind: trust
-    match: Quick safety check
+    match: 'Quick safety check|^ Trust this folder\?'
     top: '^─{20}'
     selected: *marker
     options: {accept: '^Yes, I trust', deny: '^No'}

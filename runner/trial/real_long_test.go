@@ -6,12 +6,14 @@ import (
 	"bytes"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -111,8 +113,12 @@ func TestRealClientsNeverSeeTheKey(t *testing.T) {
 		var failed atomic.Bool
 		upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			assert.Contains(t, fmt.Sprint(r.Header), key)
-			// Side requests are smaller than this, and not every client retries one.
-			if r.ContentLength > 15_000 && !failed.Swap(true) {
+			body, err := io.ReadAll(r.Body)
+			assert.NoError(t, err)
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			// Not every client retries a side request. Those are small, and offer no tools; aider offers none anyway.
+			isTurn := len(body) > 15_000 || bytes.Contains(body, []byte(`"tools":[{`)) || bytes.Contains(body, []byte("SEARCH/REPLACE"))
+			if isTurn && !failed.Swap(true) {
 				http.Error(w, `{"error":{"code":503,"message":"no capacity for `+key+`"}}`, http.StatusServiceUnavailable)
 			} else {
 				behind.ServeHTTP(w, r)
@@ -123,7 +129,12 @@ func TestRealClientsNeverSeeTheKey(t *testing.T) {
 		dir := runValid(t, p, fmt.Sprintf(forwardPlan, p.Model.API, upstream.URL))
 		assert.Empty(t, filesWith(t, dir, key))
 		assert.Contains(t, filesWith(t, dir, "no capacity for [key removed]"), evidence.ModelFile)
-		assert.Contains(t, filesWith(t, dir, model.Key), "processes", "the search must reach the client's environment")
+		standIn := filesWith(t, dir, model.Key)
+		if strings.Contains(fmt.Sprint(p.Env), ".Key") {
+			assert.Contains(t, standIn, "processes", "the search must reach the client's environment")
+		} else {
+			assert.NotEmpty(t, standIn, "the search must reach the client's settings")
+		}
 	})
 }
 
