@@ -91,9 +91,9 @@ screen:
   turn_end:
     - '^✻ \pL+ for \d[\dhms ]*( · done.*)? *$'
     - '^  ⎿ +(Interrupted ·|User rejected)'
-  error: '^(●|  ⎿) +API Error'
+  error: '^([●∷]|  ⎿) +API Error'
   reply: '^● (?:[^A]|A[^P])'
-  quota: '^(●|  ⎿)? *(You.ve (hit|reached) your [\w -]*limit|Credit balance (is )?too low)'
+  quota: '^([●∷]|  ⎿)? *(You.ve (hit|reached) your [\w -]*limit|Credit balance (is )?too low)'
 dialogs:
   - kind: setup
     match: Choose the text style

@@ -7,7 +7,7 @@ factors:
       no_color: 1
     inline: {config: 'tui = {alternate_screen = "never", fullscreen_transcript = false}', no_color: ''}
     unsupported-raw: {config: 'tui.raw_output_mode = true', no_color: ''}
-    empty-items: {config: 'tui.status_line = ["git-branch"]', no_color: ''}
+    unsupported-empty-items: {config: 'tui.status_line = ["git-branch"]', no_color: ''}
     inline-bare: {config: 'tui = {alternate_screen = "never", fullscreen_transcript = false, status_line = []}', no_color: ''}
     vim: {config: 'tui.vim_mode_default = true', no_color: ''}
     hooks:
