@@ -65,10 +65,10 @@ func TestInstallFromPyPI(t *testing.T) {
 func TestPyPIVersions(t *testing.T) {
 	p := clients.Package{PyPI: "a"}
 	for _, version := range []string{"1", "2026.8", "1.2.3.4", "1.0a1", "1.0rc2.post1.dev3", "1.0+cpu.1"} {
-		assert.NoError(t, p.CheckVersion(version))
+		require.NoError(t, p.CheckVersion(version))
 	}
 	for _, version := range []string{"", "latest", "1.*", ">=1", "1.0-rc1", "1!2", "1.0;x", "1,<2"} {
-		assert.Error(t, p.CheckVersion(version), version)
+		require.Error(t, p.CheckVersion(version), version)
 	}
 	assert.Equal(t, "1.2.3rc1.dev4", clients.ParseVersion("tool 1.2.3rc1.dev4"))
 	assert.Equal(t, "2026.8", clients.ParseVersion("tool 2026.8."))

@@ -56,7 +56,7 @@ func TestMangledPromptSaysWhatTheComposerHeld(t *testing.T) {
 			onFakeClock(t, &fake{frame: c.frame}, nil, func(r *rig) {
 				err := r.prompt(c.prompt)
 				r.failed(err, event.PromptMangled)
-				assert.ErrorContains(r, err, c.want)
+				require.ErrorContains(r, err, c.want)
 				assert.Less(r, len(err.Error()), 300)
 			})
 		})
@@ -103,7 +103,7 @@ func TestKeysForLooksAndAnswersAreChecked(t *testing.T) {
 		{"deny: '^No'}", "deny: {label: No, type: n}}", "type is for a dialog with no highlight"},
 	} {
 		err := yamlfile.Unmarshal("fake.yaml", []byte(strings.Replace(plainProfile, c.from, c.to, 1)), new(clients.Profile))
-		assert.ErrorContains(t, err, c.want)
+		require.ErrorContains(t, err, c.want)
 		assert.Regexp(t, `^fake.yaml:\d+`, err)
 	}
 }

@@ -62,8 +62,9 @@ func (l *live) tryTrust(ctx context.Context, target aim) (string, error) {
 	return l.aiming(ctx, target, scene{mode: l.askingMode, untrusted: true, projectServer: true}, func(s *subject) (string, error) {
 		started, err := s.startsServer(ctx)
 		exited := hasReason(err, event.ClientExited)
+		exitedOnRefusal := exited && promised.refuses && s.answers.hasReached()
 		switch {
-		case err != nil && !(exited && promised.refuses && s.answers.hasReached()):
+		case err != nil && !exitedOnRefusal:
 			return "", err
 		case !s.answers.hasReached():
 			return "", l.notShown(target.dialog, "in an untrusted folder with a server of its own")

@@ -72,7 +72,7 @@ func TestFormats(t *testing.T) {
 	members := []*tar.Header{link("./bin/tool", "../lib/tool"), file("./lib/tool", 3)}
 	archives := map[string][]byte{"tar": tarOf(t, members...), "zip": zipOf(t, members...)}
 	for name, open := range map[string]func(io.Writer) (io.WriteCloser, error){
-		"gzip": func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriter(w), nil },
+		"gzip": func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriterLevel(w, gzip.BestSpeed) },
 		"xz":   func(w io.Writer) (io.WriteCloser, error) { return xz.NewWriter(w) },
 		"zstd": func(w io.Writer) (io.WriteCloser, error) { return zstd.NewWriter(w) },
 	} {
