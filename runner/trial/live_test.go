@@ -3,6 +3,7 @@ package trial_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,8 +115,9 @@ func TestAWrongProfileFails(t *testing.T) {
 
 func TestADialogOfAnotherKindIsJudgedByItsAction(t *testing.T) {
 	t.Parallel()
-	assert.Equal(t, trial.Passed, test(t, agent(t, "kind: edit", "kind: change"), "change:deny")["change:deny"].Status)
-	swapped := []string{"kind: edit", "kind: change", `{once: '^Allow$', deny: Reject}`, `{once: Reject, deny: '^Allow$'}`}
+	renamed := []string{"kind: edit", "kind: change"}
+	assert.Equal(t, trial.Passed, test(t, agent(t, renamed...), "change:deny")["change:deny"].Status)
+	swapped := slices.Concat(renamed, []string{`{once: '^Allow$', deny: Reject}`, `{once: Reject, deny: '^Allow$'}`})
 	assert.Contains(t, test(t, agent(t, swapped...), "change:deny")["change:deny"].Detail, "the action was done")
 }
 

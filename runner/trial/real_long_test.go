@@ -6,8 +6,8 @@ import (
 	"bytes"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -108,21 +108,18 @@ func TestRealClientsNeverSeeTheKey(t *testing.T) {
 	eachRealClient(t, func(t *testing.T, p *clients.Profile) {
 		key := "sk-" + rand.Text()
 		t.Setenv("UPSTREAM_KEY", key)
-		behind, err := model.New(model.Config{Plan: &plans.Model{Default: "From upstream."}, Profile: p, Events: func(event.Body) {}})
-		require.NoError(t, err)
 		var failed atomic.Bool
 		upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			assert.Contains(t, fmt.Sprint(r.Header), key)
-			body, err := io.ReadAll(r.Body)
-			assert.NoError(t, err)
-			r.Body = io.NopCloser(bytes.NewReader(body))
-			// Not every client retries a side request. Those are small, and offer no tools; aider offers none anyway.
-			isTurn := len(body) > 15_000 || bytes.Contains(body, []byte(`"tools":[{`)) || bytes.Contains(body, []byte("SEARCH/REPLACE"))
+			reply, isTurn := scriptedReply(t, p, r)
+			// Not every client retries a side request.
 			if isTurn && !failed.Swap(true) {
 				http.Error(w, `{"error":{"code":503,"message":"no capacity for `+key+`"}}`, http.StatusServiceUnavailable)
-			} else {
-				behind.ServeHTTP(w, r)
+				return
 			}
+			maps.Copy(w.Header(), reply.Header())
+			w.WriteHeader(reply.Code)
+			_, _ = reply.Body.WriteTo(w) // a client may drop a side request
 		}))
 		defer upstream.Close()
 
@@ -136,6 +133,20 @@ func TestRealClientsNeverSeeTheKey(t *testing.T) {
 			assert.NotEmpty(t, standIn, "the search must reach the client's settings")
 		}
 	})
+}
+
+// scriptedReply returns the scripted model's answer to a request, and whether it took the request for one of the conversation.
+func scriptedReply(t *testing.T, p *clients.Profile, r *http.Request) (reply *httptest.ResponseRecorder, isTurn bool) {
+	reply = httptest.NewRecorder()
+	scripted, err := model.New(model.Config{Plan: &plans.Model{Default: "From upstream."}, Profile: p, Events: func(e event.Body) {
+		if request, ok := e.(event.ModelRequest); ok {
+			isTurn = !request.Side
+		}
+	}})
+	if assert.NoError(t, err) {
+		scripted.ServeHTTP(reply, r)
+	}
+	return reply, isTurn
 }
 
 func filesWith(t *testing.T, dir, text string) (names []string) {
