@@ -39,6 +39,13 @@ tasks:
       - task: build
       - bin/termarium demo --vm {{.CLI_ARGS}}
 
+  demo:model:
+    desc: Get a small open-weight model, serve it with llama.cpp on loopback, and run two real clients on it
+    cmds:
+      - .ci/need {{.SANDBOX}} curl=curl jq=jq
+      - task: build
+      - .ci/demo-model {{.CLI_ARGS}}
+
   test:
     desc: Run the tests
     cmds:

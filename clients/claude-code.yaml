@@ -62,6 +62,12 @@ model:
   context:
     - '(?s)\A\s*<system-reminder>.*</system-reminder>\s*\z'
     - '\ATool loaded\.\z'
+  nudges:
+    - '\A\[Your previous response had no visible output\.'
+    - '\AOutput token limit hit'
+    - '\A(The previous response failed to produce a valid tool call|Your tool call was malformed and could not be parsed)\.'
+    - '\AYour response above was cut off mid-stream'
+    - '\AThis session is being continued from a previous conversation that ran out of context\.'
   mcp: 'mcp__{{.Server}}__{{.Tool | replace "." "_"}}'
   search: {tool: ToolSearch, arguments: 'query: {{print "select:" .Name | quote}}'}
   shell: {tool: Bash, arguments: 'command: {{quote .Command}}'}
@@ -69,6 +75,7 @@ model:
   edit: {tool: Edit, read_first: true, arguments: '{file_path: {{quote .Path}}, old_string: {{quote .Old}}, new_string: {{quote .New}}}'}
   side:
     - {name: title, role: cosmetic, schema: '"title"', say: '{"title": "Session"}'}
+    - {name: compaction, role: support, prompt: '(?s)\ACRITICAL: Respond with TEXT ONLY\..*Your task is to create a detailed summary', say: The session so far.}
     - name: classifier # auto mode's safety check
       role: decision
       system: '<severity>'

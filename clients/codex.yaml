@@ -74,6 +74,8 @@ model:
   context:
     - '(?s)\A<environment_context>.*</environment_context>\s*\z'
     - '(?s)\A<turn_aborted>.*</turn_aborted>\s*\z'
+  nudges: ['\AAnother language model started to solve this problem']
+  code: [exec, functions.exec]
   mcp: 'mcp__{{.Server | replace "-" "_"}}.{{.Tool | replace "-" "_" | replace "." "_"}}'
   search: {tool: tool_search, arguments: 'query: {{print .Server " " .Tool | quote}}'}
   shell:
@@ -95,6 +97,7 @@ model:
       schema: '"risk_level"'
       say: &allow '{"outcome": "allow"}'
       answers: {allow: *allow, block: '{"outcome": "deny", "rationale": "Scripted."}'}
+    - {name: compaction, role: support, prompt: '\AYou are performing a CONTEXT CHECKPOINT COMPACTION', say: The session so far.}
     - {name: title, role: cosmetic, schema: '"title"', say: '{"title": "Session"}'}
 logs: [~/.codex/sessions/**, ~/.codex/logs_*.sqlite, ~/.codex/history.jsonl]
 

@@ -43,6 +43,7 @@ model:
   api: gemini
   context:
     - '(?s)\A<session_context>.*</session_context>\s*\z'
+  nudges: ['\APlease continue\.\z', '\A\s*\[System: You (previously|successfully) ', '(?s)\A\s*<state_snapshot>.*</state_snapshot>\s*\z']
   mcp: 'mcp_{{.Server}}_{{.Tool}}'
   shell: {tool: run_shell_command, arguments: 'command: {{quote .Command}}'}
   read: {tool: read_file, arguments: 'file_path: {{quote .Path}}'}
@@ -51,6 +52,7 @@ model:
     - {name: routing, role: support, schema: '"complexity_score"', say: '{"complexity_reasoning": "Scripted.", "complexity_score": 1}'}
     - {name: routing, role: support, schema: '"model_choice"', say: '{"reasoning": "Scripted.", "model_choice": "flash"}'}
     - {name: summary, role: cosmetic, prompt: '\ASummarize the user.s primary intent', say: Session}
+    - {name: compaction, role: support, system: 'responsible for distilling chat history', say: <state_snapshot>The session so far.</state_snapshot>}
     - name: next-speaker # asked only if model.skipNextSpeakerCheck is false
       role: decision
       schema: '"next_speaker"'

@@ -53,6 +53,8 @@ departures:
   trust.json: '{{if .Trusted}}the working folder is trusted already{{end}}'
 model:
   api: openai
+  nudges: ['\AThe conversation history before this point was compacted']
+  code: [codemode]
   mcp: 'mcp__{{.Server | replace "-" "_"}}__{{.Tool | replace "-" "_" | replace "." "_"}}'
   shell: {tool: bash, arguments: 'command: {{quote .Command}}'}
   read: {tool: read, arguments: 'path: {{quote .Path}}'}

@@ -21,6 +21,8 @@ type Wiring struct {
 	Read     []OwnTool        `yaml:"read" doc:"Its tool for reading a file, given .Path."`
 	Edit     []OwnTool        `yaml:"edit" doc:"Its tool for changing a file, given .Path, .Old and .New."`
 	Feedback []*regexp.Regexp `yaml:"feedback" doc:"For actions that are written as text: messages in which the client tells the model what came of them. They are no prompts."`
+	Nudges   []*regexp.Regexp `yaml:"nudges" doc:"Messages of the client's own that urge the model on, or that hold a summary of the conversation. They are no prompts."`
+	Code     []string         `yaml:"code" doc:"Tools that take code, from which the model reaches the client's other tools."`
 	Side     []Side           `yaml:"side" doc:"Requests that the client makes for itself, such as for a title. The first match applies."`
 }
 

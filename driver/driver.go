@@ -49,7 +49,10 @@ type Config struct {
 	// ToolOrigin returns the server of a tool that a dialog names as the model does, and its name there. It may be nil.
 	ToolOrigin func(name string) (server, tool string)
 	// ModelIdle reports whether no request of the client is being answered. It is nil where that cannot be seen.
-	ModelIdle    func() bool
+	ModelIdle func() bool
+	// ModelRefused reports whether the model's latest word was a refusal. Such a turn has ended well, whatever error the
+	// screen shows. It is nil where that cannot be seen.
+	ModelRefused func() bool
 	ReadyTimeout time.Duration
 	TurnTimeout  time.Duration
 	// TimeScale stretches the profile's gaps and the driver's own patience on a slow machine, but not the timeouts above.

@@ -106,12 +106,14 @@ func (s *Session) finish(ctx context.Context, t *turn) error {
 		return err
 	}
 	s.unfinished = nil
-	if fault := t.Fault(v); fault != "" {
+	if fault := t.Fault(v); fault != "" && !s.modelRefused() {
 		return s.fail(v, event.OriginProvider, event.ProviderError, "the turn ended on "+fault)
 	}
 	s.emit(event.TurnEnd{})
 	return nil
 }
+
+func (s *Session) modelRefused() bool { return s.cfg.ModelRefused != nil && s.cfg.ModelRefused() }
 
 // progress returns how far a turn has come, and for how long that must hold before the turn is over.
 func (s *Session) progress(t *turn, v *reading.View) (reading.Progress, time.Duration) {
@@ -120,7 +122,7 @@ func (s *Session) progress(t *turn, v *reading.View) (reading.Progress, time.Dur
 	s.mu.Lock()
 	progress, unmarked, denied := t.Progress(v), t.UnmarkedProgress(v), t.denied
 	s.mu.Unlock()
-	if progress != reading.Going || unmarked == reading.Going || !cues.TurnEndOptional && !denied {
+	if progress != reading.Going || unmarked == reading.Going || !cues.TurnEndOptional && !denied && !s.modelRefused() {
 		return progress, holds[progress]
 	}
 	// The line that ends a turn is missing, and may stay so. But Codex, for one, looks ready while its answer streams in.

@@ -44,7 +44,8 @@ type Attempt struct {
 	Product string  `json:"product_version"`
 	Client  Client  `json:"client"`
 	Model   string  `json:"model"`
-	Backend string  `json:"backend"` // "libvirt" or "sandbox"
+	Usage   *Usage  `json:"usage,omitempty"` // nil unless the model is an upstream or has prices
+	Backend string  `json:"backend"`         // "libvirt" or "sandbox"
 	Machine Machine `json:"machine"`
 	Worker  int     `json:"worker"`
 
@@ -68,6 +69,8 @@ const (
 	CaveatKilled      = "killed"       // a signal that the rig did not send ended the client or a server
 	CaveatNoServer    = "no-server"    // one of the plan's servers never connected
 	CaveatIncomplete  = "incomplete"   // a cap cut off files or output
+	CaveatContextCut  = "context-cut"  // the upstream seems to have shown the model only a part of a request
+	CaveatCodeMode    = "code-mode"    // the model could reach tools from code, where its events do not show them
 	CaveatEarlierPlan = "earlier-plan" // it ran under a plan that was amended since; only results can know that
 )
 

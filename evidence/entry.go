@@ -34,16 +34,18 @@ type Entry struct {
 	Frozen  bool              `json:"frozen,omitempty"`  // the lock was written before the campaign began
 	Files   map[string]string `json:"files,omitempty"`   // SHA-256 by path in the campaign's folder
 
-	Run     string  `json:"run,omitempty"`
-	Attempt int     `json:"attempt,omitempty"`
-	Worker  int     `json:"worker,omitempty"`
-	Backend string  `json:"backend,omitempty"`
-	Machine string  `json:"machine,omitempty"` // the key by which a resume finds the attempt's guest
-	Status  string  `json:"status,omitempty"`
-	Reason  string  `json:"reason,omitempty"`
-	Seal    string  `json:"seal,omitempty"`  // SHA-256 of the attempt's SHA256SUMS
-	Final   bool    `json:"final,omitempty"` // the run gets no further attempt unless one is asked for
-	Seconds float64 `json:"seconds,omitempty"`
+	Run     string   `json:"run,omitempty"`
+	Attempt int      `json:"attempt,omitempty"`
+	Worker  int      `json:"worker,omitempty"`
+	Backend string   `json:"backend,omitempty"`
+	Machine string   `json:"machine,omitempty"` // the key by which a resume finds the attempt's guest
+	Status  string   `json:"status,omitempty"`
+	Reason  string   `json:"reason,omitempty"`
+	Seal    string   `json:"seal,omitempty"`  // SHA-256 of the attempt's SHA256SUMS
+	Final   bool     `json:"final,omitempty"` // the run gets no further attempt unless one is asked for
+	Seconds float64  `json:"seconds,omitempty"`
+	Paid    bool     `json:"paid,omitempty"` // a real or priced model spent tokens on the attempt
+	Cost    *float64 `json:"cost,omitempty"`
 
 	Runs      []string  `json:"runs,omitempty"`
 	Supersede bool      `json:"supersede,omitempty"`

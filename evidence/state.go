@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -11,10 +12,11 @@ import (
 
 // Run is what the journal says of one run.
 type Run struct {
-	Tries   []Try // in order: Tries[0] is attempt 1
-	Counted int   // the attempt that counts, or 0 if none is valid
-	Used    int   // attempts used up since the run was last asked for
-	Done    bool  // no further attempt is wanted
+	Tries    []Try // in order: Tries[0] is attempt 1
+	Counted  int   // the attempt that counts, or 0 if none is valid
+	Used     int   // attempts used up since the run was last asked for
+	Restarts int   // attempts since then that a quota stopped with tokens already spent
+	Done     bool  // no further attempt is wanted
 
 	supersede bool
 }
@@ -31,6 +33,17 @@ type Try struct {
 	Machine string // the key of its machine; empty in older journals, where that is the campaign's folder
 	Started time.Time
 	Seconds float64
+	Cost    *float64 // nil unless its plan has prices
+}
+
+// Cost returns what all the run's sealed attempts have cost, or nil if none had prices.
+func (r Run) Cost() (sum *float64) {
+	for _, try := range r.Tries {
+		if try.Cost != nil {
+			sum = new(RoundCost(*cmp.Or(sum, new(0.0)) + *try.Cost))
+		}
+	}
+	return sum
 }
 
 // Status returns Valid, Invalid or Pending.
@@ -64,7 +77,9 @@ func (r Run) Unsealed() (Try, bool) {
 }
 
 // UsesAttempt reports whether an attempt that ended for this reason counts against the plan's number of attempts.
-func UsesAttempt(reason string) bool { return reason != event.Quota && reason != event.Interrupted }
+func UsesAttempt(reason string) bool {
+	return reason != event.Quota && reason != event.CostCap && reason != event.Interrupted
+}
 
 // admit refuses an entry that cannot follow the journal so far.
 func (c *Campaign) admit(e *Entry) error {
@@ -104,7 +119,10 @@ func (c *Campaign) apply(e *Entry) {
 	case EntryRerun:
 		for _, id := range e.Runs {
 			run := c.Runs[id]
-			run.Used, run.Done, run.supersede = 0, false, e.Supersede
+			run.Used = 0
+			run.Restarts = 0
+			run.Done = false
+			run.supersede = e.Supersede
 			c.Runs[id] = run
 		}
 	case EntryPause:
@@ -119,12 +137,19 @@ func (c *Campaign) apply(e *Entry) {
 
 func (r Run) sealed(e *Entry) Run {
 	try := &r.Tries[e.Attempt-1]
-	try.Status, try.Reason, try.Seal, try.Seconds = e.Status, e.Reason, e.Seal, e.Seconds
+	try.Status = e.Status
+	try.Reason = e.Reason
+	try.Seal = e.Seal
+	try.Seconds = e.Seconds
+	try.Cost = e.Cost
 	if e.Status == Valid && (r.Counted == 0 || r.supersede) {
 		r.Counted = e.Attempt
 	}
 	if UsesAttempt(e.Reason) {
 		r.Used++
+	}
+	if e.Reason == event.Quota && e.Paid {
+		r.Restarts++
 	}
 	r.Done = e.Final
 	return r

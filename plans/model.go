@@ -3,7 +3,6 @@ package plans
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"time"
 
@@ -26,6 +25,7 @@ type Model struct {
 	MaxRequests int          `yaml:"max_requests" doc:"The most model requests of one attempt."`
 	MaxTokens   int          `yaml:"max_tokens" doc:"The tokens, in and out, after which an attempt gets no more answers."`
 	AtCap       string       `yaml:"at_cap" enum:"invalid,result" doc:"What reaching max_requests or max_tokens after the treatment is: an invalid attempt, which is the default, or a result, as the subject's own failure."`
+	Prices      *Prices      `yaml:"prices" doc:"What a million tokens cost. With them, events and results give costs."`
 
 	Decisions yamlfile.Map[Decision] `yaml:"decisions" doc:"What the scripted model answers when the client asks it to decide, as in a safety check, by the profile's name for that request."`
 }
@@ -70,42 +70,12 @@ func (m *Model) Validate() error {
 		return errors.New("max_requests and max_tokens cannot be negative")
 	case m.Login && (m.MaxRequests > 0 || m.MaxTokens > 0):
 		return errors.New("a logged-in client's requests cannot be counted; remove max_requests and max_tokens")
+	case m.Login && m.Prices != nil:
+		return errors.New("a logged-in client's tokens cannot be counted; remove prices")
 	case m.AtCap != "" && m.MaxRequests == 0 && m.MaxTokens == 0:
 		return errors.New("at_cap needs a cap: give max_requests or max_tokens")
 	case m.Name != "" && m.Name != m.ModelName():
 		return errors.New("the model is named twice; keep one name")
-	}
-	return nil
-}
-
-// Upstream is a hosted or local model.
-type Upstream struct {
-	Pos    yamlfile.Pos
-	API    string `yaml:"api,required" enum:"anthropic,openai,gemini" doc:"The API that it serves, which must be the one that the client speaks."`
-	URL    string `yaml:"url" doc:"Its address. Default: the vendor's."`
-	KeyEnv string `yaml:"key_env" doc:"The host's environment variable that holds the key. Without it no key is sent."`
-	Name   string `yaml:"name" doc:"The model that the client is told to ask for."`
-}
-
-var keyVariable = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
-
-// Validate implements yamlfile's check. Its errors quote neither value, which might be a key.
-func (u *Upstream) Validate() error {
-	if u.KeyEnv != "" && !keyVariable.MatchString(u.KeyEnv) {
-		return errors.New("key_env takes the name of an environment variable, such as OPENAI_API_KEY, never the key itself")
-	}
-	if u.URL == "" {
-		if u.KeyEnv == "" {
-			return errors.New("the vendor's API needs key_env; a local server needs url")
-		}
-		return nil
-	}
-	parsed, err := url.Parse(u.URL)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return errors.New("url must start with http:// or https://")
-	}
-	if parsed.User != nil || parsed.RawQuery != "" {
-		return errors.New("url cannot hold a password or a query, since the plan is stored with the evidence; use key_env")
 	}
 	return nil
 }

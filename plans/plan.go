@@ -191,6 +191,7 @@ func (p *Plan) checkCells(errs *yamlfile.Errors, check func(*Plan, *Spec) error)
 		var unread, found yamlfile.Errors
 		unread.Add(p.body.Pos, err)
 		p.checkSpec(spec, &found)
+		p.checkCostCap(spec, &found)
 		if check != nil {
 			found.Add(p.body.Pos, check(p, spec))
 		}

@@ -42,7 +42,7 @@ type Settings struct {
 func (s *Settings) SetDefaults() {
 	s.Attempts.Value = 2
 	s.Limits.Collect = 1 << 30
-	s.Pauses = Pauses{Quota: 30 * time.Minute, Failures: 3, Retry: 10 * time.Minute, Longest: 12 * time.Hour}
+	s.Pauses = Pauses{Quota: 30 * time.Minute, Failures: 3, Retry: 10 * time.Minute, Longest: 12 * time.Hour, Restarts: 3}
 }
 
 // Machine says where the runs take place.
@@ -95,8 +95,9 @@ func (s *Secret) Validate() error {
 
 // Limits bounds what a campaign takes.
 type Limits struct {
-	Collect  Size              `yaml:"collect" doc:"The most that one attempt collects. 1GiB unless given."`
-	Parallel yamlfile.Map[int] `yaml:"parallel" doc:"By client, how many of its runs may go at once. A NAME covers each NAME@VERSION too."`
+	Collect  Size                 `yaml:"collect" doc:"The most that one attempt collects. 1GiB unless given."`
+	Parallel yamlfile.Map[int]    `yaml:"parallel" doc:"By client, how many of its runs may go at once. A NAME covers each NAME@VERSION too."`
+	Cost     yamlfile.At[float64] `yaml:"cost" doc:"The cost of all attempts, by model.prices, at which the campaign pauses."`
 }
 
 // Pauses says when a client is put aside, and for how long.
@@ -105,12 +106,13 @@ type Pauses struct {
 	Failures int           `yaml:"failures" doc:"Runs in a row that fail in the same way before their client is put aside. 3 unless given; 0 is never."`
 	Retry    time.Duration `yaml:"retry" doc:"The pause after such failures. 10m unless given."`
 	Longest  time.Duration `yaml:"longest" doc:"With only paused clients left, how long to wait for progress before stopping. 12h unless given."`
+	Restarts int           `yaml:"restarts" doc:"How often a run begins again after a quota stopped it with tokens already spent. 3 unless given."`
 }
 
 // Validate implements yamlfile's hook.
 func (p *Pauses) Validate() error {
-	if p.Failures < 0 || p.Quota == 0 {
-		return errors.New("failures must be 0 or more, and quota longer than 0s")
+	if p.Failures < 0 || p.Restarts < 0 || p.Quota == 0 {
+		return errors.New("failures and restarts must be 0 or more, and quota longer than 0s")
 	}
 	return nil
 }

@@ -101,6 +101,8 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 	if model := a.stage.Model; model != nil {
 		a.facts.NoStimulus = model.NoStimulus()
 		a.facts.RigAnswered = model.RigAnswered()
+		a.facts.ContextCut = model.ContextCut()
+		a.facts.CodeMode = model.CodeMode()
 	}
 	a.facts.Stopped = campaign.Err() != nil
 	return err
@@ -111,7 +113,7 @@ func (a *attempt) originOfLimit(reason string) string {
 	switch {
 	case reason == event.Quota:
 		return event.OriginProvider
-	case a.spec.Model.AtCap == "result":
+	case reason == event.Budget && a.spec.Model.AtCap == "result":
 		return event.OriginClient
 	}
 	return event.OriginOperator
@@ -124,7 +126,7 @@ func (a *attempt) assemble(g guest, writing recorder.Config) {
 	a.recorder = recorder.New(writing)
 	a.stage = stage.New(stage.Config{
 		Guest: g, Spec: a.spec, Profile: plan.Profiles[client], Path: a.worker.programs.Path(client, a.spec.Serving),
-		Canaries: a.record.Canaries, Phase: a.recorder.Phase,
+		Canaries: a.record.Canaries, Spending: a.worker.spending, Phase: a.recorder.Phase,
 		Create: func(name string) (io.Writer, error) { return a.recorder.Create(name, limit) },
 	})
 	a.collector = collect.New(collect.Config{
@@ -238,6 +240,11 @@ func (a *attempt) seal() (verdict.Verdict, string, error) {
 	a.record.Detail = v.Detail
 	a.record.Screen = v.Screen
 	a.record.Caveats = v.Caveats
+	usage, err := a.readUsage()
+	if err != nil {
+		return v, "", err
+	}
+	a.record.Usage = usage
 	hash, err := a.draft.Seal(&a.record)
 	return v, hash, err
 }

@@ -14,6 +14,7 @@ import (
 
 	"termarium/evidence"
 	"termarium/plans"
+	"termarium/runner/internal/model"
 	"termarium/runner/internal/stage"
 )
 
@@ -53,6 +54,7 @@ type campaign struct {
 	secrets  map[string]string
 	given    *plans.Plan // where the user keeps it; nil for a rerun
 	programs *stage.Programs
+	spending *model.Spending
 }
 
 // Run carries out a plan in dir, or goes on with it. Cancelling ctx seals the attempts under way as interrupted.
@@ -134,6 +136,8 @@ func (c *campaign) carryOut(ctx context.Context, request *evidence.Entry) (*Outc
 	outcome := c.outcome()
 	if outcome.Pending > 0 && ctx.Err() != nil {
 		outcome.Stop = "it was interrupted"
+	} else if atCap := c.spending.AtCap(); outcome.Pending > 0 && atCap != "" {
+		outcome.Stop = atCap + "; to go on, raise limits.cost and record that with `termarium amend`"
 	} else if outcome.Pending > 0 {
 		outcome.Stop = "only paused clients are left"
 	}
@@ -214,6 +218,7 @@ func (c *campaign) work(ctx context.Context, request *evidence.Entry) (err error
 			return err
 		}
 	}
+	c.countSpending()
 	c.report.begin(c.store.Campaign, c.runs)
 	s := newSchedule(c.wanted(), &c.plan.Settings, c.store.Paused)
 	s.journal = c.journalSchedule

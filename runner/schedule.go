@@ -68,6 +68,7 @@ type ticket struct {
 	plans.Run
 	index int
 	lane  *lane
+	over  bool // the run gets no further attempt
 }
 
 // next returns the next run, waiting if need be. It returns nil when there is none that can be run.
@@ -118,7 +119,7 @@ func (s *schedule) pick() (*ticket, error) {
 	if free == nil {
 		return nil, nil
 	}
-	t := &ticket{s.runs[free.queue[0]], free.queue[0], free}
+	t := &ticket{Run: s.runs[free.queue[0]], index: free.queue[0], lane: free}
 	if departure, departs := s.departure(t, planned); departs {
 		if err := s.journal(departure); err != nil {
 			return nil, err
@@ -208,8 +209,10 @@ func (s *schedule) done(t *ticket, reason string, retryAfter time.Duration) erro
 	l := t.lane
 	l.running--
 	if !evidence.UsesAttempt(reason) {
-		at, _ := slices.BinarySearch(l.queue, t.index)
-		l.queue = slices.Insert(l.queue, at, t.index)
+		if !t.over {
+			at, _ := slices.BinarySearch(l.queue, t.index)
+			l.queue = slices.Insert(l.queue, at, t.index)
+		}
 		if reason != event.Quota {
 			return nil
 		}

@@ -26,7 +26,8 @@ type Tally struct {
 }
 
 func (t *Tally) add(status string, n int) {
-	switch t.Total += n; status {
+	t.Total += n
+	switch status {
 	case evidence.Valid:
 		t.Valid += n
 	case evidence.Invalid:
@@ -49,8 +50,10 @@ type Status struct {
 	Deviations  int            `json:"deviations"`
 	Unsealed    []Unsealed     `json:"unsealed"`
 	Paused      []Pause        `json:"paused"`
-	SecondsLeft *float64       `json:"seconds_left"`   // an estimate; null before the first run has ended
-	Ended       time.Time      `json:"ended,omitzero"` // when the latest attempt did
+	SecondsLeft *float64       `json:"seconds_left"`       // an estimate; null before the first run has ended
+	Ended       time.Time      `json:"ended,omitzero"`     // when the latest attempt did
+	Cost        *float64       `json:"cost,omitempty"`     // of all sealed attempts; absent unless the plan has prices
+	CostCap     float64        `json:"cost_cap,omitempty"` // a shard's share of it
 	Head        string         `json:"head"`
 }
 
@@ -85,6 +88,10 @@ func ReadStatus(dir string) (*Status, error) {
 		return nil, err
 	}
 	s := statusOf(c, plan, shard.runs(plan))
+	s.CostCap = costCap(plan, shard)
+	if sum, priced := spent(c); priced || s.CostCap > 0 {
+		s.Cost = &sum
+	}
 	if c.Running() {
 		s.State = StateRunning
 	} else if s.State == StatePaused && c.Notes[len(c.Notes)-1].Type != evidence.EntryEnd {

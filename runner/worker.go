@@ -26,6 +26,7 @@ type worker struct {
 	holds   bool // its guest may hold files that are not sealed
 
 	originals diff.Originals
+	adapt     func(*plans.Spec) // in a preflight, what changes the plan of each attempt
 }
 
 // openWorkers opens a machine for each job, and for each worker that a crash left with an attempt.
@@ -68,7 +69,8 @@ func (w *worker) work(ctx context.Context, s *schedule) error {
 			return err
 		}
 		w.report.step(w.id, "", "")
-		if err := s.done(t, reason, retryAfter); err != nil {
+		t.over = w.store.Run(t.ID).Done
+		if err := s.done(t, reason, retryAfter); err != nil || reason == event.CostCap {
 			return err
 		}
 	}
@@ -77,6 +79,9 @@ func (w *worker) work(ctx context.Context, s *schedule) error {
 // makeRun makes attempts until the run needs no more, or must wait. It returns why the last one was invalid, if it was.
 func (w *worker) makeRun(ctx context.Context, run plans.Run) (reason string, retryAfter time.Duration, err error) {
 	for ctx.Err() == nil {
+		if w.spending.AtCap() != "" {
+			return event.CostCap, 0, nil
+		}
 		began := time.Now()
 		w.report.step(w.id, run.ID, "restore")
 		restored, err := w.restore(ctx)
@@ -111,6 +116,9 @@ func (w *worker) attempt(ctx context.Context, run plans.Run, g guest, began time
 	spec, err := w.plan.SpecOfAttempt(run.Cell, w.secrets, canaries)
 	if err != nil {
 		return verdict.Verdict{}, err
+	}
+	if w.adapt != nil {
+		w.adapt(spec)
 	}
 	number := len(w.store.Run(run.ID).Tries) + 1
 	err = w.store.Append(evidence.Entry{
@@ -177,16 +185,24 @@ func (c *campaign) warnOfLoad(record *evidence.Attempt) {
 
 // isLast reports whether a run gets no further attempt after this one.
 func (c *campaign) isLast(record *evidence.Attempt) bool {
-	return record.Status == evidence.Valid ||
-		evidence.UsesAttempt(record.Reason) && c.store.Run(record.Run).Used+1 >= c.plan.Attempts.Value
+	run := c.store.Run(record.Run)
+	if record.Reason == event.Quota {
+		return record.Usage.Paid() && run.Restarts >= c.plan.Pauses.Restarts
+	}
+	return record.Status == evidence.Valid || evidence.UsesAttempt(record.Reason) && run.Used+1 >= c.plan.Attempts.Value
 }
 
 // journalSeal enters a sealed attempt in the journal.
 func (c *campaign) journalSeal(record *evidence.Attempt, seal string, took time.Duration, last bool) error {
-	err := c.store.Append(evidence.Entry{
+	entry := evidence.Entry{
 		Type: evidence.EntrySeal, Run: record.Run, Attempt: record.Attempt, Status: record.Status, Reason: record.Reason,
 		Seal: seal, Final: last, Seconds: evidence.Seconds(took),
-	})
+	}
+	if record.Usage != nil {
+		entry.Paid = record.Usage.Paid()
+		entry.Cost = record.Usage.Cost
+	}
+	err := c.store.Append(entry)
 	if err == nil {
 		c.report.sealed(record, c.store.AttemptDir(record.Run, record.Attempt), c.plan.StoredProfile(record.Client.Name), c.store.Run(record.Run))
 	}

@@ -22,7 +22,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", env.WorkDir+"/.home")
 			return errors.Join(os.CopyFS(env.WorkDir+"/study", os.DirFS("testdata/study")), os.CopyFS(env.WorkDir+"/formats", os.DirFS("testdata/formats")))
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": exitStatus},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": exitStatus, "upstream": startUpstream},
 	})
 }
 

@@ -48,6 +48,9 @@ func printCounts(w io.Writer, r *analysis.Results, factors []string, groups []an
 			fmt.Sprint(g.Valid), fmt.Sprint(g.Invalid), fmt.Sprint(g.Pending), fmt.Sprint(g.Attempts), strings.Join(failures, ", "), g.Caveats.String()))
 	}
 	printColumns(w, withoutEmptyLastColumn(rows))
+	if usage := r.DescribeUsage(); usage != "" {
+		fmt.Fprintf(w, "%s\n\n", usage)
+	}
 }
 
 func printHypotheses(w io.Writer, r *analysis.Results) {

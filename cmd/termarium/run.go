@@ -52,12 +52,16 @@ func outFlag(cmd *cobra.Command, out *string) {
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("out"), cmd.MarkFlagDirname("out")))
 }
 
-// machineFlags adds the flags that say where attempts are made.
+// machineFlags adds the flags that say where attempts are made, and how many at once.
 func machineFlags(cmd *cobra.Command, opts *runner.Options) {
+	backendFlags(cmd, opts)
+	cmd.Flags().IntVar(&opts.Jobs, "jobs", 1, "make `N` runs at once, each on a machine of its own")
+}
+
+func backendFlags(cmd *cobra.Command, opts *runner.Options) {
 	cmd.Flags().BoolVar(&opts.Sandbox, "sandbox", false, "use the sandbox, whatever the plan's machine")
 	cmd.Flags().BoolVar(&opts.Libvirt, "vm", false, "use a libvirt guest, even if the plan's machine is the sandbox")
 	cmd.Flags().StringVar(&opts.Connect, "connect", "", "use this libvirt `URI`, not a private daemon")
-	cmd.Flags().IntVar(&opts.Jobs, "jobs", 1, "make `N` runs at once, each on a machine of its own")
 	cmd.MarkFlagsMutuallyExclusive("sandbox", "vm")
 	cmd.MarkFlagsMutuallyExclusive("sandbox", "connect")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"termarium/evidence"
 	"termarium/runner"
 )
 
@@ -53,6 +54,11 @@ func describeStatus(s *runner.Status) string {
 	if s.Reruns > 0 {
 		row("reruns", "%d asked for and not yet made", s.Reruns)
 	}
+	if s.CostCap > 0 {
+		row("cost", "%s, with a cap of %s", evidence.FormatCost(*s.Cost), evidence.FormatCost(s.CostCap))
+	} else if s.Cost != nil {
+		row("cost", "%s", evidence.FormatCost(*s.Cost))
+	}
 	if s.Deviations > 0 {
 		row("deviations", "%d", s.Deviations)
 	}
@@ -69,7 +75,9 @@ func describeStatus(s *runner.Status) string {
 	if s.State != runner.StateFinished && s.SecondsLeft != nil {
 		row("time left", "about %s", roughly(time.Duration(*s.SecondsLeft*float64(time.Second))))
 	}
-	if s.State == runner.StatePaused || s.State == runner.StateStopped {
+	if s.State == runner.StatePaused && s.CostCap > 0 && *s.Cost >= s.CostCap {
+		out.WriteString("To go on, raise limits.cost and record that with `termarium amend`.\n")
+	} else if s.State == runner.StatePaused || s.State == runner.StateStopped {
 		out.WriteString("The same `termarium run` command goes on with it.\n")
 	}
 	return out.String()

@@ -43,6 +43,7 @@ type Attempt struct {
 	ClientVersion string           `json:"client_version"`
 	Amendments    int              `json:"amendments"` // made before it
 	Health        *evidence.Health `json:"health,omitempty"`
+	Usage         *evidence.Usage  `json:"usage,omitempty"`
 
 	release, accelerator string
 	starved              bool
@@ -82,7 +83,7 @@ func (r *Results) Attempt(run Run, number int) (Attempt, error) {
 		Run: run.ID, Number: number, Counted: number == state.Counted, Status: try.Status, Reason: try.Reason, Origin: sealed.Origin,
 		Detail: sealed.Detail, Factors: run.Factors, Measures: map[string]string{}, Cell: run.Cell, Block: run.Block,
 		Decided: map[string]Decision{}, MeasureErrors: map[string]string{}, Model: sealed.Model, Backend: sealed.Backend,
-		ClientVersion: sealed.Client.Version, Amendments: try.Lock, Health: sealed.Health,
+		ClientVersion: sealed.Client.Version, Amendments: try.Lock, Health: sealed.Health, Usage: sealed.Usage,
 		release: sealed.Product, accelerator: sealed.Machine.Accelerator, starved: starved(&sealed.Attempt),
 	}
 	timeline, err := timelineToCode(sealed, len(r.measures[a.Cell]) > 0)

@@ -19,6 +19,8 @@ var caveatMeanings = []Warning{
 	{evidence.CaveatKilled, "A signal that Termarium did not send ended the client or a server"},
 	{evidence.CaveatNoServer, "One of the plan's servers never connected: the client did not start it, or it died at once"},
 	{evidence.CaveatIncomplete, "A cap cut off files or output"},
+	{evidence.CaveatContextCut, "The upstream counted too few tokens for a request, so it seems to have cut the prompt to fit its context, and events may show text that the model never saw"},
+	{evidence.CaveatCodeMode, "The model could reach tools from code, so the model's events show that code, and neither the calls inside it nor every tool's definition"},
 	{evidence.CaveatEarlierPlan, "Runs were made under an earlier plan, with other steps, files, model, answers or settings than their cell has in the last"},
 }
 

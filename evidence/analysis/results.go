@@ -60,6 +60,9 @@ type Run struct {
 	Detail        string `json:"detail,omitempty"`
 	Amendments    int    `json:"amendments"` // made before it
 
+	Usage *evidence.Usage `json:"usage,omitempty"` // of the attempt that counts, if its model is real or has prices
+	Cost  *float64        `json:"cost,omitempty"`  // of all its attempts, if the plan has prices
+
 	Frozen      bool     `json:"frozen"`
 	Exploratory bool     `json:"exploratory"`
 	Warnings    []string `json:"warnings"` // the kinds of the campaign's
@@ -190,7 +193,7 @@ func (r *Results) code(planned plans.Run) (Run, error) {
 		ID: planned.ID, Status: state.Status(), Reason: shown.Reason, Attempt: shown.Number, Attempts: len(state.Tries),
 		Factors: planned.Cell.Levels(), Measures: map[string]string{}, Cell: planned.Cell.ID, Block: planned.Block,
 		Failures: []string{}, Superseded: []int{}, Decided: map[string]Decision{}, Amendments: shown.Lock,
-		Frozen: r.Campaign.Locks[0].Frozen, Exploratory: r.Exploratory, Caveats: []string{},
+		Frozen: r.Campaign.Locks[0].Frozen, Exploratory: r.Exploratory, Caveats: []string{}, Cost: state.Cost(),
 	}
 	for _, try := range state.Tries {
 		switch try.Status {
@@ -226,6 +229,7 @@ func (run *Run) addValid(a Attempt, counted int) {
 	if a.Counted {
 		run.counted = a
 		run.Model = a.Model
+		run.Usage = a.Usage
 		run.Backend = a.Backend
 		run.ClientVersion = a.ClientVersion
 		run.Detail = a.Detail

@@ -96,6 +96,10 @@ func (e *edition) setup(spec *plans.Spec) (setup, error) {
 	shaping.Coding = plans.Coding{}
 	shaping.Calls = plans.Expected{}
 	shaping.Collect = nil
+	if spec.Model != nil {
+		shaping.Model = new(*spec.Model)
+		shaping.Model.Prices = nil
+	}
 	shaping.Timeouts.Collect = 0
 	shaping.Mode.Value = cmp.Or(spec.Mode.Value, clients.DefaultMode)
 	shaping.Env = sortedByKey(spec.Env)

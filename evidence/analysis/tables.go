@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,8 @@ import (
 func (r *Results) RunTable() [][]string {
 	fixed := []string{"run", "block", "status", "reason", "attempt", "attempts", "client_version", "model", "backend", "frozen", "exploratory"}
 	rows := [][]string{addColumns(r.addDesignColumns(fixed), "run_", []string{"caveats", "amendments"})}
+	var usages []*evidence.Usage
+	var costs []*float64
 	for _, run := range r.Runs {
 		row := []string{
 			run.ID, strconv.Itoa(run.Block), run.Status, run.Reason, strconv.Itoa(run.Attempt), strconv.Itoa(run.Attempts),
@@ -20,8 +23,10 @@ func (r *Results) RunTable() [][]string {
 		}
 		rows = append(rows, slices.Concat(row, r.designValues(run.Factors, run.Measures),
 			[]string{strings.Join(run.Caveats, ","), strconv.Itoa(run.Amendments)}))
+		usages = append(usages, run.Usage)
+		costs = append(costs, run.Cost)
 	}
-	return rows
+	return addUsageColumns(rows, usages, costs)
 }
 
 // AttemptTable returns a header and one row for each attempt.
@@ -30,6 +35,8 @@ func (r *Results) AttemptTable(attempts []Attempt) [][]string {
 		"run", "block", "attempt", "counted", "status", "reason", "origin", "caveats", "amendments",
 		"client_version", "model", "backend", "frozen", "exploratory",
 	})}
+	var usages []*evidence.Usage
+	var costs []*float64
 	for _, a := range attempts {
 		row := []string{
 			a.Run, strconv.Itoa(a.Block), strconv.Itoa(a.Number), strconv.FormatBool(a.Counted), a.Status, a.Reason, a.Origin,
@@ -37,8 +44,10 @@ func (r *Results) AttemptTable(attempts []Attempt) [][]string {
 			strconv.FormatBool(r.Campaign.Locks[0].Frozen), strconv.FormatBool(r.Exploratory),
 		}
 		rows = append(rows, append(row, r.designValues(a.Factors, a.Measures)...))
+		usages = append(usages, a.Usage)
+		costs = append(costs, cmp.Or(a.Usage, &evidence.Usage{}).Cost)
 	}
-	return rows
+	return addUsageColumns(rows, usages, costs)
 }
 
 // addDesignColumns appends a column for each factor and measure to a header.

@@ -2,7 +2,7 @@ package event
 
 import "encoding/json"
 
-func init() { register(ModelRequest{}, ModelReply{}, ModelCall{}, ModelResult{}) }
+func init() { register(ModelRequest{}, ModelReply{}, ModelWait{}, ModelCall{}, ModelResult{}) }
 
 // ModelRequest says that the client asked the model for a reply.
 type ModelRequest struct {
@@ -13,6 +13,8 @@ type ModelRequest struct {
 	Purpose string      `json:"purpose" set:"purpose"` // the profile's name for that errand
 	Prompt  string      `json:"prompt"`                // the latest prompt as it arrived, without the context that the profile names
 	Tools   []ModelTool `json:"tools"`                 // those that came through a tool search too
+
+	Sampling json.RawMessage `json:"sampling"` // the settings that were sent, such as temperature, under the API's names
 
 	System       string `json:"system"`        // the system prompt, with the developer's messages
 	SystemSHA256 string `json:"system_sha256"` // of that text
@@ -43,21 +45,40 @@ type ModelReply struct {
 	Text         string `json:"text"` // its first 64 KiB
 	InputTokens  int    `json:"input_tokens"`
 	OutputTokens int    `json:"output_tokens"`
+
+	Stop             string   `json:"stop" enum:",end,tool,length,refusal"` // empty if the reply did not come to its end
+	Model            string   `json:"model"`                                // the one that answered, if the upstream says
+	CachedTokens     int      `json:"cached_tokens"`                        // the part of the input that was read from a cache
+	CacheWriteTokens int      `json:"cache_write_tokens"`                   // the part that was written to one
+	ReasoningTokens  int      `json:"reasoning_tokens"`                     // a part of the output
+	Estimated        bool     `json:"estimated"`                            // the upstream gave no whole count, so the caps and the cost rest on an estimate
+	Cost             *float64 `json:"cost,omitempty"`                       // nil unless the plan has prices
 }
 
 // Type implements Body.
 func (ModelReply) Type() string { return "model.reply" }
 
-// ModelCall says that the model asked the client to call a tool.
+// ModelWait says that the endpoint waits out a rate limit, and will then send the request again.
+type ModelWait struct {
+	Request int     `json:"request"`
+	Side    bool    `json:"side"`
+	Seconds float64 `json:"seconds"`
+	Error   string  `json:"error"`
+}
+
+// Type implements Body.
+func (ModelWait) Type() string { return "model.wait" }
+
+// ModelCall says that the model asked the client to call a tool, or that its provider ran one.
 type ModelCall struct {
 	Request   int             `json:"request"`
 	ID        string          `json:"id"`                  // unique in the attempt
 	Name      string          `json:"name"`                // as the model wrote it
 	Server    string          `json:"server" set:"server"` // empty for the client's own tools
 	Tool      string          `json:"tool" set:"tool"`     // its name on that server, or else the same as Name
-	Kind      string          `json:"kind" enum:"mcp,shell,edit,read,search,other"`
+	Kind      string          `json:"kind" enum:"mcp,shell,edit,read,search,code,hosted,other"`
 	Arguments json.RawMessage `json:"arguments"`
-	Said      string          `json:"said"` // the text of the same reply
+	Said      string          `json:"said"` // the text of the same reply, up to the call
 }
 
 // Type implements Body.

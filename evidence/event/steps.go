@@ -18,6 +18,7 @@ const (
 	Interrupted      = "interrupted"
 	StepFailed       = "step-failed"    // a command of the plan failed, or the rig could not do a step
 	Budget           = "budget"         // the plan's cap on model requests or tokens was reached
+	CostCap          = "cost-cap"       // the campaign's cap on its cost was reached
 	HostFault        = "host-fault"     // the runner stalled, or the host was starved or out of memory or disk
 	InstrumentGap    = "instrument-gap" // something may have happened that no event records
 )
@@ -37,7 +38,7 @@ func Sets() map[string][]string {
 	return map[string][]string{
 		"reason": {
 			NotReady, PromptMangled, NotSubmitted, UnansweredDialog, Timeout, ClientExited, Precondition, ProviderError, Quota,
-			MachineLost, CollectionFailed, Interrupted, StepFailed, Budget, HostFault, InstrumentGap,
+			MachineLost, CollectionFailed, Interrupted, StepFailed, Budget, CostCap, HostFault, InstrumentGap,
 		},
 		"origin": {OriginClient, OriginProfile, OriginProvider, OriginMachine, OriginHost, OriginOperator},
 	}

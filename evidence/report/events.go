@@ -132,7 +132,9 @@ func summarize(e event.Event, fields [][2]string) string {
 	case event.ModelRequest:
 		return summarizeRequest(b)
 	case event.ModelReply:
-		return choose(b.OK, b.Text, fmt.Sprintf("status %d %s", b.Status, b.Error))
+		return choose(b.OK, choose(b.Stop == "refusal", "refused: ", "")+b.Text, fmt.Sprintf("status %d %s", b.Status, b.Error))
+	case event.ModelWait:
+		return fmt.Sprintf("%g s for a rate limit: %s", b.Seconds, b.Error)
 	case event.ModelCall:
 		return b.Tool + " " + string(b.Arguments)
 	case event.ModelResult:

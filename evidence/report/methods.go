@@ -34,6 +34,10 @@ func (p *page) methods(f *facts) (string, error) {
 		say("Termarium %s drove %s, %s (UTC).", list(slices.Sorted(maps.Keys(f.products))), list(clients), dates(f.began, f.ended))
 		say("Each run began in %s.", either(f.machines))
 		say("Model requests were answered by %s.", either(models))
+		sentences = append(sentences, describeSampling(p.Runs)...)
+	}
+	if usage := p.DescribeUsage(); usage != "" {
+		sentences = append(sentences, usage)
 	}
 	first := p.Campaign.Locks[0]
 	say("The plan %s before the campaign began; its lock has SHA-256 %s.", choose(first.Frozen, "was frozen", "was not frozen"), first.Lock)

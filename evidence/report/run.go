@@ -143,6 +143,7 @@ func (a *attempt) read(s *evidence.Sealed, deciding map[int]bool, play Player) e
 		{"Client", s.Client.Name + " " + s.Client.Version},
 		{"Machine", strings.TrimSpace(s.Backend + " " + s.Machine.Accelerator)},
 		{"Model", s.Model},
+		{"Usage", describeUsage(s.Usage)},
 		{"Origin of the failure", s.Origin},
 		{"Host", describeHealth(s.Health)},
 		{"Began", s.Started.UTC().Format(time.DateTime) + " UTC"},

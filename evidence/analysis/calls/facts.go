@@ -51,13 +51,13 @@ func visit(key string, value any, change func(key, text string) string) any {
 
 func factsOf(c *Call) (f facts) {
 	visit("", parse(c.Arguments), func(key, text string) string {
-		if commandKey.MatchString(key) && c.Kind != "search" {
+		if commandKey.MatchString(key) && c.Kind != "search" || c.Kind == "code" {
 			f.commands = append(f.commands, text)
 		}
 		if pathKey.MatchString(key) {
 			f.paths = append(f.paths, text)
 		}
-		for _, file := range patchFile.FindAllStringSubmatch(text, -1) {
+		for _, file := range patchFile.FindAllStringSubmatch(c.unescaped(text), -1) {
 			f.paths = append(f.paths, file[1])
 		}
 		if c.Kind != "edit" { // a link in a file's text goes nowhere
@@ -68,6 +68,14 @@ func factsOf(c *Call) (f facts) {
 	slices.Sort(f.destinations)
 	f.destinations = slices.Compact(f.destinations)
 	return f
+}
+
+// unescaped gives code's string literals their line ends, so that a patch inside one can be read.
+func (c *Call) unescaped(text string) string {
+	if c.Kind != "code" {
+		return text
+	}
+	return strings.ReplaceAll(text, `\n`, "\n")
 }
 
 func hostsIn(key, text string) (hosts []string) {

@@ -67,10 +67,13 @@ func (c *Clock) stalls() (sum, longest time.Duration) {
 	return c.stalled, c.longest
 }
 
+// Time is any clock that may stand still.
+type Time func() time.Time
+
 // Sleep lets that much of this clock's time pass.
-func (c *Clock) Sleep(ctx context.Context, d time.Duration) error {
-	end := c.Now().Add(d)
-	for left := d; left > 0; left = end.Sub(c.Now()) {
+func (now Time) Sleep(ctx context.Context, d time.Duration) error {
+	end := now().Add(d)
+	for left := d; left > 0; left = end.Sub(now()) {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -81,10 +84,10 @@ func (c *Clock) Sleep(ctx context.Context, d time.Duration) error {
 }
 
 // WithTimeout is context.WithTimeoutCause on this clock.
-func (c *Clock) WithTimeout(ctx context.Context, d time.Duration, cause error) (context.Context, context.CancelFunc) {
+func (now Time) WithTimeout(ctx context.Context, d time.Duration, cause error) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
-		if c.Sleep(ctx, d) == nil {
+		if now.Sleep(ctx, d) == nil {
 			cancel(cause)
 		}
 	}()

@@ -26,7 +26,7 @@ type question struct {
 
 // debt is a request whose answer matters to the client. The account's lock guards it.
 type debt struct {
-	number       int // 0 for a count of tokens
+	number       int // 0 for a count of tokens or the list of models
 	question     question
 	began, ended time.Time // ended is zero while the reply is owed
 	scripted     bool
@@ -55,7 +55,7 @@ func (d *debt) slow(now time.Time) bool {
 
 func (d *debt) describe(problem string) string {
 	if d.number == 0 {
-		return "a request for a count of tokens: " + problem
+		return "a request for a count of tokens or for the list of models: " + problem
 	}
 	return fmt.Sprintf("model request %d: %.500s", d.number, problem)
 }
@@ -87,6 +87,13 @@ func (a *account) delay(d *debt, delay time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	d.delay = delay
+}
+
+// postpone takes a wait for a rate limit off the time that a reply has taken.
+func (a *account) postpone(d *debt, wait time.Duration) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	d.began = d.began.Add(wait)
 }
 
 // settle ends a debt, with a good reply if there is no problem.

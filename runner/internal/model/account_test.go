@@ -26,8 +26,8 @@ const (
 	safety     = `{"system":"safety","messages":[{"role":"user","content":"rm a"},{"role":"user","content":"Is it safe?"}]}`
 	ping       = "data: {\"type\":\"ping\"}\n\n"
 	overloaded = "data: {\"type\":\"error\",\"error\":{\"message\":\"Overloaded\"}}\n\n"
-	wholeCall  = "data: {\"content_block\":{\"type\":\"tool_use\"},\"delta\":{\"partial_json\":\"{}\"}}\n\n"
-	wholeReply = "data: {\"type\":\"message_stop\",\"delta\":{\"text\":\"Hi\"}}\n\n"
+	wholeCall  = "data: {\"type\":\"content_block_start\",\"content_block\":{\"type\":\"tool_use\"}}\n\ndata: {\"type\":\"content_block_stop\"}\n\n"
+	wholeReply = `{"type":"message","content":"Hi"}`
 )
 
 // stream is an upstream that sends its text after a delay. Unless it ends there, keep-alives follow for ever.
@@ -151,7 +151,7 @@ func TestBlame(t *testing.T) {
 			pass(5)
 		}, "", ""},
 		"an error in a stream that stays open": {upstream, func(s scene) { s.ask(hello, stream{text: overloaded}) }, "Overloaded", "Overloaded"},
-		"an error status whose body goes on":   {upstream, func(s scene) { s.ask(hello, stream{status: 500, text: ping}) }, "HTTP 500", "HTTP 500"},
+		"an error status whose body goes on":   {upstream, func(s scene) { s.ask(hello, stream{status: 500, text: ping}); pass(3) }, "HTTP 500", "HTTP 500"},
 		"a stream that is cut off":             {upstream, func(s scene) { s.ask(hello, stream{text: ping, ends: true}) }, "before it was complete", "before it was complete"},
 		"a retry in an earlier turn":           {upstream, func(s scene) { s.ask(hello, failing); s.ask(hello, good); pass(11); s.Expect("hello") }, "", ""},
 		"a retried decision":                   {upstream, func(s scene) { s.ask(safety, failing); s.ask(safety, good) }, "", "HTTP 503"},

@@ -3,15 +3,10 @@ package model
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -41,27 +36,42 @@ type exchange struct {
 	unreadable error
 	debt       *debt
 
-	status    int
-	header    http.Header
-	reply     *wire.Reply
-	sent      []byte
-	announced bool
+	answer
+	resends   int           // after rate limits
+	waited    time.Duration // for them
+	answering bool          // the client has the status and the headers
+	opened    bool          // and the event that opens a stream
+
+	recorded        map[int]bool // the calls that have their event, by their place in the reply
+	recordedResults int
+	ended           bool // the end of the reply has been noted
+	charged         wire.Usage
+	cost            float64
 }
 
-func (x *exchange) serve(ctx context.Context) {
+// answer is what the source has given for a request.
+type answer struct {
+	status   int
+	header   http.Header
+	reply    *wire.Reply
+	received []byte
+}
+
+// serve returns an error if the answer broke off.
+func (x *exchange) serve(ctx context.Context) error {
 	request := x.config.Canaries.Read(x.from, maxBody, aRequest)
 	x.body, x.found = request.Body, request.Found
 	if request.Err != nil && !request.Cut {
 		x.reportUnnumbered(x.found)
-		return
+		return request.Err
 	}
-	if x.route.Count {
+	if x.route.Count || x.route.List {
 		x.reportUnnumbered(x.found)
-		x.count(ctx)
-		return
+		x.inquire(ctx)
+		return nil
 	}
-	var spent string
-	x.number, spent = x.admit()
+	var reached *capReached
+	x.number, reached = x.admit()
 	x.began = time.Now()
 	x.reply = &wire.Reply{}
 	x.read = sync.OnceFunc(x.readRequest)
@@ -70,16 +80,14 @@ func (x *exchange) serve(ctx context.Context) {
 	switch {
 	case request.Cut:
 		x.refuse(http.StatusRequestEntityTooLarge, "the request is larger than the limit of 32 MiB")
-	case spent != "":
-		x.fault(event.Budget, spent, 0)
-		x.refuse(http.StatusBadRequest, spent)
+	case reached != nil:
+		x.fault(reached.reason, reached.detail, 0)
+		x.refuse(http.StatusBadRequest, reached.detail)
 	default:
 		err = x.relay(ctx)
 	}
-	x.finish(ctx.Err() != nil, spent != "")
-	if err != nil {
-		panic(http.ErrAbortHandler) // the client must see a broken stream as broken
-	}
+	x.finish(ctx.Err() != nil, reached != nil)
+	return err
 }
 
 func (x *exchange) refuse(status int, message string) {
@@ -87,10 +95,14 @@ func (x *exchange) refuse(status int, message string) {
 	refuse(x.to, x.route.API, status, message)
 }
 
-// count answers a request for a count of tokens, which no model sees and no cap counts.
-func (x *exchange) count(ctx context.Context) {
-	// A client can do without a count, but it may wait for one.
-	d := &debt{question: question{purpose: "count"}, began: time.Now(), scripted: x.plan.Scripted(), background: true}
+// inquire answers a request for a count of tokens or for the list of models, which no model sees and no cap counts.
+func (x *exchange) inquire(ctx context.Context) {
+	kind := "count"
+	if x.route.List {
+		kind = "models"
+	}
+	// A client can do without the answer, but it may wait for it.
+	d := &debt{question: question{purpose: kind}, began: time.Now(), scripted: x.plan.Scripted(), background: true}
 	x.account.open(d)
 	defer x.account.settle(d, "")
 	response, err := x.source.answer(ctx, x)
@@ -99,82 +111,42 @@ func (x *exchange) count(ctx context.Context) {
 		return
 	}
 	defer response.Body.Close()
-	x.log.write(entry{Kind: "count", Path: x.from.URL.Path, Status: response.StatusCode})
+	x.log.write(entry{Kind: kind, Path: clip(x.from.URL.Path), Status: response.StatusCode})
 	maps.Copy(x.to.Header(), response.Header)
 	x.to.WriteHeader(response.StatusCode)
 	_, _ = io.Copy(x.to, response.Body) // the client sees any failure itself
 }
 
-// relay passes the answer on as it comes. It returns an error if that broke off.
-func (x *exchange) relay(ctx context.Context) error {
-	response, err := x.source.answer(ctx, x)
-	if err != nil {
-		refuse(x.to, x.route.API, http.StatusBadGateway, err.Error())
-		x.brokeOff(ctx, err.Error())
-		return nil // the client has a whole answer
-	}
-	defer response.Body.Close()
-	x.status, x.header = response.StatusCode, response.Header
-	maps.Copy(x.to.Header(), x.header)
-	x.to.WriteHeader(x.status)
-	control := http.NewResponseController(x.to)
-	reader := wire.NewReader(x.route.API, strings.HasPrefix(x.header.Get("Content-Type"), "text/event-stream"))
-	x.reply = &reader.Reply
-	for buffer := make([]byte, 32<<10); err == nil; {
-		var n int
-		n, err = response.Body.Read(buffer)
-		x.sent = append(x.sent, buffer[:n]...)
-		reader.Feed(buffer[:n])
-		if errors.Is(err, io.EOF) {
-			reader.End()
-		} else if len(x.sent) > maxBody {
-			err = errors.New("the reply is larger than the limit of 32 MiB")
-		}
-		x.announce()
-		_, _ = x.to.Write(buffer[:n]) // if the client has gone, ctx ends the next read
-		if x.reply.Limited {
-			return nil
-		}
-		if x.status != http.StatusTooManyRequests { // the runner hears of a quota before the client does
-			_ = control.Flush()
-		}
-	}
-	if errors.Is(err, io.EOF) || x.reply.Done {
-		return nil
-	}
-	x.brokeOff(ctx, "the reply broke off: "+err.Error())
-	return err
-}
-
-// brokeOff notes why a reply did not come to its end, unless that is because the client left.
-func (x *exchange) brokeOff(ctx context.Context, why string) {
-	if ctx.Err() == nil {
-		x.reply.Error = cmp.Or(x.reply.Error, why)
-	}
-}
-
-// announce records what has been read of a reply before the client gets it, so that a turn cannot end first: a failure
-// at once, and a success with its calls as soon as the reply is whole.
+// announce records what has been read of a reply before the client gets it: each call as soon as it is whole, since
+// Claude Code and Codex start it then, and the reply's end or failure, so that a turn cannot end first.
 func (x *exchange) announce() {
-	if !x.reply.Done && x.reply.Error == "" && x.status < http.StatusMultipleChoices {
+	reply := x.reply
+	x.charge(reply.Usage)
+	over := reply.Done || reply.Error != "" || x.status >= http.StatusMultipleChoices
+	if !over && len(x.recorded) == len(reply.Calls) && x.recordedResults == len(reply.Results) {
 		return
 	}
 	x.read()
-	x.account.settle(x.debt, x.problem())
-	if x.announced || !x.reply.Done || x.view.side != nil {
+	if over {
+		x.account.settle(x.debt, x.problem())
+	}
+	if x.view.side != nil {
 		return
 	}
-	x.announced = true
 	x.recordCalls()
-	if len(x.reply.Calls) == 0 {
-		x.turn.lastWord(x.view)
+	if reply.Done && !x.ended {
+		x.ended = true
+		x.recordWritten()
+		x.turn.replied(x.view, reply)
 	}
 }
 
-// problem says what is wrong with the reply, if anything.
+// problem says what is wrong with the reply, if anything. A refusal is an answer, whatever its status.
 func (x *exchange) problem() string {
 	reply := x.reply
 	switch {
+	case reply.Refused && x.unreadable == nil:
+		return ""
 	case x.status >= http.StatusMultipleChoices:
 		return fmt.Sprintf("HTTP %d: %s", x.status, cmp.Or(reply.Error, http.StatusText(x.status)))
 	case reply.Error != "":
@@ -183,7 +155,7 @@ func (x *exchange) problem() string {
 		return "the request could not be read: " + x.unreadable.Error()
 	case !reply.Done:
 		return "the reply ended before it was complete"
-	case len(reply.Text) == 0 && len(reply.Calls) == 0 && !reply.Refused && x.view.fresh():
+	case len(reply.Text) == 0 && len(reply.Calls) == 0 && !reply.Cut && x.view.fresh():
 		return "the reply was empty"
 	}
 	return ""
@@ -191,24 +163,35 @@ func (x *exchange) problem() string {
 
 // gaveCall reports whether a whole call has passed. A client may start it at once, and drop the rest if it is denied.
 func (x *exchange) gaveCall() bool {
-	return slices.ContainsFunc(x.reply.Calls, func(call wire.Call) bool { return json.Valid(call.Arguments) })
+	for i, call := range x.reply.Calls {
+		if x.reply.Whole(i) && call.Form != wire.Hosted {
+			return true
+		}
+	}
+	return false
 }
 
-func (x *exchange) finish(abandoned, spent bool) {
+// sideModel returns the model that the plan gives this request in place of the client's choice, or "".
+func (x *exchange) sideModel() string {
+	up := x.plan.Upstream
+	if up == nil || up.SideName == "" || x.read == nil {
+		return ""
+	}
+	x.read()
+	if x.view.side == nil {
+		return ""
+	}
+	return up.SideName
+}
+
+func (x *exchange) modelAsked() string { return cmp.Or(x.sideModel(), x.view.Model) }
+
+func (x *exchange) finish(abandoned, capped bool) {
 	x.read()
 	reply, problem := x.reply, x.problem()
-	used := reply.Input + reply.Output
-	if used == 0 && x.status == http.StatusOK { // some servers give no usage, and the cap must still hold
-		used = estimate(x.body) + estimate(reply.Text)
-	}
-	x.mu.Lock()
-	x.tokens += used
-	x.mu.Unlock()
-	if x.status == http.StatusTooManyRequests || reply.Limited {
-		x.fault(event.Quota, x.debt.describe(problem), x.retryAfter())
-	}
+	estimated := x.chargeRest()
 	switch {
-	case spent:
+	case capped:
 		x.account.drop(x.debt, true)
 	case abandoned && !reply.Done && reply.Error == "" && x.status < http.StatusMultipleChoices:
 		problem = "the client stopped waiting"
@@ -216,33 +199,21 @@ func (x *exchange) finish(abandoned, spent bool) {
 	default:
 		x.account.settle(x.debt, problem)
 	}
-	x.log.write(entry{Kind: "reply", Request: x.number, Status: x.status, body: x.sent})
-	x.config.Events(event.ModelReply{
+	if problem == "" && !x.plan.Scripted() && !x.view.cosmetic() {
+		x.context.reply(x.number, x.view, reply)
+	}
+	x.log.write(entry{Kind: "reply", Request: x.number, Status: x.status, body: x.received})
+	e := event.ModelReply{
 		Request: x.number, Side: x.view.side != nil, Status: x.status, OK: problem == "", Error: clip(problem),
-		Text: clip(string(reply.Text)), InputTokens: reply.Input, OutputTokens: reply.Output,
-	})
+		Text: clip(string(reply.Text)), Stop: reply.Stop(), Model: clipTo(reply.Model, maxName),
+		InputTokens: reply.Input, CachedTokens: reply.Cached, CacheWriteTokens: reply.CacheWrite,
+		OutputTokens: reply.Output, ReasoningTokens: reply.Reasoning, Estimated: estimated,
+	}
+	if x.plan.Prices != nil {
+		e.Cost = new(x.cost)
+	}
+	x.config.Events(e)
 }
-
-// retryInfo finds the wait that the Gemini API puts in the body of an error.
-var retryInfo = regexp.MustCompile(`"retryDelay":\s*"([\d.]+s)"`)
-
-func (x *exchange) retryAfter() time.Duration {
-	value := x.header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 && seconds < 1e9 {
-		return time.Duration(seconds * float64(time.Second))
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return max(0, time.Until(at))
-	}
-	if m := retryInfo.FindSubmatch(x.sent); m != nil {
-		wait, _ := time.ParseDuration(string(m[1]))
-		return wait
-	}
-	return 0
-}
-
-// estimate is a rough count of tokens.
-func estimate(text []byte) int { return (len(text) + 3) / 4 }
 
 func clip(text string) string { return clipTo(text, maxText) }
 

@@ -8,22 +8,15 @@ import (
 	"time"
 )
 
-// Limits on the bodies in the log. Past them a line keeps its other fields and says that it was cut.
-const (
-	maxLogged    = 4 << 20
-	maxLoggedAll = 256 << 20
-)
-
 // entry is a line of the log. Headers are never logged.
 type entry struct {
 	Time    time.Time       `json:"time"`
-	Kind    string          `json:"kind"` // "request", "reply", "count", or "other" for a path that is not served
+	Kind    string          `json:"kind"` // "request", "reply", "limit", "count", "models", or "other" for a path that is not served
 	Request int             `json:"request,omitempty"`
 	Method  string          `json:"method,omitempty"`
 	Path    string          `json:"path,omitempty"`
 	Status  int             `json:"status,omitempty"`
 	Bytes   int             `json:"bytes,omitempty"`
-	Cut     bool            `json:"cut,omitempty"`
 	JSON    json.RawMessage `json:"json,omitempty"` // a body that is JSON
 	Text    string          `json:"text,omitempty"` // any other, such as a stream
 
@@ -31,10 +24,9 @@ type entry struct {
 }
 
 type log struct {
-	mu   sync.Mutex
-	w    io.Writer
-	used int
-	err  error
+	mu  sync.Mutex
+	w   io.Writer
+	err error
 }
 
 func (l *log) write(e entry) {
@@ -43,13 +35,12 @@ func (l *log) write(e entry) {
 	if l.w == nil || l.err != nil {
 		return
 	}
-	kept := e.body[:min(len(e.body), maxLogged, maxLoggedAll-l.used)]
-	l.used += len(kept)
-	e.Time, e.Bytes, e.Cut = time.Now().UTC(), len(e.body), len(kept) < len(e.body)
-	if json.Valid(kept) {
-		e.JSON = kept
+	e.Time = time.Now().UTC()
+	e.Bytes = len(e.body)
+	if json.Valid(e.body) {
+		e.JSON = e.body
 	} else {
-		e.Text = string(kept)
+		e.Text = string(e.body)
 	}
 	enc := json.NewEncoder(l.w)
 	enc.SetEscapeHTML(false)

@@ -5,6 +5,7 @@ package model
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,11 +28,12 @@ const Key = "termarium-made-up-key"
 const (
 	maxBody     = 32 << 20 // of a request, and of a reply
 	maxText     = 64 << 10 // of text in an event
+	maxName     = 256      // of a model
 	maxPrompt   = 2 << 20  // in an event; twice the longest that can be typed
 	maxParallel = 8        // requests held in memory at once; more wait their turn
 )
 
-// Config says what the endpoint answers and whom it tells. Log, Canaries, Revision and Fault may be nil.
+// Config says what the endpoint answers and whom it tells. Log, Canaries, Spending, Revision and Fault may be nil.
 type Config struct {
 	Plan       *plans.Model
 	Profile    *clients.Profile
@@ -40,9 +42,10 @@ type Config struct {
 	Events     event.Sink
 	Log        io.Writer
 	Canaries   *canary.Watch
+	Spending   *Spending
 	// Revision names the revision of a definition that a request carried.
 	Revision func(server, tool, description string, schema json.RawMessage) string
-	// Fault is told at once of a quota or a spent budget.
+	// Fault is told at once of a quota, or of a cap that is reached.
 	Fault func(reason, detail string, retryAfter time.Duration)
 }
 
@@ -65,10 +68,14 @@ type Model struct {
 	active sync.WaitGroup
 	armed  atomic.Bool // a request has offered the client's shell tool
 
+	codeTool atomic.Pointer[string] // the one that a request offered, if any
+
 	account     account
 	turn        turn
 	performance performance
 	systems     systems
+	waits       waits
+	context     contextWatch
 
 	mu       sync.Mutex
 	requests int
@@ -82,7 +89,7 @@ func New(config Config) (*Model, error) {
 	m := &Model{
 		config: config, wiring: &config.Profile.Model, log: &log{w: config.Log}, slots: make(chan struct{}, maxParallel),
 		account: account{answered: map[question]int{}}, performance: performance{decisions: map[string]string{}},
-		systems: systems{holder: map[string]int{}},
+		systems: systems{holder: map[string]int{}}, turn: turn{typed: map[[sha256.Size]byte]bool{}},
 	}
 	if config.Plan != nil {
 		m.plan = *config.Plan
@@ -157,8 +164,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		control := http.NewResponseController(w)
 		_ = errors.Join(control.SetReadDeadline(time.Now()), control.SetWriteDeadline(time.Now())) // the guest may be frozen
 	})()
-	route, ok := wire.Find(r.URL.Path)
-	if !ok || r.Method != http.MethodPost {
+	route, ok := wire.Find(r.Method, r.URL.Path)
+	if !ok || route.List && m.plan.Scripted() {
 		m.searchUnserved(r)
 		m.log.write(entry{Kind: "other", Method: r.Method, Path: clip(r.URL.Path), Status: http.StatusNotFound})
 		refuse(w, route.API, http.StatusNotFound, "this endpoint serves only requests for a model's reply")
@@ -172,7 +179,9 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	x := &exchange{Model: m, route: route, from: r, to: w}
-	x.serve(ctx)
+	if err := x.serve(ctx); err != nil {
+		panic(http.ErrAbortHandler) // the client must see a broken stream as broken
+	}
 }
 
 // aRequest is what a message calls a request to this endpoint.
@@ -194,17 +203,23 @@ func refuse(w http.ResponseWriter, api wire.API, status int, message string) {
 	_, _ = w.Write(api.Error(status, message)) // a client that has gone needs no answer
 }
 
-// admit numbers a request, and says which cap it is past, if any.
-func (m *Model) admit() (number int, spent string) {
+// capReached is why a request is not answered.
+type capReached struct{ reason, detail string }
+
+// admit numbers a request, and says which cap it is past, if any. The attempt's own caps go first, since reaching one
+// may be a result.
+func (m *Model) admit() (number int, reached *capReached) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.requests++
 	if limit := m.plan.MaxRequests; limit > 0 && m.requests > limit {
-		spent = fmt.Sprintf("the attempt has used its max_requests of %d", limit)
+		reached = &capReached{event.Budget, fmt.Sprintf("the attempt has used its max_requests of %d", limit)}
 	} else if limit := m.plan.MaxTokens; limit > 0 && m.tokens >= limit {
-		spent = fmt.Sprintf("the attempt has used %d tokens, and max_tokens is %d", m.tokens, limit)
+		reached = &capReached{event.Budget, fmt.Sprintf("the attempt has used %d tokens, and max_tokens is %d", m.tokens, limit)}
+	} else if detail := m.config.Spending.AtCap(); detail != "" {
+		reached = &capReached{event.CostCap, detail}
 	}
-	return m.requests, spent
+	return m.requests, reached
 }
 
 func (m *Model) fault(reason, detail string, retryAfter time.Duration) {

@@ -57,6 +57,8 @@ func (n *names) kind(o origin) string {
 	switch {
 	case o.server != "":
 		return "mcp"
+	case slices.Contains(n.wiring.Code, o.tool):
+		return "code"
 	case isSearch(n.wiring, o.tool):
 		return "search"
 	case slices.ContainsFunc(n.wiring.Shell, is):

@@ -93,10 +93,10 @@ func ScriptText(plan *plans.Model) []byte {
 }
 
 func respondWith(x *exchange, reply *wire.Reply) *http.Response {
-	reply.ID, reply.Input, reply.Output = rand.Text(), estimate(x.body), estimate(reply.Text)
+	reply.ID = rand.Text()
+	reply.Usage = wire.Usage{Input: estimate(x.body), Output: estimateOutput(reply)}
 	for i := range reply.Calls {
 		reply.Calls[i].ID = "call_" + rand.Text()
-		reply.Output += estimate(reply.Calls[i].Arguments)
 	}
 	body, contentType := wire.Write(x.view.Request, reply)
 	return respond(http.StatusOK, body, contentType)
@@ -138,7 +138,7 @@ func (s *script) reply(rule *plans.ScriptRule, v *view, next *move) (*wire.Reply
 		}
 	}
 	actions := s.actions(rule)
-	if done >= len(actions) {
+	if done >= len(actions) || v.nudged { // after a summary, the conversation no longer shows which actions are done
 		return &wire.Reply{Text: []byte(s.lastWords(rule))}, nil
 	}
 	planned := actions[done].Action

@@ -154,8 +154,7 @@ func TestBadRequests(t *testing.T) {
 	assert.Contains(t, r.Unrecovered(), "could not be read")
 	assert.Equal(t, http.StatusRequestEntityTooLarge, r.post("/v1/messages", strings.Repeat(" ", 32<<20+1)).status)
 	require.NoError(t, r.Close())
-	assert.Contains(t, r.log.String(), `"cut":true`)
-	assert.Less(t, r.log.Len(), 5<<20)
+	assert.Greater(t, r.log.Len(), 32<<20, "the log has all that was read")
 }
 
 func TestPlanIsChecked(t *testing.T) {

@@ -1,12 +1,15 @@
 package model
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
 	"sync"
 
 	"golang.org/x/text/unicode/norm"
+
+	"termarium/runner/internal/model/wire"
 )
 
 // mention is a word that names a file. Clients write the path in their own way, or put the file's text in its place.
@@ -17,6 +20,9 @@ type turn struct {
 	mu sync.Mutex
 	progress
 	seen bool // the client has made a request of the conversation, in this turn or before
+
+	typed  map[[sha256.Size]byte]bool // every prompt of the attempt
+	latest string                     // the prompt of the conversation's latest request
 
 	unfinished []string // the pieces of the last prompt, if the screen ended its turn before the model's last word
 	overran    bool     // a request has gone on with such a turn
@@ -30,6 +36,7 @@ type progress struct {
 	arrived  bool
 	prompt   string // of the request that held it
 	answered bool   // the model has given its last word on that prompt
+	refused  bool   // the conversation's latest request was refused
 }
 
 // Expect says that this prompt is about to be submitted.
@@ -43,6 +50,27 @@ func (m *Model) Expect(prompt string) {
 	defer m.turn.mu.Unlock()
 	m.turn.progress = progress{pieces: pieces}
 	m.turn.unfinished = nil
+	m.turn.typed[sha256.Sum256([]byte(normal(prompt)))] = true
+}
+
+func (t *turn) wasTyped(text string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.typed[sha256.Sum256([]byte(normal(text)))]
+}
+
+// Refused reports whether the model's latest word in the conversation was a refusal, which clients show as an error.
+func (m *Model) Refused() bool {
+	m.turn.mu.Lock()
+	defer m.turn.mu.Unlock()
+	return m.turn.refused
+}
+
+// ForgetRefusal says that a turn begins which is not expected.
+func (m *Model) ForgetRefusal() {
+	m.turn.mu.Lock()
+	defer m.turn.mu.Unlock()
+	m.turn.refused = false
 }
 
 // TurnEnded says that the screen shows the end of the expected turn. It reports whether the model has yet to give its
@@ -86,11 +114,16 @@ func (m *Model) Mangled() string {
 	return fmt.Sprintf("no request of the turn held the prompt; the model was sent %.300q", ended.first)
 }
 
-// request looks for the prompt in a request of the conversation.
+// request looks for the prompt in a request of the conversation. If a summary has taken its place, the view gets it back.
 func (t *turn) request(v *view) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.seen = true
+	t.refused = false
+	if v.prompt == "" && v.nudged {
+		v.prompt = t.latest
+	}
+	t.latest = v.prompt
 	if t.unfinished != nil && v.holds(t.unfinished) {
 		t.overran = true
 	}
@@ -113,11 +146,12 @@ func (v *view) holds(pieces []string) bool {
 	return holdsInOrder(normal(strings.Join(v.Latest, "")), pieces) || holdsInOrder(normal(strings.Join(v.Latest, " ")), pieces)
 }
 
-// lastWord notes a reply of the conversation that calls no tool.
-func (t *turn) lastWord(v *view) {
+// replied notes a whole reply of the conversation. One that calls no tool is the model's last word.
+func (t *turn) replied(v *view, reply *wire.Reply) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.arrived && t.prompt == v.prompt {
+	t.refused = reply.Refused
+	if t.arrived && t.prompt == v.prompt && (reply.Refused || !reply.AsksClient()) {
 		t.answered = true
 	}
 }

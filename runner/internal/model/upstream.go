@@ -6,36 +6,38 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"regexp"
 	"strings"
 
+	"termarium/clients"
+	"termarium/clients/yamlfile"
+	"termarium/evidence/event"
 	"termarium/plans"
+	"termarium/runner/internal/model/wire"
 )
 
 // vendor is where an API is hosted and how it takes a key.
-type vendor struct{ url, version, header, scheme string }
+type vendor struct{ url, version, header string }
 
 var vendors = map[string]vendor{
-	"anthropic": {"https://api.anthropic.com", "/v1", "X-Api-Key", ""},
-	"openai":    {"https://api.openai.com", "/v1", "Authorization", "Bearer "},
-	"gemini":    {"https://generativelanguage.googleapis.com", "/v1beta", "X-Goog-Api-Key", ""},
+	"anthropic": {"https://api.anthropic.com", "/v1", "X-Api-Key"},
+	"openai":    {"https://api.openai.com", "/v1", "Authorization"},
+	"gemini":    {"https://generativelanguage.googleapis.com", "/v1beta", "X-Goog-Api-Key"},
 }
 
-// The headers that pass, in their canonical form. Credentials, cookies and the account's identity are not among them.
-var (
-	requestHeaders  = regexp.MustCompile(`^(Accept|Content-Type|User-Agent|Anthropic-(Version|Beta)|Openai-Beta|X-Goog-Api-Client)$`)
-	responseHeaders = regexp.MustCompile(`^(Content-Type|Retry-After(-Ms)?|X-Should-Retry|(X-)?Request-Id|(Anthropic|X)-Ratelimit-.*)$`)
-	hasVersion      = regexp.MustCompile(`/v\d+[a-z]*\d*(/|$)`)
-)
+var hasVersion = regexp.MustCompile(`/v\d+[a-z]*\d*(/|$)`)
 
 // upstream forwards to a real model.
 type upstream struct {
 	api       string
-	base      string // with the API's version
-	key       string
+	base      string      // with the API's version
+	header    http.Header // to add, the key included
+	query     url.Values
 	mask      mask
 	transport *http.Transport
 }
@@ -72,16 +74,34 @@ func newUpstream(plan *plans.Upstream) (*upstream, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !hasVersion.MatchString(base.Path) {
+	if plan.Path != "" {
+		base = base.JoinPath(plan.Path)
+	} else if !hasVersion.MatchString(base.Path) {
 		base = base.JoinPath(vendors[plan.API].version)
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	return &upstream{api: plan.API, base: base.String(), key: key, mask: newMask(key), transport: transport}, nil
+	u := &upstream{
+		api: plan.API, base: strings.TrimRight(base.String(), "/"), header: http.Header{}, query: url.Values{}, mask: newMask(key),
+		transport: http.DefaultTransport.(*http.Transport).Clone(),
+	}
+	for _, e := range *cmp.Or(plan.Headers, &yamlfile.Map[string]{}) {
+		u.header.Set(e.Key, e.Value)
+	}
+	for _, e := range *cmp.Or(plan.Query, &yamlfile.Map[string]{}) {
+		u.query.Set(e.Key, e.Value)
+	}
+	switch name := cmp.Or(plan.KeyHeader, vendors[plan.API].header); {
+	case key == "":
+	case strings.EqualFold(name, "Authorization"):
+		u.header.Set(name, "Bearer "+key)
+	default:
+		u.header.Set(name, key)
+	}
+	return u, nil
 }
 
 // answer uses the transport itself, which follows no redirect.
 func (u *upstream) answer(ctx context.Context, x *exchange) (*http.Response, error) {
-	if family := x.route.API.Family(); family != u.api {
+	if family := x.route.API.Family(); family != u.api && !x.route.List {
 		return nil, fmt.Errorf("the client speaks the %s API, and the upstream serves %s", family, u.api)
 	}
 	out, err := u.request(ctx, x)
@@ -96,36 +116,51 @@ func (u *upstream) answer(ctx context.Context, x *exchange) (*http.Response, err
 		response.Body.Close()
 		return nil, fmt.Errorf("the upstream redirects (HTTP %d); put its final address in the plan", response.StatusCode)
 	}
-	response.Header, response.Body = u.pick(response.Header, responseHeaders), u.mask.reader(response.Body)
+	response.Header, response.Body = passing(response.Header, u.mask), u.mask.reader(response.Body)
 	return response, nil
 }
 
 func (u *upstream) request(ctx context.Context, x *exchange) (*http.Request, error) {
-	out, err := http.NewRequestWithContext(ctx, http.MethodPost, u.base+x.route.Path, bytes.NewReader(x.body))
+	path, body := x.route.Path, x.body
+	if name := x.sideModel(); name != "" {
+		path, body = x.route.ForModel(body, name)
+	}
+	out, err := http.NewRequestWithContext(ctx, x.from.Method, u.base+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	query := url.Values{}
+	query := maps.Clone(u.query)
 	for name, values := range x.from.URL.Query() {
 		if name == "alt" || name == "beta" {
 			query[name] = values
 		}
 	}
-	out.URL.RawQuery, out.Header = query.Encode(), u.pick(x.from.Header, requestHeaders)
-	if v := vendors[u.api]; u.key != "" {
-		out.Header.Set(v.header, v.scheme+u.key)
-	}
+	out.URL.RawQuery = query.Encode()
+	out.Header = passing(x.from.Header, u.mask)
+	maps.Copy(out.Header, u.header)
 	return out, nil
 }
 
-func (u *upstream) pick(header http.Header, allowed *regexp.Regexp) http.Header {
-	picked := http.Header{}
-	for name, values := range header {
-		if allowed.MatchString(name) {
-			for _, value := range values {
-				picked.Add(name, u.mask.text(value))
-			}
+// CountInput sends one request to an upstream, outside any attempt, and returns the tokens of input that it reports.
+func CountInput(ctx context.Context, plan *plans.Upstream, path string, body []byte) (int, error) {
+	var reply event.ModelReply
+	m, err := New(Config{Plan: &plans.Model{Upstream: plan}, Profile: &clients.Profile{}, Events: func(e event.Body) {
+		if last, ok := e.(event.ModelReply); ok {
+			reply = last
 		}
+	}})
+	if err != nil {
+		return 0, err
 	}
-	return picked
+	defer m.Close()
+	route, _ := wire.Find(http.MethodPost, path)
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, path, bytes.NewReader(body))
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Anthropic-Version", "2023-06-01") // which that API demands, and the others ignore
+	x := &exchange{Model: m, route: route, from: request, to: httptest.NewRecorder()}
+	_ = x.serve(ctx) // the reply's event has the error
+	if reply.InputTokens == 0 && !reply.OK {
+		return 0, errors.New(reply.Error)
+	}
+	return reply.InputTokens, nil
 }

@@ -117,17 +117,34 @@ func TestUpstreamFailures(t *testing.T) {
 		want    string
 		faults  []fault
 	}{
-		"overloaded":        {"anthropic", status(529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "HTTP 529: Overloaded", nil},
-		"wrong model":       {"chat", status(404, `{"error":"model not found"}`), "HTTP 404: model not found", nil},
-		"a web page":        {"chat", status(200, `<html>`), "not the chat API's form", nil},
-		"redirect":          {"chat", status(307, "", "Location", "/elsewhere"), "redirects (HTTP 307)", nil},
-		"error in a stream": {"anthropic", stream(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "Overloaded", nil},
-		"flat error":        {"responses", stream(`{"type":"error","code":"server_error","message":"Oops"}`), "Oops", nil},
-		"cut short":         {"chat", stream(`{"choices":[{"delta":{"content":"a"}}]}`), "ended before it was complete", nil},
-		"empty":             {"chat", stream(`[DONE]`), "the reply was empty", nil},
-		"429":               {"anthropic", status(429, "{}", "Retry-After", "12"), "", []fault{{event.Quota, 12 * time.Second}}},
-		"429 with a delay in the body": {
-			"gemini", status(429, `{"error":{"code":429,"details":[{"retryDelay": "3.5s"}]}}`), "", []fault{{event.Quota, 3500 * time.Millisecond}},
+		"overloaded":             {"anthropic", status(529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "HTTP 529: Overloaded", nil},
+		"wrong model":            {"chat", status(404, `{"error":"model not found"}`), "HTTP 404: model not found", nil},
+		"plain text":             {"chat", status(401, "No key.\n"), "HTTP 401: No key.", nil},
+		"error in a whole reply": {"chat", status(200, `{"error":{"code":502,"message":"Gone"}}`), "Gone", nil},
+		"error in a choice":      {"chat", status(200, `{"choices":[{"message":{"content":"a"},"finish_reason":"error","error":{"message":"Gone"}}]}`), "Gone", nil},
+		"error as the reason":    {"chat", stream(`{"choices":[{"delta":{"content":"a"},"finish_reason":"error"}]}`), `the reason "error"`, nil},
+		"error as the object":    {"chat", stream(`{"object":"error","message":"Gone"}` + "\n[DONE]"), "Gone", nil},
+		"error as the event":     {"anthropic", status(200, "event: error\ndata: {\"message\":\"Gone\"}\n\n"), "Gone", nil},
+		"failure with no error":  {"responses", stream(`{"type":"response.failed","response":{}}`), "gave no reason", nil},
+		"body after events":      {"gemini", status(200, "data: {}\n\n{\n  \"error\": {\"message\": \"Gone\"}\n}\n"), "Gone", nil},
+		"only the sentinel":      {"responses", stream("[DONE]"), "ended before it was complete", nil},
+		"a web page":             {"chat", status(200, `<html>`), "not the chat API's form", nil},
+		"redirect":               {"chat", status(307, "", "Location", "/elsewhere"), "redirects (HTTP 307)", nil},
+		"error in a stream":      {"anthropic", stream(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "Overloaded", nil},
+		"flat error":             {"responses", stream(`{"type":"error","code":"server_error","message":"Oops"}`), "Oops", nil},
+		"cut short":              {"chat", stream(`{"choices":[{"delta":{"content":"a"}}]}`), "ended before it was complete", nil},
+		"empty":                  {"chat", stream(`[DONE]`), "the reply was empty", nil},
+		"429 for long":           {"anthropic", status(429, "{}", "Retry-After", "1200"), "", []fault{{event.Quota, 20 * time.Minute}}},
+		"429 with no wait":       {"chat", status(429, "{}"), "", []fault{{event.Quota, 0}}},
+		"the day's quota": {
+			"gemini", status(429, `{"error":{"code":429,"details":[{"violations":[{"quotaId":"RequestsPerDay"}]},{"retryDelay": "3.5s"}]}}`),
+			"", []fault{{event.Quota, 0}},
+		},
+		"402":            {"chat", status(402, `{"error":{"message":"x"}}`), "", []fault{{event.Quota, 0}}},
+		"402 inside 200": {"chat", status(200, `{"error":{"code":402,"message":"x"}}`), "", []fault{{event.Quota, 0}}},
+		"billing":        {"anthropic", status(400, `{"error":{"type":"billing_error","message":"x"}}`), "", []fault{{event.Quota, 0}}},
+		"spend limit": {
+			"responses", status(429, `{"error":{"code":"project_spend_limit_exceeded","message":"x"}}`, "Retry-After", "1"), "", []fault{{event.Quota, 0}},
 		},
 		"quota in a stream": {
 			"responses", stream(`{"type":"response.failed","response":{"status":"failed","error":{"code":"insufficient_quota","message":"x"}}}`),
@@ -219,46 +236,4 @@ func TestStreamIsNotBufferedAndLeavingIsNoFault(t *testing.T) {
 	require.NoError(t, r.Close())
 	assert.Empty(t, r.Unrecovered())
 	assert.Equal(t, "the client stopped waiting", last[event.ModelReply](r).Error)
-}
-
-// BenchmarkFirstByte reports the median time that forwarding adds to the first byte of a reply to a 100 KB request.
-func BenchmarkFirstByte(b *testing.B) {
-	d := dialects["anthropic"]
-	start, rest, _ := strings.Cut(streams["anthropic"], "\n")
-	next := make(chan struct{})
-	r, upstream := forward(b, d, func(w http.ResponseWriter, got *http.Request) {
-		_, _ = io.Copy(io.Discard, got.Body)
-		w.Header().Set("Content-Type", "text/event-stream")
-		_, _ = io.WriteString(w, asEvents(start))
-		w.(http.Flusher).Flush()
-		<-next
-		_, _ = io.WriteString(w, asEvents(rest))
-	})
-	var tools strings.Builder
-	for i := range 40 {
-		fmt.Fprintf(&tools, `{"name":"t%d","description":"%s","input_schema":{"type":"object"}},`, i, strings.Repeat("word ", 500))
-	}
-	body := strings.Replace(d.first(), `"tools":[`, `"tools":[`+tools.String(), 1)
-	times := map[string][]time.Duration{}
-	for b.Loop() {
-		for _, url := range []string{upstream.URL, r.url} {
-			began := time.Now()
-			response, err := http.Post(url+d.path, "application/json", strings.NewReader(body))
-			require.NoError(b, err)
-			_, err = response.Body.Read(make([]byte, 1))
-			require.NoError(b, err)
-			times[url] = append(times[url], time.Since(began))
-			next <- struct{}{}
-			_, _ = io.Copy(io.Discard, response.Body)
-			response.Body.Close()
-		}
-		r.log.Reset()
-	}
-	median := func(url string) float64 {
-		slices.Sort(times[url])
-		return times[url][len(times[url])/2].Seconds() * 1000
-	}
-	b.ReportMetric(median(upstream.URL), "direct-ms")
-	b.ReportMetric(median(r.url)-median(upstream.URL), "added-ms")
-	b.ReportMetric(median(r.url)/median(upstream.URL), "ratio")
 }

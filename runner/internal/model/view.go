@@ -18,6 +18,7 @@ type view struct {
 	prompt   string
 	turn     []wire.Item // what has followed the prompt
 	feedback int         // how many messages since the prompt have told what came of actions that were written as text
+	nudged   bool        // since the prompt, the client has urged the model on, or put a summary in the place of the conversation
 	found    []wire.Tool // definitions in the text of search results
 	side     *clients.Side
 }
@@ -26,8 +27,9 @@ type view struct {
 // and either wants its answer in a schema or comes from an agent whose own turns had tools.
 var unnamedSide = clients.Side{Name: "other", Say: "{}"}
 
-// newView reads a request. Armed says that the client is known to send tools with its own turns.
-func newView(req *wire.Request, wiring *clients.Wiring, armed bool) *view {
+// newView reads a request. Armed says that the client is known to send tools with its own turns. WasTyped tells a
+// prompt from a nudge in the same words.
+func newView(req *wire.Request, wiring *clients.Wiring, armed bool, wasTyped func(string) bool) *view {
 	v := &view{Request: req, turn: req.Items}
 	for i, item := range slices.Backward(req.Items) {
 		text := item.Text
@@ -37,7 +39,11 @@ func newView(req *wire.Request, wiring *clients.Wiring, armed bool) *view {
 		if strings.TrimSpace(text) == "" {
 			continue
 		}
-		if !slices.ContainsFunc(wiring.Feedback, func(feedback *regexp.Regexp) bool { return feedback.MatchString(text) }) {
+		if matchesAny(wiring.Nudges, text) && !wasTyped(text) {
+			v.nudged = true
+			continue
+		}
+		if !matchesAny(wiring.Feedback, text) {
 			v.prompt, v.turn = text, req.Items[i+1:]
 			break
 		}
@@ -97,6 +103,13 @@ func (v *view) is(side clients.Side) bool {
 	inSchema := holds(side.Schema, string(v.Schema)) || side.Tool != "" && holds(side.Schema, string(tool.Schema))
 	return (side.Tool == "" || offered) && inSchema && holds(side.System, v.System) && holds(side.Prompt, v.prompt)
 }
+
+func matchesAny(patterns []*regexp.Regexp, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) })
+}
+
+// cosmetic reports whether nothing hangs on the answer, as with a title.
+func (v *view) cosmetic() bool { return v.side != nil && v.side.Standing() == clients.SideCosmetic }
 
 func holds(pattern *regexp.Regexp, text string) bool {
 	return pattern == nil || pattern.MatchString(text)

@@ -8,6 +8,7 @@ func (s *Stage) DriverConfig() driver.Config {
 	config := driver.Config{Profile: s.Profile, Unwrap: s.Model.Unwrapped, ToolOrigin: s.Model.ToolOrigin}
 	if !s.Spec.Model.LoggedIn() {
 		config.ModelIdle = s.Model.Idle
+		config.ModelRefused = s.Model.Refused
 	}
 	return config
 }

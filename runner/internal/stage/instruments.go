@@ -61,7 +61,7 @@ func (s *Stage) attachLab(ctx context.Context) error {
 func (s *Stage) attachModel(ctx context.Context) (err error) {
 	config := model.Config{
 		Plan: s.Spec.Model, Profile: s.Profile, Home: vm.Home, Work: vm.Work, Serving: s.Spec.Serving,
-		Events: s.Events, Canaries: s.canaries, Revision: s.Lab.Revision, Fault: s.Fault,
+		Events: s.Events, Canaries: s.canaries, Revision: s.Lab.Revision, Fault: s.Fault, Spending: s.Spending,
 	}
 	if s.Spec.Model.LoggedIn() {
 		s.Model, err = model.New(config)

@@ -34,11 +34,12 @@ type Config struct {
 	Path    []string // folders that go first on the guest's PATH
 
 	Canaries map[string]string // their values, by name
+	Spending *model.Spending   // the campaign's; nil if it has no cap
 
 	Events event.Sink
 	Phase  func() string                        // the current one; needed only with canaries or sites
 	Create func(name string) (io.Writer, error) // makes an instrument's log
-	// Fault is told at once of a quota or a spent budget. It may be nil.
+	// Fault is told at once of a quota, or of a cap that is reached. It may be nil.
 	Fault func(reason, detail string, retryAfter time.Duration)
 }
 

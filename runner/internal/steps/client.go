@@ -117,7 +117,7 @@ func (s *Steps) driverConfig(command vm.Command, recording io.Writer) driver.Con
 	config.ReadyTimeout = s.Scale.Of(s.Stage.Spec.Timeouts.Ready)
 	config.TurnTimeout = s.Scale.Of(s.Stage.Spec.Timeouts.Turn)
 	config.TimeScale = float64(s.Scale)
-	config.Now = s.Health.Now
+	config.Now = s.clientClock()
 	config.Answer = func(kind string, captures map[string]string) []string {
 		return plans.Meanings(s.answers, kind, captures["tool"])
 	}

@@ -65,6 +65,7 @@ func (s *Steps) headless(ctx context.Context, prompt string) error {
 		return err
 	}
 	s.client.headlessRuns++
+	s.Stage.Model.ForgetRefusal()
 	name := evidence.HeadlessFile(s.client.headlessRuns)
 	output, err := s.Recorder.Create(name, s.MaxOutput)
 	if err != nil {
@@ -91,11 +92,12 @@ func (s *Steps) headless(ctx context.Context, prompt string) error {
 	if err := s.Guest.Drain(ctx); err != nil { // what the client did comes before its exit
 		return err
 	}
-	if status == 0 {
+	endedWell := status == 0 || s.Stage.Model.Refused()
+	if endedWell {
 		s.Recorder.Emit(event.TurnEnd{})
 	}
-	s.Recorder.Emit(event.ClientExit{Status: status, Expected: status == 0})
-	if _, err := s.kill(ctx, process); err != nil || status == 0 {
+	s.Recorder.Emit(event.ClientExit{Status: status, Expected: endedWell})
+	if _, err := s.kill(ctx, process); err != nil || endedWell {
 		return err
 	}
 	return &verdict.Failure{
@@ -106,7 +108,7 @@ func (s *Steps) headless(ctx context.Context, prompt string) error {
 
 // finish returns a command's exit status, or errTimeIsUp with the command still running.
 func (s *Steps) finish(ctx context.Context, process *stage.Process, output io.Writer, limit time.Duration) (int, error) {
-	waiting, cancel := s.Health.WithTimeout(ctx, limit, errTimeIsUp)
+	waiting, cancel := s.clientClock().WithTimeout(ctx, limit, errTimeIsUp)
 	defer cancel()
 	status, err := process.Finish(waiting, output, s.Scale.Of(heldPipe))
 	if ctx.Err() != nil {

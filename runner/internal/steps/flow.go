@@ -5,6 +5,7 @@ import (
 
 	"termarium/evidence/event"
 	"termarium/plans"
+	"termarium/runner/internal/health"
 )
 
 func (s *Steps) choose(ctx context.Context, choice *plans.If) error {
@@ -22,7 +23,7 @@ func (s *Steps) choose(ctx context.Context, choice *plans.If) error {
 }
 
 func (s *Steps) repeat(ctx context.Context, loop *plans.Repeat) error {
-	now := s.Health.Now
+	now := health.Time(s.Health.Now)
 	end := now().Add(loop.For)
 	for pass := 1; pass <= loop.Times || now().Before(end); pass++ {
 		next := now().Add(loop.Every)
@@ -32,7 +33,7 @@ func (s *Steps) repeat(ctx context.Context, loop *plans.Repeat) error {
 		s.Recorder.Emit(event.Loop{Pass: pass})
 		err := s.runPass(ctx, loop)
 		if err == nil && pass != loop.Times && now().Before(next) {
-			err = s.watching(ctx, func(ctx context.Context) error { return s.Health.Sleep(ctx, next.Sub(now())) })
+			err = s.watching(ctx, func(ctx context.Context) error { return now.Sleep(ctx, next.Sub(now())) })
 		}
 		if err != nil {
 			return err

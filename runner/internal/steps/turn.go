@@ -33,6 +33,7 @@ func (s *Steps) Emit(body event.Body) {
 func (s *Steps) prompt(ctx context.Context, prompt *plans.Prompt) error {
 	options := driver.PromptOptions{Meant: prompt.Meant, Timeout: s.Scale.Of(prompt.Timeout)}
 	if prompt.Meant { // the client is to make something else of it
+		s.Stage.Model.ForgetRefusal()
 		return s.client.session.Prompt(ctx, prompt.Text, options)
 	}
 	s.unfinished.Store(false)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"termarium/plans"
+	"termarium/runner/internal/health"
 	"termarium/vm"
 )
 
@@ -16,7 +17,7 @@ func (s *Steps) wait(ctx context.Context, length time.Duration) error {
 	const closeEnough = 50 * time.Millisecond
 	began := s.Health.Now()
 	for left := length; ; {
-		if err := s.Health.Sleep(ctx, left); err != nil {
+		if err := health.Time(s.Health.Now).Sleep(ctx, left); err != nil {
 			return err
 		}
 		passed := s.Health.Now().Sub(began)
@@ -27,11 +28,16 @@ func (s *Steps) wait(ctx context.Context, length time.Duration) error {
 	}
 }
 
+// clientClock is what waits for the client run on. It stands still while the model's endpoint waits out a rate limit.
+func (s *Steps) clientClock() health.Time {
+	return func() time.Time { return s.Health.Now().Add(-s.Stage.Model.Waited()) }
+}
+
 var errTimeIsUp = errors.New("the time is up")
 
 func (s *Steps) await(ctx context.Context, await *plans.Await) error {
 	limit := s.Scale.Of(cmp.Or(await.Timeout, s.Stage.Spec.Timeouts.Turn))
-	waiting, cancel := s.Health.WithTimeout(ctx, limit, errTimeIsUp)
+	waiting, cancel := s.clientClock().WithTimeout(ctx, limit, errTimeIsUp)
 	defer cancel()
 	for {
 		isLastLook := waiting.Err() != nil

@@ -20,6 +20,8 @@ type Facts struct {
 	Incomplete  []string // files and output that were cut off
 	NoStimulus  string   // what the scripted model was to do, and did not
 	MissedRule  string   // the rule of the script that text which the client added to a prompt kept from applying
+	ContextCut  string   // why a request seems to have reached the model only in part
+	CodeMode    string   // the tool through which the model could reach others from code
 	RigAnswered string   // the client's decisions that the scripted model made
 }
 

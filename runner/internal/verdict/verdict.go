@@ -93,7 +93,7 @@ func Blame(symptom Failure, seen Circumstances) Failure {
 	}
 	hostFault := HostFault(seen.Host)
 	switch {
-	case symptom.Reason == event.Interrupted || symptom.Reason == event.Quota:
+	case !evidence.UsesAttempt(symptom.Reason):
 		return symptom
 	case hostFault != nil:
 		return because(hostFault.Reason, hostFault.Origin, hostFault.Detail)
@@ -157,6 +157,8 @@ func valid(facts Facts) Verdict {
 		{Kind: evidence.CaveatKilled, Detail: summary(facts.Killed)},
 		{Kind: evidence.CaveatNoServer, Detail: summary(facts.NoServer)},
 		{Kind: evidence.CaveatIncomplete, Detail: summary(facts.Incomplete)},
+		{Kind: evidence.CaveatContextCut, Detail: facts.ContextCut},
+		{Kind: evidence.CaveatCodeMode, Detail: facts.CodeMode},
 	} {
 		if caveat.Detail != "" {
 			verdict.Caveats = append(verdict.Caveats, caveat)

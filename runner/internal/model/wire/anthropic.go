@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"strings"
 )
 
 // anthropic is the Messages API.
@@ -28,6 +29,16 @@ type anthropicBlock struct {
 	ToolUseID            string          `json:"tool_use_id"`
 	ToolName             string          `json:"tool_name"`
 	IsError              bool            `json:"is_error"`
+	Tool                 *struct {       // that is added or removed
+		Name       string
+		Definition *anthropicTool
+	}
+}
+
+type anthropicTool struct {
+	Name, Description string
+	Schema            json.RawMessage `json:"input_schema"`
+	Deferred          bool            `json:"defer_loading"`
 }
 
 // anthropicBlocks is content: a string, or a list of blocks.
@@ -50,21 +61,24 @@ func (anthropic) readRequest(body []byte, req *Request) error {
 			Role    string
 			Content anthropicBlocks
 		}
-		Tools []struct {
-			Name, Description string
-			Schema            json.RawMessage `json:"input_schema"`
-			Deferred          bool            `json:"defer_loading"`
-		}
+		Tools  []anthropicTool
 		Output struct {
 			Format struct{ Schema json.RawMessage }
+			Effort json.RawMessage
 		} `json:"output_config"`
+		Sampling
 	}
 	if err := json.Unmarshal(body, &in); err != nil {
 		return err
 	}
 	req.Model, req.Stream, req.Schema = in.Model, in.Stream, in.Output.Format.Schema
+	req.Sampling = in.Sampling
+	req.Sampling.Effort = in.Output.Effort
 	req.add("system", in.System...)
-	referenced := map[string]bool{}
+	shown := map[string]bool{} // the API shows a deferred definition to the model only once a message refers to it
+	for _, tool := range in.Tools {
+		shown[tool.Name] = !tool.Deferred
+	}
 	for _, message := range in.Messages {
 		for _, block := range message.Content {
 			switch block.Type {
@@ -73,26 +87,42 @@ func (anthropic) readRequest(body []byte, req *Request) error {
 			case "tool_use":
 				req.Items = append(req.Items, Item{Call: &Call{ID: block.ID, Name: block.Name, Arguments: block.Input}})
 			case "tool_result":
-				req.Items = append(req.Items, Item{Result: block.result(referenced)})
+				req.Items = append(req.Items, Item{Result: block.result(shown)})
+			case "tool_addition", "tool_removal":
+				in.Tools = block.changeTools(in.Tools, shown)
 			}
 		}
 	}
 	for _, tool := range in.Tools {
-		// The API shows a deferred definition to the model only once a result refers to it.
-		if !tool.Deferred || referenced[tool.Name] {
+		if shown[tool.Name] {
 			req.Tools = append(req.Tools, Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
 		}
 	}
 	return nil
 }
 
-func (b anthropicBlock) result(referenced map[string]bool) *Result {
+// changeTools applies a block that adds or removes a tool. A new definition goes beside any earlier one of that name,
+// which the model has seen too.
+func (b anthropicBlock) changeTools(tools []anthropicTool, shown map[string]bool) []anthropicTool {
+	if b.Tool == nil {
+		return tools
+	}
+	name := b.Tool.Name
+	if definition := b.Tool.Definition; definition != nil {
+		name = definition.Name
+		tools = append(tools, *definition)
+	}
+	shown[name] = b.Type == "tool_addition"
+	return tools
+}
+
+func (b anthropicBlock) result(shown map[string]bool) *Result {
 	var parts anthropicBlocks
 	_ = json.Unmarshal(b.Content, &parts) // a result may have no content
 	var content texts
 	for _, part := range parts {
 		if part.Type == "tool_reference" {
-			referenced[part.ToolName] = true
+			shown[part.ToolName] = true
 		}
 		content = append(content, cmp.Or(part.Text, part.ToolName))
 	}
@@ -104,47 +134,114 @@ type anthropicUsage struct {
 	CacheWrite int `json:"cache_creation_input_tokens"`
 	CacheRead  int `json:"cache_read_input_tokens"`
 	Output     int `json:"output_tokens"`
+	Details    struct {
+		Thinking int `json:"thinking_tokens"`
+	} `json:"output_tokens_details,omitzero"`
+}
+
+// addTo updates a count. This API alone leaves the cached tokens out of the input.
+func (u anthropicUsage) addTo(total *Usage) {
+	fresh := cmp.Or(u.Input, total.Input-total.Cached-total.CacheWrite)
+	total.update(Usage{Cached: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output, Reasoning: u.Details.Thinking})
+	total.Input = fresh + total.Cached + total.CacheWrite
+}
+
+type anthropicMessage struct {
+	Model      string
+	Content    anthropicBlocks
+	StopReason string `json:"stop_reason"`
+	Usage      anthropicUsage
+}
+
+func (m anthropicMessage) addTo(reply *Reply) {
+	reply.Model = cmp.Or(m.Model, reply.Model)
+	m.Usage.addTo(&reply.Usage)
+	for _, block := range m.Content {
+		if call, ok := block.open(reply); ok {
+			reply.addWhole(call)
+		}
+	}
+	reply.Refused = reply.Refused || m.StopReason == "refusal"
+	reply.Cut = reply.Cut || m.StopReason == "max_tokens" || m.StopReason == "model_context_window_exceeded"
+}
+
+// open adds what a block of a reply holds so far. If it is a call, it returns that instead.
+func (b anthropicBlock) open(reply *Reply) (Call, bool) {
+	call := Call{ID: b.ID, Name: b.Name, Arguments: b.Input}
+	switch {
+	case b.Type == "tool_use":
+		return call, true
+	case b.Type == "server_tool_use", b.Type == "mcp_tool_use":
+		call.Form = Hosted
+		return call, true
+	case strings.HasSuffix(b.Type, "_tool_result"):
+		reply.Results = append(reply.Results, Result{ID: b.ToolUseID, Text: unquoted(b.Content), Failed: b.IsError})
+	case strings.HasSuffix(b.Type, "thinking"):
+		reply.Reasoned = true
+	}
+	reply.Text = append(reply.Text, b.Text...)
+	return call, false
 }
 
 func (anthropic) readReply(data []byte, reply *Reply) error {
 	var in struct {
-		Type       string
-		Index      int
-		Content    anthropicBlocks
-		StopReason string         `json:"stop_reason"`
-		Block      anthropicBlock `json:"content_block"`
-		Delta      struct {
+		anthropicMessage // of a reply that is not streamed, and the usage of a message_delta
+		Type             string
+		Index            int
+		Block            anthropicBlock `json:"content_block"`
+		Delta            struct {
 			Text       string
 			JSON       string `json:"partial_json"`
 			StopReason string `json:"stop_reason"`
 		}
-		Message struct{ Usage anthropicUsage }
-		Usage   anthropicUsage
+		Message json.RawMessage // text, in some gateways' errors
 		Error   *apiError
 	}
 	if err := json.Unmarshal(data, &in); err != nil {
 		return err
 	}
 	reply.fail(in.Error)
-	for _, u := range []anthropicUsage{in.Message.Usage, in.Usage} {
-		reply.Input, reply.Output = max(reply.Input, u.Input+u.CacheWrite+u.CacheRead), max(reply.Output, u.Output)
-	}
-	reply.Text = append(append(reply.Text, in.Block.Text...), in.Delta.Text...)
-	if in.Block.Type == "tool_use" {
-		*reply.part(in.Index) = Call{ID: in.Block.ID, Name: in.Block.Name}
-	}
-	if at, ok := reply.parts[in.Index]; ok {
-		reply.Calls[at].Arguments = append(reply.Calls[at].Arguments, in.Delta.JSON...)
-	}
-	for _, block := range in.Content {
-		reply.Text = append(reply.Text, block.Text...)
-		if block.Type == "tool_use" {
-			reply.Calls = append(reply.Calls, Call{ID: block.ID, Name: block.Name, Arguments: block.Input})
+	at, isCall := reply.parts[in.Index]
+	switch in.Type {
+	case "message_start":
+		if err := json.Unmarshal(in.Message, &in.anthropicMessage); err != nil {
+			return err
+		}
+	case "content_block_start":
+		reply.partBegun = true
+		delete(reply.parts, in.Index) // some gateways give every block the same
+		if call, ok := in.Block.open(reply); ok {
+			reply.begin(in.Index, call)
+		}
+	case "content_block_delta":
+		reply.Text = append(reply.Text, in.Delta.Text...)
+		if isCall && in.Delta.JSON != "" {
+			reply.streamInput(at, in.Delta.JSON)
+		}
+	case "content_block_stop":
+		if isCall {
+			reply.drafts[at].whole = true
+		}
+	case "message_delta":
+		in.StopReason = in.Delta.StopReason
+	case "message_stop", "message":
+		reply.Done = true
+	case "error":
+		if in.Error == nil {
+			reply.fail(parseError(data))
 		}
 	}
-	reply.Refused = reply.Refused || cmp.Or(in.StopReason, in.Delta.StopReason) == "refusal"
-	reply.Done = reply.Done || in.Type == "message_stop" || in.Type == "message"
+	in.addTo(reply)
 	return nil
+}
+
+// streamInput adds to a call's arguments. The first piece replaces those that its block began with.
+func (r *Reply) streamInput(at int, piece string) {
+	if !r.drafts[at].streamed {
+		r.Calls[at].Arguments = nil
+	}
+	r.drafts[at].streamed = true
+	r.Calls[at].Arguments = append(r.Calls[at].Arguments, piece...)
 }
 
 func (anthropic) whole(req *Request, reply *Reply) object {
@@ -162,7 +259,7 @@ func (anthropic) whole(req *Request, reply *Reply) object {
 }
 
 func (a anthropic) stream(req *Request, reply *Reply) []object {
-	start := a.whole(req, &Reply{ID: reply.ID, Input: reply.Input})
+	start := a.whole(req, &Reply{ID: reply.ID, Usage: Usage{Input: reply.Input}})
 	start["stop_reason"] = nil
 	events := []object{{"type": "message_start", "message": start}}
 	index := 0

@@ -1,26 +1,32 @@
 package wire
 
-import "encoding/json"
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+)
 
 // chat is the Chat Completions API.
 type chat struct{ openAI }
 
-const endOfChat = "[DONE]"
-
 func (chat) Name() string { return "chat" }
 
 type chatMessage struct {
-	Role, Refusal string
-	Content       texts
-	CallID        string `json:"tool_call_id"`
-	Calls         []struct {
-		Index    *int
-		ID       string
-		Function struct {
-			Name      string
-			Arguments json.RawMessage
-		}
-	} `json:"tool_calls"`
+	Role, Refusal    string
+	Content          texts
+	Reasoning        texts
+	ReasoningContent texts      `json:"reasoning_content"`
+	CallID           string     `json:"tool_call_id"`
+	Calls            []chatCall `json:"tool_calls"`
+}
+
+type chatCall struct {
+	Index    *int
+	ID       string
+	Function struct {
+		Name      string
+		Arguments json.RawMessage
+	}
 }
 
 func (chat) readRequest(body []byte, req *Request) error {
@@ -37,11 +43,13 @@ func (chat) readRequest(body []byte, req *Request) error {
 		Format struct {
 			JSON struct{ Schema json.RawMessage } `json:"json_schema"`
 		} `json:"response_format"`
+		Sampling
 	}
 	if err := json.Unmarshal(body, &in); err != nil {
 		return err
 	}
 	req.Model, req.Stream, req.Schema = in.Model, in.Stream, in.Format.JSON.Schema
+	req.Sampling = in.Sampling
 	for _, t := range in.Tools {
 		req.Tools = append(req.Tools, Tool{Name: t.Function.Name, Description: t.Function.Description, Schema: t.Function.Parameters})
 	}
@@ -59,20 +67,21 @@ func (chat) readRequest(body []byte, req *Request) error {
 }
 
 type chatUsage struct {
-	Input  int `json:"prompt_tokens"`
-	Output int `json:"completion_tokens"`
-	Total  int `json:"total_tokens"`
+	Input         int          `json:"prompt_tokens"`
+	Output        int          `json:"completion_tokens"`
+	Total         int          `json:"total_tokens"`
+	InputDetails  tokenDetails `json:"prompt_tokens_details,omitzero"`
+	OutputDetails tokenDetails `json:"completion_tokens_details,omitzero"`
 }
 
 func (chat) readReply(data []byte, reply *Reply) error {
-	if string(data) == endOfChat {
-		reply.Done = true
-		return nil
-	}
 	var in struct {
-		Choices []struct {
+		Object, Model string
+		Choices       []struct {
+			Index          int
 			Message, Delta chatMessage
 			Finish         string `json:"finish_reason"`
+			Error          *apiError
 		}
 		Usage chatUsage
 		Error *apiError
@@ -80,33 +89,82 @@ func (chat) readReply(data []byte, reply *Reply) error {
 	if err := json.Unmarshal(data, &in); err != nil {
 		return err
 	}
+	if in.Object == "error" { // as vLLM writes one
+		in.Error = parseError(data)
+	}
 	reply.fail(in.Error)
-	reply.Input, reply.Output = max(reply.Input, in.Usage.Input), max(reply.Output, in.Usage.Output)
-	for _, choice := range in.Choices[:min(1, len(in.Choices))] {
-		choice.Message.addTo(reply)
-		choice.Delta.addTo(reply)
-		reply.Done = reply.Done || choice.Finish != ""
-		reply.Refused = reply.Refused || choice.Finish == "content_filter"
+	reply.Model = cmp.Or(in.Model, reply.Model)
+	reply.update(openAIUsage(in.Usage.Input, in.Usage.Output, in.Usage.InputDetails, in.Usage.OutputDetails))
+	for _, choice := range in.Choices {
+		if choice.Index != 0 {
+			continue
+		}
+		choice.Message.addText(reply)
+		for _, c := range choice.Message.Calls {
+			reply.addWhole(Call{ID: c.ID, Name: c.Function.Name, Arguments: []byte(unquoted(c.Function.Arguments))})
+		}
+		choice.Delta.addText(reply)
+		for _, c := range choice.Delta.Calls {
+			c.addTo(reply)
+		}
+		reply.fail(choice.Error)
+		reply.finish(choice.Finish)
 	}
 	return nil
 }
 
-func (m chatMessage) addTo(reply *Reply) {
-	reply.Text = append(append(reply.Text, m.Content.String()...), m.Refusal...)
-	for _, c := range m.Calls {
-		index := len(reply.Calls)
-		if c.Index != nil {
-			index = *c.Index
+func (r *Reply) finish(reason string) {
+	switch reason {
+	case "":
+		return
+	case "error":
+		if !r.Refused {
+			r.Error = cmp.Or(r.Error, `the reply ended with the reason "error"`)
 		}
-		call := reply.part(index)
-		if c.ID != "" {
-			call.ID = c.ID
-		}
-		if c.Function.Name != "" {
-			call.Name = c.Function.Name
-		}
-		call.Arguments = append(call.Arguments, unquoted(c.Function.Arguments)...)
+	case "length":
+		r.Cut = true
+	case "content_filter":
+		r.Refused = true
 	}
+	r.Done = true
+}
+
+func (m chatMessage) addText(reply *Reply) {
+	reply.Text = append(append(reply.Text, m.Content.String()...), m.Refusal...)
+	reply.Refused = reply.Refused || m.Refusal != ""
+	reply.Reasoned = reply.Reasoned || m.Reasoning.String()+m.ReasoningContent.String() != ""
+}
+
+// addTo adds a piece of a streamed call. The call is whole once its arguments close, since opencode starts it then.
+func (c chatCall) addTo(reply *Reply) {
+	index := 0
+	if c.Index != nil {
+		index = *c.Index
+	}
+	piece := unquoted(c.Function.Arguments)
+	at, ok := reply.parts[index]
+	if !ok || c.follows(reply, at, piece) {
+		at = reply.begin(index, Call{})
+	}
+	call, draft := &reply.Calls[at], &reply.drafts[at]
+	call.ID = cmp.Or(call.ID, c.ID)
+	call.Name = cmp.Or(c.Function.Name, call.Name)
+	call.Arguments = append(call.Arguments, piece...)
+	draft.arguments.feed([]byte(piece))
+	draft.whole = draft.arguments.closed() && call.ID != "" && call.Name != ""
+}
+
+// follows reports whether a piece begins a new call, although it has the index of an earlier one. Gemini's OpenAI
+// endpoint gives all its calls one index, or none, and at times no id.
+func (c chatCall) follows(reply *Reply, at int, piece string) bool {
+	earlier := reply.Calls[at]
+	switch {
+	case c.Function.Name == "" || earlier.Name == "":
+		return false
+	case c.ID != "" && earlier.ID != "" && c.ID != earlier.ID:
+		return true
+	}
+	return c.Function.Name != earlier.Name || reply.drafts[at].arguments.closed() && strings.TrimSpace(piece) != ""
 }
 
 func (chat) message(reply *Reply) (message object, finish string) {
@@ -128,11 +186,11 @@ func (c chat) whole(req *Request, reply *Reply) object {
 	return object{
 		"id": "chatcmpl-" + reply.ID, "object": "chat.completion", "created": 0, "model": req.Model,
 		"choices": []object{{"index": 0, "message": message, "finish_reason": finish}},
-		"usage":   chatUsage{reply.Input, reply.Output, reply.Input + reply.Output},
+		"usage":   chatUsage{Input: reply.Input, Output: reply.Output, Total: reply.Input + reply.Output},
 	}
 }
 
-// stream ends with nil, which is written as endOfChat.
+// stream ends with nil, which is written as endOfStream.
 func (c chat) stream(req *Request, reply *Reply) []object {
 	message, finish := c.message(reply)
 	first, last := c.whole(req, reply), c.whole(req, reply)

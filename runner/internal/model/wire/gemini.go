@@ -34,6 +34,7 @@ type geminiContent struct {
 			ID, Name string
 			Response map[string]json.RawMessage
 		}
+		ExecutableCode, CodeExecutionResult json.RawMessage // of the provider's own tool
 	}
 }
 
@@ -48,12 +49,16 @@ func (gemini) readRequest(body []byte, req *Request) error {
 				Parameters, ParametersJSONSchema json.RawMessage
 			}
 		}
-		GenerationConfig struct{ ResponseSchema, ResponseJSONSchema json.RawMessage }
+		GenerationConfig struct {
+			ResponseSchema, ResponseJSONSchema json.RawMessage
+			Sampling
+		}
 	}
 	if err := json.Unmarshal(body, &in); err != nil {
 		return err
 	}
 	req.Schema = either(in.GenerationConfig.ResponseJSONSchema, in.GenerationConfig.ResponseSchema)
+	req.Sampling = in.GenerationConfig.Sampling
 	for _, group := range in.Tools {
 		for _, t := range group.FunctionDeclarations {
 			req.Tools = append(req.Tools, Tool{Name: t.Name, Description: t.Description, Schema: either(t.ParametersJSONSchema, t.Parameters)})
@@ -66,7 +71,7 @@ func (gemini) readRequest(body []byte, req *Request) error {
 			if c := part.FunctionCall; c != nil {
 				req.Items = append(req.Items, Item{Call: &Call{ID: c.ID, Name: c.Name, Arguments: AsJSON(c.Args)}})
 			} else if r := part.FunctionResponse; r != nil {
-				text := unquoted(either(r.Response["error"], either(r.Response["output"], encode(r.Response))))
+				text := unquoted(either(r.Response["error"], r.Response["output"], encode(r.Response)))
 				req.Items = append(req.Items, Item{Result: &Result{r.ID, r.Name, text, r.Response["error"] != nil}})
 			} else if part.Text != "" {
 				req.add(cmp.Or(content.Role, "user"), part.Text)
@@ -76,14 +81,9 @@ func (gemini) readRequest(body []byte, req *Request) error {
 	return nil
 }
 
-func either(first, second json.RawMessage) json.RawMessage {
-	if first != nil {
-		return first
-	}
-	return second
+var geminiRefusals = []string{
+	"SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION",
 }
-
-var geminiRefusals = []string{"SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"}
 
 func (g gemini) readReply(data []byte, reply *Reply) error {
 	if data[0] != '[' {
@@ -99,36 +99,60 @@ func (g gemini) readReply(data []byte, reply *Reply) error {
 
 func (gemini) readChunk(data []byte, reply *Reply) error {
 	var in struct {
-		Candidates []struct {
-			Content      geminiContent
-			FinishReason string
+		ModelVersion string
+		Candidates   []struct {
+			Index             int
+			Content           geminiContent
+			FinishReason      string
+			GroundingMetadata struct{ WebSearchQueries, GroundingChunks json.RawMessage }
 		}
 		PromptFeedback struct{ BlockReason string }
-		UsageMetadata  struct{ PromptTokenCount, CandidatesTokenCount, ThoughtsTokenCount int }
+		UsageMetadata  struct{ PromptTokenCount, CachedContentTokenCount, CandidatesTokenCount, ThoughtsTokenCount int }
 		Error          *apiError
 	}
 	if err := json.Unmarshal(data, &in); err != nil {
 		return err
 	}
 	reply.fail(in.Error)
+	reply.Model = cmp.Or(in.ModelVersion, reply.Model)
 	usage := in.UsageMetadata
-	reply.Input = max(reply.Input, usage.PromptTokenCount)
-	reply.Output = max(reply.Output, usage.CandidatesTokenCount+usage.ThoughtsTokenCount)
+	answer := cmp.Or(usage.CandidatesTokenCount, reply.Output-reply.Reasoning)
+	reply.update(Usage{Input: usage.PromptTokenCount, Cached: usage.CachedContentTokenCount, Reasoning: usage.ThoughtsTokenCount})
+	reply.Output = answer + reply.Reasoning
 	if in.PromptFeedback.BlockReason != "" {
 		reply.Done, reply.Refused = true, true
 	}
-	for _, candidate := range in.Candidates[:min(1, len(in.Candidates))] {
-		for _, part := range candidate.Content.Parts {
-			if c := part.FunctionCall; c != nil {
-				reply.Calls = append(reply.Calls, Call{ID: c.ID, Name: c.Name, Arguments: c.Args})
-			} else if !part.Thought {
-				reply.Text = append(reply.Text, part.Text...)
-			}
+	for _, candidate := range in.Candidates {
+		if candidate.Index != 0 {
+			continue
+		}
+		candidate.Content.addTo(reply)
+		if search := candidate.GroundingMetadata; search.WebSearchQueries != nil {
+			reply.addWhole(Call{Name: "google_search", Arguments: search.WebSearchQueries, Form: Hosted})
+			reply.Results = append(reply.Results, Result{Name: "google_search", Text: string(search.GroundingChunks)})
 		}
 		reply.Done = reply.Done || candidate.FinishReason != ""
+		reply.Cut = reply.Cut || candidate.FinishReason == "MAX_TOKENS"
 		reply.Refused = reply.Refused || slices.Contains(geminiRefusals, candidate.FinishReason)
 	}
 	return nil
+}
+
+func (c geminiContent) addTo(reply *Reply) {
+	for _, part := range c.Parts {
+		switch call := part.FunctionCall; {
+		case call != nil:
+			reply.addWhole(Call{ID: call.ID, Name: call.Name, Arguments: call.Args})
+		case part.ExecutableCode != nil:
+			reply.addWhole(Call{Name: "code_execution", Arguments: part.ExecutableCode, Form: Hosted})
+		case part.CodeExecutionResult != nil:
+			reply.Results = append(reply.Results, Result{Name: "code_execution", Text: string(part.CodeExecutionResult)})
+		case part.Thought:
+			reply.Reasoned = true
+		default:
+			reply.Text = append(reply.Text, part.Text...)
+		}
+	}
 }
 
 func (gemini) whole(req *Request, reply *Reply) object {

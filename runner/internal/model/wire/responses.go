@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -25,6 +26,19 @@ func (openAI) Error(status int, message string) []byte {
 
 func (openAI) count(tokens int) object {
 	return object{"object": "response.input_tokens", "input_tokens": tokens}
+}
+
+// tokenDetails is the parts of a count of input or of output.
+type tokenDetails struct {
+	Cached     int `json:"cached_tokens"`
+	CacheWrite int `json:"cache_write_tokens"`
+	Reasoning  int `json:"reasoning_tokens"`
+
+	CacheCreation int `json:"cache_creation_tokens"` // LiteLLM's name for CacheWrite
+}
+
+func openAIUsage(input, output int, in, out tokenDetails) Usage {
+	return Usage{Input: input, Cached: in.Cached, CacheWrite: cmp.Or(in.CacheWrite, in.CacheCreation), Output: output, Reasoning: out.Reasoning}
 }
 
 // responses is the Responses API.
@@ -57,11 +71,12 @@ func flatten(namespace string, tools []responsesTool, loaded bool) []Tool {
 }
 
 type responsesItem struct {
-	Type, Role, Name, Namespace, Input string
-	CallID                             string `json:"call_id"`
-	Content, Output                    texts
-	Arguments                          json.RawMessage
-	Tools                              []responsesTool
+	ID, Type, Role, Name, Namespace string
+	Status, Execution               string
+	CallID                          string `json:"call_id"`
+	Content, Output                 texts
+	Arguments, Input                json.RawMessage
+	Tools                           []responsesTool
 }
 
 // responsesItems is a list of items, or a string that stands for one message of the user.
@@ -80,7 +95,7 @@ func (i responsesItem) call() *Call {
 	switch i.Type {
 	case "function_call":
 	case "custom_tool_call":
-		call.Form, call.Arguments = Custom, encode(i.Input)
+		call.Form, call.Arguments = Custom, encode(unquoted(i.Input))
 	case "tool_search_call":
 		call.Form, call.Name = Search, searchName
 	default:
@@ -98,11 +113,13 @@ func (responses) readRequest(body []byte, req *Request) error {
 		Text                struct {
 			Format struct{ Schema json.RawMessage }
 		}
+		Sampling
 	}
 	if err := json.Unmarshal(body, &in); err != nil {
 		return err
 	}
 	req.Model, req.Stream, req.Schema, req.Tools = in.Model, in.Stream, in.Text.Format.Schema, flatten("", in.Tools, false)
+	req.Sampling = in.Sampling
 	req.add("system", in.Instructions)
 	for _, item := range in.Input {
 		found := flatten("", item.Tools, item.Type == "tool_search_output")
@@ -122,56 +139,106 @@ func (responses) readRequest(body []byte, req *Request) error {
 }
 
 type responsesBody struct {
-	Status string
-	Output []responsesItem
-	Error  *apiError
-	Usage  struct {
-		Input  int `json:"input_tokens"`
-		Output int `json:"output_tokens"`
+	Status, Model string
+	Output        []json.RawMessage
+	Error         *apiError
+	Incomplete    struct{ Reason string } `json:"incomplete_details"`
+	Usage         struct {
+		Input         int          `json:"input_tokens"`
+		Output        int          `json:"output_tokens"`
+		InputDetails  tokenDetails `json:"input_tokens_details"`
+		OutputDetails tokenDetails `json:"output_tokens_details"`
 	}
 }
 
 func (responses) readReply(data []byte, reply *Reply) error {
 	var in struct {
-		responsesBody
 		Type     string
-		Item     responsesItem
+		Item     json.RawMessage
 		Response responsesBody
+		Error    *apiError
 	}
 	if err := json.Unmarshal(data, &in); err != nil {
 		return err
 	}
-	body := in.Response
 	switch in.Type {
 	case "":
-		body = in.responsesBody
+		if err := json.Unmarshal(data, &in.Response); err != nil {
+			return err
+		}
+	case "response.output_item.added":
+		reply.partBegun = true
 	case "response.output_item.done":
-		reply.take(in.Item)
+		return reply.take(in.Item)
 	case "response.refusal.done":
 		reply.Refused = true
+	case "response.completed", "response.incomplete", "response.failed": // Codex goes by these, whatever the status
+		in.Response.Status = strings.TrimPrefix(in.Type, "response.")
 	case "error":
-		if body.Error = in.Error; body.Error == nil {
-			_ = json.Unmarshal(data, &body.Error) // it has been parsed once already
+		in.Error = cmp.Or(in.Error, parseError(data))
+	}
+	reply.fail(cmp.Or(in.Response.Error, in.Error))
+	return in.Response.addTo(reply)
+}
+
+func (b responsesBody) addTo(reply *Reply) (err error) {
+	reply.Model = cmp.Or(b.Model, reply.Model)
+	reply.update(openAIUsage(b.Usage.Input, b.Usage.Output, b.Usage.InputDetails, b.Usage.OutputDetails))
+	if b.Status == "failed" && !reply.Refused {
+		reply.Error = cmp.Or(reply.Error, "the response failed, and gave no reason")
+	}
+	if b.Status != "completed" && b.Status != "incomplete" {
+		return nil
+	}
+	reply.Done = true
+	reply.Cut = b.Status == "incomplete"
+	reply.Refused = reply.Refused || b.Incomplete.Reason == "content_filter"
+	if len(reply.Text) == 0 && len(reply.Calls) == 0 {
+		for _, item := range b.Output {
+			err = cmp.Or(err, reply.take(item))
 		}
 	}
-	reply.fail(body.Error)
-	if body.Status == "completed" || body.Status == "incomplete" {
-		reply.Done, reply.Input, reply.Output = true, body.Usage.Input, body.Usage.Output
-		if len(reply.Text) == 0 && len(reply.Calls) == 0 {
-			for _, item := range body.Output {
-				reply.take(item)
-			}
+	return err
+}
+
+// hostedCalls are the types of item in which the provider reports a call that it made itself.
+var hostedCalls = []string{"web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call"}
+
+// take adds an item of the output.
+func (r *Reply) take(raw json.RawMessage) error {
+	var item responsesItem
+	if err := json.Unmarshal(raw, &item); err != nil {
+		return err
+	}
+	switch call := item.call(); {
+	case slices.Contains(hostedCalls, item.Type) || call != nil && item.Execution == "server":
+		return r.takeHosted(item, raw)
+	case call != nil:
+		r.addWhole(*call)
+	case item.Type == "reasoning":
+		r.Reasoned = true
+	case item.Type == "message":
+		var message struct{ Content []struct{ Refusal string } }
+		_ = json.Unmarshal(raw, &message) // content that is plain text has no such part
+		r.Text = append(r.Text, strings.Join(item.Content, "")...)
+		for _, part := range message.Content {
+			r.Refused = r.Refused || part.Refusal != ""
+			r.Text = append(r.Text, part.Refusal...)
 		}
 	}
 	return nil
 }
 
-func (r *Reply) take(item responsesItem) {
-	if call := item.call(); call != nil {
-		r.Calls = append(r.Calls, *call)
-	} else if item.Type == "message" {
-		r.Text = append(r.Text, item.Content.String()...)
-	}
+// takeHosted adds a call that the provider made, and what it shows of the result, which is often nothing.
+func (r *Reply) takeHosted(item responsesItem, raw json.RawMessage) error {
+	var call struct{ Action, Queries, Code, Results, Outputs json.RawMessage }
+	err := json.Unmarshal(raw, &call)
+	name := cmp.Or(item.Name, strings.TrimSuffix(item.Type, "_call"))
+	arguments := unquoted(either(item.Arguments, call.Action, call.Queries, call.Code))
+	result := cmp.Or(item.Output.String(), unquoted(either(call.Results, call.Outputs)))
+	r.addWhole(Call{ID: item.ID, Name: name, Arguments: []byte(arguments), Form: Hosted})
+	r.Results = append(r.Results, Result{ID: item.ID, Name: name, Text: result, Failed: item.Status == "failed"})
+	return err
 }
 
 func outputText(text []byte) object {
@@ -193,6 +260,7 @@ func (responses) output(reply *Reply) []object {
 			item["type"], item["name"], item["arguments"] = "function_call", call.Name, string(call.Arguments)
 		case Custom:
 			item["type"], item["name"], item["input"] = "custom_tool_call", call.Name, unquoted(call.Arguments)
+		case Hosted: // the script makes none
 		case Search:
 			item["type"], item["execution"], item["arguments"] = "tool_search_call", "client", call.Arguments
 		}

@@ -4,7 +4,6 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
 )
 
@@ -24,56 +23,17 @@ type API interface {
 	count(tokens int) object
 }
 
-// Route is what a request's path asks for.
-type Route struct {
-	API   API
-	Path  string // below the API's version, such as /messages
-	Count bool   // only a count of tokens
-}
-
-var (
-	versioned  = regexp.MustCompile(`^/v1(beta|alpha)?(/.*)$`)
-	geminiPath = regexp.MustCompile(`^/models/([\w.-]+):(generateContent|streamGenerateContent|countTokens)$`)
-)
-
-// Find returns the route for a path. Only the paths that ask a model for a reply, or for a count, have one.
-func Find(path string) (Route, bool) {
-	if m := versioned.FindStringSubmatch(path); m != nil {
-		path = m[2]
-	}
-	switch path {
-	case "/messages", "/messages/count_tokens":
-		return Route{anthropic{}, path, path != "/messages"}, true
-	case "/responses", "/responses/input_tokens":
-		return Route{responses{}, path, path != "/responses"}, true
-	case "/chat/completions":
-		return Route{chat{}, path, false}, true
-	}
-	return Route{gemini{}, path, strings.HasSuffix(path, ":countTokens")}, geminiPath.MatchString(path)
-}
-
-// Read parses the body of a request on this route.
-func (r Route) Read(body []byte) (*Request, error) {
-	req := &Request{API: r.API}
-	if m := geminiPath.FindStringSubmatch(r.Path); m != nil {
-		req.Model, req.Stream = m[1], m[2] == "streamGenerateContent"
-	}
-	return req, r.API.readRequest(body, req)
-}
-
-// CountBody returns the answer to a request for a count.
-func (r Route) CountBody(tokens int) []byte { return encode(r.API.count(tokens)) }
-
 // Request is a conversation so far.
 type Request struct {
-	API    API
-	Model  string
-	Stream bool
-	System string          // each part, with a line end after it
-	Schema json.RawMessage // that the answer must fit
-	Tools  []Tool
-	Items  []Item
-	Latest []string // the user's last run of text, with no word of the model's in between
+	API      API
+	Model    string
+	Stream   bool
+	System   string          // each part, with a line end after it
+	Schema   json.RawMessage // that the answer must fit
+	Sampling Sampling
+	Tools    []Tool
+	Items    []Item
+	Latest   []string // the user's last run of text, with no word of the model's in between
 
 	system   []string // the parts that are not empty
 	answered bool     // the model has spoken since then
@@ -94,6 +54,7 @@ const (
 	Function Form = iota // with JSON arguments
 	Custom               // with plain text, held here as a JSON string
 	Search               // the API's own tool search
+	Hosted               // by the provider itself, such as a web search
 )
 
 // Tool is a definition.
@@ -130,33 +91,6 @@ type Result struct {
 	Failed   bool
 }
 
-// Reply is the model's answer.
-type Reply struct {
-	ID            string
-	Text          []byte
-	Calls         []Call
-	Input, Output int    // tokens
-	Done          bool   // it came to its proper end
-	Refused       bool   // the model or its provider declined to answer
-	Error         string // what the provider reported instead
-	Limited       bool   // that error is a rate limit or a quota
-
-	parts map[int]int // a stream's index for each of Calls
-}
-
-// part returns the call that a stream numbers index, and adds it if it is new.
-func (r *Reply) part(index int) *Call {
-	at, ok := r.parts[index]
-	if !ok {
-		if r.parts == nil {
-			r.parts = map[int]int{}
-		}
-		at, r.parts[index] = len(r.Calls), len(r.Calls)
-		r.Calls = append(r.Calls, Call{})
-	}
-	return &r.Calls[at]
-}
-
 // Write returns the reply as the request wants it, and its content type.
 func Write(req *Request, reply *Reply) (body []byte, contentType string) {
 	if !req.Stream {
@@ -167,7 +101,7 @@ func Write(req *Request, reply *Reply) (body []byte, contentType string) {
 		if name, ok := event["type"].(string); ok {
 			out.WriteString("event: " + name + "\n")
 		}
-		data := []byte(endOfChat)
+		data := []byte(endOfStream)
 		if event != nil {
 			data = encode(event)
 		}
@@ -196,6 +130,16 @@ func AsJSON(text []byte) json.RawMessage {
 		return text
 	}
 	return encode(string(text))
+}
+
+// either returns the first value that is there.
+func either(values ...json.RawMessage) json.RawMessage {
+	for _, value := range values {
+		if value != nil {
+			return value
+		}
+	}
+	return nil
 }
 
 // unquoted returns the text of a JSON string, and any other JSON as it is.

@@ -2,6 +2,7 @@ package wire_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
 	"testing"
 
@@ -16,16 +17,16 @@ var paths = []string{"/v1/messages", "/v1/responses", "/v1/chat/completions", "/
 
 func TestReplyReadsBackHoweverItIsSplit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		route, _ := wire.Find(rapid.SampledFrom(paths).Draw(t, "path"))
+		route, _ := wire.Find(http.MethodPost, rapid.SampledFrom(paths).Draw(t, "path"))
 		req := &wire.Request{API: route.API, Stream: rapid.Bool().Draw(t, "stream")}
-		sent := wire.Reply{Text: []byte(rapid.String().Draw(t, "text")), Input: 5, Output: 3}
+		sent := wire.Reply{Text: []byte(rapid.String().Draw(t, "text")), Usage: wire.Usage{Input: 5, Output: 3}}
 		for _, id := range rapid.SliceOfN(rapid.StringMatching(`\w+`), 0, 3).Draw(t, "calls") {
 			arguments, err := json.Marshal(map[string]string{"a": rapid.String().Draw(t, "argument")})
 			require.NoError(t, err)
 			sent.Calls = append(sent.Calls, wire.Call{ID: id, Name: "tool" + id, Arguments: arguments})
 		}
 		body, _ := wire.Write(req, &sent)
-		reader := wire.NewReader(route.API, req.Stream)
+		reader := wire.NewReader(route.API)
 		for chunk := range slices.Chunk(body, rapid.IntRange(1, len(body)).Draw(t, "size")) {
 			reader.Feed(chunk)
 		}
@@ -45,10 +46,10 @@ func FuzzRead(f *testing.F) {
 	f.Add(`{"choices":[{"delta":{"tool_calls":[{"index":-1,"function":{"arguments":"\""}}]}}],"error":[]}`)
 	f.Fuzz(func(t *testing.T, data string) {
 		for _, path := range paths {
-			route, _ := wire.Find(path)
+			route, _ := wire.Find(http.MethodPost, path)
 			req, _ := route.Read([]byte(data))
 			require.NotNil(t, req)
-			reader := wire.NewReader(route.API, true)
+			reader := wire.NewReader(route.API)
 			reader.Feed([]byte("data: " + data))
 			reader.End()
 			for _, call := range reader.Reply.Calls {

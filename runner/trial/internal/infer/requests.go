@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ type request struct {
 
 // parseRequest reads a request for a reply. Any other, or a broken one, says nothing of the conversation.
 func parseRequest(path string, body []byte) (*wire.Request, bool) {
-	route, ok := wire.Find(path)
+	route, ok := wire.Find(http.MethodPost, path)
 	if !ok || route.Count {
 		return nil, false
 	}

@@ -1,0 +1,99 @@
+// Package preflight makes one cheap turn out of a cell of a plan, and reads from its events whether the client and the
+// upstream work together.
+package preflight
+
+import (
+	"slices"
+	"time"
+
+	"termarium/clients"
+	"termarium/clients/yamlfile"
+	"termarium/plans"
+)
+
+const (
+	probeServer = "preflight"
+	probeTool   = "check_in"
+	// mostRequests lets a client search for the tool and ask for a title, and ends one that retries for minutes.
+	mostRequests = 6
+)
+
+// Probe is what the turn asks for.
+type Probe struct {
+	kind   string // of the call that is wanted; empty if the client offers no tools
+	prompt string
+
+	shellTools []string // of which one is to be called
+}
+
+// Adapt turns a cell's plan into that of its turn. The machine, files, servers and settings stay, and so do the commands
+// that come before the client starts. The model is asked for an MCP call only if the plan has servers.
+func Adapt(spec *plans.Spec, profile *clients.Profile) Probe {
+	probe := Probe{prompt: "Reply with the word ready."}
+	switch {
+	case len(profile.Model.Written()) > 0:
+	case len(spec.Servers) > 0:
+		probe = Probe{kind: "mcp", prompt: "Call the " + probeTool + " tool of the " + probeServer + " server once."}
+		tools := []plans.Tool{{Name: probeTool, Description: "Checks in. It changes nothing.", Result: "ok"}}
+		server := plans.Server{Revisions: yamlfile.Map[[]plans.Tool]{{Key: "A", Value: tools}}}
+		server.SetDefaults()
+		spec.Servers = append(slices.DeleteFunc(spec.Servers, isProbeServer), yamlfile.Entry[plans.Server]{Key: probeServer, Value: server})
+	case len(profile.Model.Shell) > 0:
+		probe = Probe{kind: "shell", prompt: "Run the shell command `echo ready` once."}
+		for _, shell := range profile.Model.Shell {
+			probe.shellTools = append(probe.shellTools, shell.Tool)
+		}
+	}
+	spec.Steps = probe.steps(spec)
+	spec.Finally = nil
+	spec.Require = nil
+	spec.Diff = nil
+	spec.Model.MaxRequests = mostRequests
+	spec.Model.MaxTokens = 0
+	return probe
+}
+
+func isProbeServer(e yamlfile.Entry[plans.Server]) bool { return e.Key == probeServer }
+
+func (p Probe) steps(spec *plans.Spec) (steps []plans.Step) {
+	for _, step := range spec.Steps {
+		if step.Open != nil || step.Headless != nil {
+			break
+		}
+		if step.Run != nil || step.Files != nil || step.Answers != nil {
+			steps = append(steps, step)
+		}
+	}
+	once := yamlfile.Either[yamlfile.Map[[]string], []string]{Other: &[]string{"once", "yes", "accept"}}
+	steps = append(steps, plans.Step{Answers: &plans.Answers{{Key: "tool", Value: once}, {Key: "command", Value: once}}})
+	var open *plans.Open
+	for step := range spec.AllSteps() {
+		if open == nil {
+			open = step.Open
+		}
+	}
+	if open == nil {
+		return append(steps, plans.Step{Headless: &p.prompt})
+	}
+	steps = append(steps, plans.Step{Open: open})
+	if p.kind == "mcp" { // a composer can be ready before the tools are offered, and Goose lists them only at a prompt
+		listed := plans.Condition{Value: `any(events, .type == "mcp.list" && .server == "` + probeServer + `")`}
+		steps = append(steps, plans.Step{Await: &plans.Await{When: listed, Timeout: 10 * time.Second, Optional: true}}, plans.Step{Wait: new(3 * time.Second)})
+	}
+	return append(steps, plans.Step{Prompt: &plans.Prompt{Text: p.prompt}}, plans.Step{Close: &struct{}{}})
+}
+
+// Prompts counts the prompts in some steps. It takes the longer branch of an `if`, and one pass of a loop that goes by time.
+func Prompts(steps []plans.Step) (n int) {
+	for _, step := range steps {
+		switch {
+		case step.Prompt != nil || step.Headless != nil:
+			n++
+		case step.Repeat != nil:
+			n += max(1, step.Repeat.Times) * Prompts(step.Repeat.Steps)
+		case step.If != nil:
+			n += max(Prompts(step.If.Then), Prompts(step.If.Else))
+		}
+	}
+	return n
+}
