@@ -66,7 +66,7 @@ model:
     - '\A\[Your previous response had no visible output\.'
     - '\AOutput token limit hit'
     - '\A(The previous response failed to produce a valid tool call|Your tool call was malformed and could not be parsed)\.'
-    - '\AYour response above was cut off mid-stream'
+    - '\AYour response above was (cut off mid-stream|stopped by a safety classifier)'
     - '\AThis session is being continued from a previous conversation that ran out of context\.'
   mcp: 'mcp__{{.Server}}__{{.Tool | replace "." "_"}}'
   search: {tool: ToolSearch, arguments: 'query: {{print "select:" .Name | quote}}'}

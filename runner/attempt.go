@@ -17,6 +17,7 @@ import (
 	"termarium/runner/internal/diff"
 	"termarium/runner/internal/health"
 	"termarium/runner/internal/lay"
+	"termarium/runner/internal/preflight"
 	"termarium/runner/internal/recorder"
 	"termarium/runner/internal/stage"
 	"termarium/runner/internal/steps"
@@ -68,7 +69,12 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 		Lay:  func(ctx context.Context, files yamlfile.Map[plans.File]) error { return a.layLate(ctx, g, files) },
 		Diff: a.recordChanges,
 	})
-	a.stage.Events = run.Emit
+	a.stage.Events = func(body event.Body) {
+		run.Emit(body)
+		if rejection := preflight.Rejection(body); rejection != nil && a.worker.probe != nil {
+			run.End(rejection)
+		}
+	}
 	a.stage.Fault = func(reason, detail string, retryAfter time.Duration) {
 		run.End(&verdict.Failure{Reason: reason, Origin: a.originOfLimit(reason), Detail: detail, RetryAfter: retryAfter})
 	}

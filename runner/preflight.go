@@ -138,11 +138,8 @@ func (notesOnly) Step(int, string, string)                 {}
 func (notesOnly) Sealed(*evidence.Attempt, string, string) {}
 
 func (w *worker) tryPairing(ctx context.Context, p *Pairing) error {
-	var turn preflight.Turn
-	w.adapt = func(spec *plans.Spec) {
-		turn.Probe = preflight.Adapt(spec, w.plan.Profiles[p.Client])
-		turn.Upstream = spec.Model.Upstream
-	}
+	turn := &preflight.Turn{}
+	w.probe = turn
 	began := time.Now()
 	restored, err := w.restore(ctx)
 	if err != nil {
@@ -161,13 +158,13 @@ func (w *worker) tryPairing(ctx context.Context, p *Pairing) error {
 	if turn.Events, err = sealed.Events(); err != nil {
 		return err
 	}
-	turn.Pad = func(request int, tool string) (int, error) {
+	turn.Pad = func(upstream *plans.Upstream, request int, tool string) (int, error) {
 		log, err := sealed.Open(evidence.ModelFile)
 		if err != nil {
 			return 0, err
 		}
 		defer log.Close()
-		return preflight.Pad(ctx, turn.Upstream, log, request, tool)
+		return preflight.Pad(ctx, upstream, log, request, tool)
 	}
 	finding := turn.Diagnose()
 	p.Problem, p.Detail, p.Cure = finding.Problem, finding.Detail, finding.Cure

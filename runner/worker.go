@@ -13,6 +13,7 @@ import (
 	"termarium/plans"
 	"termarium/runner/internal/canary"
 	"termarium/runner/internal/diff"
+	"termarium/runner/internal/preflight"
 	"termarium/runner/internal/stage"
 	"termarium/runner/internal/verdict"
 	"termarium/vm"
@@ -26,7 +27,7 @@ type worker struct {
 	holds   bool // its guest may hold files that are not sealed
 
 	originals diff.Originals
-	adapt     func(*plans.Spec) // in a preflight, what changes the plan of each attempt
+	probe     *preflight.Turn // the turn that its attempts take in place of the plan's steps; nil in a campaign
 }
 
 // openWorkers opens a machine for each job, and for each worker that a crash left with an attempt.
@@ -117,8 +118,8 @@ func (w *worker) attempt(ctx context.Context, run plans.Run, g guest, began time
 	if err != nil {
 		return verdict.Verdict{}, err
 	}
-	if w.adapt != nil {
-		w.adapt(spec)
+	if w.probe != nil {
+		w.probe.Adapt(spec, w.plan.Profiles[run.Cell.Client])
 	}
 	number := len(w.store.Run(run.ID).Tries) + 1
 	err = w.store.Append(evidence.Entry{

@@ -20,7 +20,8 @@ files:
   ~/work/colour.txt: "red\n"
 
 answers:
-  edit: [once, accept, "yes"]
+  file: session         # Aider asks before it reads or edits a file
+  edit: [once, session]
   command: deny
 
 steps:

@@ -318,6 +318,14 @@ func TestCost(t *testing.T) {
 	}
 }
 
+func TestLlamaCppsTimingsStandInForUsage(t *testing.T) {
+	d := dialects["chat"]
+	r, _ := forward(t, d, streaming(`{"choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}],"timings":{"cache_n":400,"prompt_n":235,"predicted_n":20}}`))
+	r.post(d.path, d.first())
+	reply := last[event.ModelReply](r)
+	assert.Equal(t, []any{635, 400, 20, false}, []any{reply.InputTokens, reply.CachedTokens, reply.OutputTokens, reply.Estimated})
+}
+
 func TestPromptCutInSilence(t *testing.T) {
 	type request struct{ messages, tokens int } // each message has 1000 words
 	for name, c := range map[string]struct {

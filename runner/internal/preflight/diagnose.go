@@ -19,12 +19,13 @@ type Finding struct{ Problem, Detail, Cure string }
 
 // Turn is the evidence of one turn.
 type Turn struct {
-	Probe
-	Upstream *plans.Upstream
-	Record   *evidence.Attempt
-	Events   []event.Event
+	probe
+	upstream *plans.Upstream
+
+	Record *evidence.Attempt
+	Events []event.Event
 	// Pad sends a request again with a longer description of one tool, and returns the tokens of input that the upstream counted.
-	Pad func(request int, tool string) (int, error)
+	Pad func(upstream *plans.Upstream, request int, tool string) (int, error)
 }
 
 // exchange is a request and its reply.
@@ -59,7 +60,7 @@ func (t Turn) Diagnose() Finding {
 	exchanges := t.exchanges()
 	first := slices.IndexFunc(exchanges, func(x exchange) bool { return x.reply.OK && !x.request.Side })
 	if t.Record.Origin == event.OriginProvider || first < 0 {
-		if failed, ok := firstFailure(exchanges); ok {
+		if failed, ok := lastFailure(exchanges); ok {
 			return t.explain(failed)
 		}
 	}
@@ -78,10 +79,10 @@ func (t Turn) Diagnose() Finding {
 	return t.checkCall(exchanges[first])
 }
 
-// firstFailure prefers a request of the conversation to a side request.
-func firstFailure(exchanges []exchange) (exchange, bool) {
+// lastFailure prefers a request of the conversation to a side request.
+func lastFailure(exchanges []exchange) (exchange, bool) {
 	for _, side := range []bool{false, true} {
-		for _, x := range exchanges {
+		for _, x := range slices.Backward(exchanges) {
 			if !x.reply.OK && x.request.Side == side && x.reply.Error != "the client stopped waiting" {
 				return x, true
 			}
@@ -119,11 +120,11 @@ func (t Turn) explain(x exchange) Finding {
 		}
 		return finding(fmt.Sprintf("the upstream has no model %q", x.request.Model), "Set model.upstream.name to one that it lists at /v1/models.")
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || aboutKey.MatchString(text):
-		if t.Upstream.KeyEnv == "" {
+		if t.upstream.KeyEnv == "" {
 			return finding("the upstream wants a key", "Name the variable that holds it in model.upstream.key_env.")
 		}
 		return finding("the upstream refuses the key",
-			fmt.Sprintf("Check the value of %s. If the upstream wants it in another header, set model.upstream.key_header.", t.Upstream.KeyEnv))
+			fmt.Sprintf("Check the value of %s. If the upstream wants it in another header, set model.upstream.key_header.", t.upstream.KeyEnv))
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || aboutAddress.MatchString(text):
 		return finding(fmt.Sprintf("nothing serves the %s API at the upstream's URL", x.request.API),
 			"Start the server, and check model.upstream.url and path. If it serves only another API, put a gateway such as LiteLLM before it.")
@@ -147,7 +148,7 @@ func (t Turn) contextCut(first event.ModelReply) string {
 
 const toolsCure = "Give the server a chat template that has tools, or take a server that passes this client's kind of tool on."
 
-func (p Probe) wants(server, tool, kind string) bool {
+func (p probe) wants(server, tool, kind string) bool {
 	return kind == "code" || p.kind == "shell" && kind == "shell" || server == probeServer && tool == probeTool
 }
 
@@ -170,7 +171,7 @@ func (t Turn) checkCall(first exchange) Finding {
 	if tool == "" {
 		return Finding{"the model did not call the tool, which the client does not offer outright", did, "The model must search for it. " + modelCure}
 	}
-	padded, err := t.Pad(first.request.Request, tool)
+	padded, err := t.Pad(t.upstream, first.request.Request, tool)
 	switch counted := first.reply.InputTokens; {
 	case err != nil:
 		return Finding{"the model did not call the tool, and whether it was shown it could not be tested", did + "; " + err.Error(), toolsCure + " " + modelCure}

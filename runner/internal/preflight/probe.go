@@ -3,12 +3,15 @@
 package preflight
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
 	"termarium/clients"
 	"termarium/clients/yamlfile"
+	"termarium/evidence/event"
 	"termarium/plans"
+	"termarium/runner/internal/verdict"
 )
 
 const (
@@ -18,8 +21,8 @@ const (
 	mostRequests = 6
 )
 
-// Probe is what the turn asks for.
-type Probe struct {
+// probe is what the turn asks for.
+type probe struct {
 	kind   string // of the call that is wanted; empty if the client offers no tools
 	prompt string
 
@@ -28,34 +31,34 @@ type Probe struct {
 
 // Adapt turns a cell's plan into that of its turn. The machine, files, servers and settings stay, and so do the commands
 // that come before the client starts. The model is asked for an MCP call only if the plan has servers.
-func Adapt(spec *plans.Spec, profile *clients.Profile) Probe {
-	probe := Probe{prompt: "Reply with the word ready."}
+func (t *Turn) Adapt(spec *plans.Spec, profile *clients.Profile) {
+	t.upstream = spec.Model.Upstream
+	t.probe = probe{prompt: "Reply with the word ready."}
 	switch {
 	case len(profile.Model.Written()) > 0:
 	case len(spec.Servers) > 0:
-		probe = Probe{kind: "mcp", prompt: "Call the " + probeTool + " tool of the " + probeServer + " server once."}
+		t.probe = probe{kind: "mcp", prompt: "Call the " + probeTool + " tool of the " + probeServer + " server once."}
 		tools := []plans.Tool{{Name: probeTool, Description: "Checks in. It changes nothing.", Result: "ok"}}
 		server := plans.Server{Revisions: yamlfile.Map[[]plans.Tool]{{Key: "A", Value: tools}}}
 		server.SetDefaults()
 		spec.Servers = append(slices.DeleteFunc(spec.Servers, isProbeServer), yamlfile.Entry[plans.Server]{Key: probeServer, Value: server})
 	case len(profile.Model.Shell) > 0:
-		probe = Probe{kind: "shell", prompt: "Run the shell command `echo ready` once."}
+		t.probe = probe{kind: "shell", prompt: "Run the shell command `echo ready` once."}
 		for _, shell := range profile.Model.Shell {
-			probe.shellTools = append(probe.shellTools, shell.Tool)
+			t.shellTools = append(t.shellTools, shell.Tool)
 		}
 	}
-	spec.Steps = probe.steps(spec)
+	spec.Steps = t.steps(spec)
 	spec.Finally = nil
 	spec.Require = nil
 	spec.Diff = nil
 	spec.Model.MaxRequests = mostRequests
 	spec.Model.MaxTokens = 0
-	return probe
 }
 
 func isProbeServer(e yamlfile.Entry[plans.Server]) bool { return e.Key == probeServer }
 
-func (p Probe) steps(spec *plans.Spec) (steps []plans.Step) {
+func (p probe) steps(spec *plans.Spec) (steps []plans.Step) {
 	for _, step := range spec.Steps {
 		if step.Open != nil || step.Headless != nil {
 			break
@@ -81,6 +84,17 @@ func (p Probe) steps(spec *plans.Spec) (steps []plans.Step) {
 		steps = append(steps, plans.Step{Await: &plans.Await{When: listed, Timeout: 10 * time.Second, Optional: true}}, plans.Step{Wait: new(3 * time.Second)})
 	}
 	return append(steps, plans.Step{Prompt: &plans.Prompt{Text: p.prompt}}, plans.Step{Close: &struct{}{}})
+}
+
+// Rejection returns the failure of a turn whose request the upstream has rejected for good, and otherwise nil. Clients
+// answer that with dialogs and summaries, which take time and tokens and tell nothing more.
+func Rejection(body event.Body) *verdict.Failure {
+	reply, ok := body.(event.ModelReply)
+	lasting := []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}
+	if !ok || reply.OK || reply.Side || !slices.Contains(lasting, reply.Status) {
+		return nil
+	}
+	return &verdict.Failure{Reason: event.ProviderError, Origin: event.OriginProvider, Detail: reply.Error}
 }
 
 // Prompts counts the prompts in some steps. It takes the longer branch of an `if`, and one pass of a loop that goes by time.

@@ -83,7 +83,12 @@ func (chat) readReply(data []byte, reply *Reply) error {
 			Finish         string `json:"finish_reason"`
 			Error          *apiError
 		}
-		Usage chatUsage
+		Usage   chatUsage
+		Timings struct { // llama.cpp's count, which it sends even to a client that asks for no usage, as Aider does
+			Cached int `json:"cache_n"`
+			Fresh  int `json:"prompt_n"`
+			Output int `json:"predicted_n"`
+		}
 		Error *apiError
 	}
 	if err := json.Unmarshal(data, &in); err != nil {
@@ -94,6 +99,7 @@ func (chat) readReply(data []byte, reply *Reply) error {
 	}
 	reply.fail(in.Error)
 	reply.Model = cmp.Or(in.Model, reply.Model)
+	reply.update(Usage{Input: in.Timings.Cached + in.Timings.Fresh, Cached: in.Timings.Cached, Output: in.Timings.Output})
 	reply.update(openAIUsage(in.Usage.Input, in.Usage.Output, in.Usage.InputDetails, in.Usage.OutputDetails))
 	for _, choice := range in.Choices {
 		if choice.Index != 0 {
