@@ -94,7 +94,7 @@ func lastFailure(exchanges []exchange) (exchange, bool) {
 const contextCure = "Serve the model with a larger context (llama-server -c, or OLLAMA_CONTEXT_LENGTH), or take a client with a shorter prompt."
 
 var (
-	aboutKey     = regexp.MustCompile(`(?i)api[ _-]?key|authenticat|unauthorized`)
+	aboutKey     = regexp.MustCompile(`(?i)api[ _-]?key|authenticat|unauthorized|No connected db`) // LiteLLM says the last of any key but its own
 	aboutContext = regexp.MustCompile(`(?i)context[ _-]?(size|length|window)|prompt is too long|token count.*exceeds|maximum number of tokens`)
 	aboutTools   = regexp.MustCompile(`(?i)not support (tool|function)|tool.?choice|tools? param|'type' of tool|tool type`)
 	aboutModel   = regexp.MustCompile(`(?i)model`)

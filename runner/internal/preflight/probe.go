@@ -9,6 +9,7 @@ import (
 
 	"termarium/clients"
 	"termarium/clients/yamlfile"
+	"termarium/evidence/analysis"
 	"termarium/evidence/event"
 	"termarium/plans"
 	"termarium/runner/internal/verdict"
@@ -59,8 +60,10 @@ func (t *Turn) Adapt(spec *plans.Spec, profile *clients.Profile) {
 func isProbeServer(e yamlfile.Entry[plans.Server]) bool { return e.Key == probeServer }
 
 func (p probe) steps(spec *plans.Spec) (steps []plans.Step) {
-	for _, step := range spec.Steps {
+	var open *plans.Open
+	for _, step := range firstPass(spec.Steps, analysis.TimelineOf(spec.Cell)) {
 		if step.Open != nil || step.Headless != nil {
+			open = step.Open
 			break
 		}
 		if step.Run != nil || step.Files != nil || step.Answers != nil {
@@ -69,12 +72,6 @@ func (p probe) steps(spec *plans.Spec) (steps []plans.Step) {
 	}
 	once := yamlfile.Either[yamlfile.Map[[]string], []string]{Other: &[]string{"once", "yes", "accept"}}
 	steps = append(steps, plans.Step{Answers: &plans.Answers{{Key: "tool", Value: once}, {Key: "command", Value: once}}})
-	var open *plans.Open
-	for step := range spec.AllSteps() {
-		if open == nil {
-			open = step.Open
-		}
-	}
 	if open == nil {
 		return append(steps, plans.Step{Headless: &p.prompt})
 	}
@@ -84,6 +81,25 @@ func (p probe) steps(spec *plans.Spec) (steps []plans.Step) {
 		steps = append(steps, plans.Step{Await: &plans.Await{When: listed, Timeout: 10 * time.Second, Optional: true}}, plans.Step{Wait: new(3 * time.Second)})
 	}
 	return append(steps, plans.Step{Prompt: &plans.Prompt{Text: p.prompt}}, plans.Step{Close: &struct{}{}})
+}
+
+// firstPass returns the steps of a cell in which nothing has happened yet, with one pass of each loop.
+func firstPass(steps []plans.Step, empty *analysis.Timeline) (flat []plans.Step) {
+	for _, step := range steps {
+		switch {
+		case step.Repeat != nil:
+			flat = append(flat, firstPass(step.Repeat.Steps, empty)...)
+		case step.If != nil:
+			branch := step.If.Else
+			if holds, _ := empty.Holds(step.If.When, ""); holds { // one that fails without events does not hold
+				branch = step.If.Then
+			}
+			flat = append(flat, firstPass(branch, empty)...)
+		default:
+			flat = append(flat, step)
+		}
+	}
+	return flat
 }
 
 // Rejection returns the failure of a turn whose request the upstream has rejected for good, and otherwise nil. Clients
