@@ -48,6 +48,14 @@ var awkwardAPIs = map[string]awkwardAPI{
 	},
 }
 
+func sendEvents(w http.ResponseWriter, id string, lines ...string) {
+	for line := range strings.Lines(strings.ReplaceAll(strings.Join(lines, "\n"), "_ID", id)) {
+		name, _, _ := strings.Cut(strings.TrimPrefix(line, `{"type":"`), `"`)
+		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", name, strings.TrimSpace(line))
+	}
+	w.(http.Flusher).Flush()
+}
+
 // awkwardUpstream limits the first request of each run's conversation twice, goes on streaming for 3 s after a call,
 // and refuses the second prompt. It ends each stream as LiteLLM does.
 func awkwardUpstream() http.HandlerFunc {
@@ -56,13 +64,7 @@ func awkwardUpstream() http.HandlerFunc {
 		data, _ := io.ReadAll(r.Body)
 		body, api := string(data), awkwardAPIs[r.URL.Path]
 		id := fmt.Sprint(requests.Add(1))
-		send := func(lines ...string) {
-			for line := range strings.Lines(strings.ReplaceAll(strings.Join(lines, "\n"), "_ID", id)) {
-				name, _, _ := strings.Cut(strings.TrimPrefix(line, `{"type":"`), `"`)
-				fmt.Fprintf(w, "event: %s\ndata: %s\n\n", name, strings.TrimSpace(line))
-			}
-			w.(http.Flusher).Flush()
-		}
+		send := func(lines ...string) { sendEvents(w, id, lines...) }
 		w.Header().Set("Content-Type", "text/event-stream")
 		switch {
 		case strings.Contains(body, `"title"`) && !strings.Contains(body, "mcp__beacon"):
@@ -124,4 +126,23 @@ func TestRealClientsOnAnAwkwardUpstream(t *testing.T) {
 		jq -r '.[] | [.cell, .status, .attempts, (.caveats | length), .measures.refusals, .measures.waited, .measures.early] | join(" ")' | sort`))
 	assert.Equal(t, "claude-code pulse ok both\ncodex pulse ok both\n",
 		shell(t, dir, `termarium calls out | jq -r '[.client, .tool, .outcome, .seen_by] | join(" ")' | sort`))
+}
+
+// TestPreflightsToolReachesRealClients has a model that calls the preflight's tool only if it is offered.
+func TestPreflightsToolReachesRealClients(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		data, _ := io.ReadAll(r.Body)
+		body, api := string(data), awkwardAPIs[r.URL.Path]
+		w.Header().Set("Content-Type", "text/event-stream")
+		if strings.Contains(body, "Checks in.") && !strings.Contains(body, "first-call") {
+			call := strings.NewReplacer("beacon", "preflight", "pulse", "check_in").Replace(api.call)
+			sendEvents(w, "first-call", api.start, call, strings.Replace(api.end, "STOP", "tool_use", 1))
+			return
+		}
+		sendEvents(w, "text", api.start, api.text, strings.Replace(api.end, "STOP", "end_turn", 1))
+	}))
+	defer upstream.Close()
+	dir := scratch(t)
+	require.NoError(t, os.WriteFile(dir+"/plan.yaml", fmt.Appendf(nil, awkwardPlan, upstream.URL), 0o666))
+	assert.Equal(t, 2, strings.Count(shell(t, dir, "termarium check plan.yaml --live"), "\n  ok "))
 }

@@ -33,7 +33,7 @@ func TestNoWaitRunsOutDuringAWrite(t *testing.T) {
 		m := Watch(Config{Guest: &busyGuest{began: time.Now()}, Fault: func(error) {}})
 		late := errors.New("late")
 		began := time.Now()
-		waiting, cancel := m.WithTimeout(t.Context(), time.Second, late)
+		waiting, cancel := Time(m.Now).WithTimeout(t.Context(), time.Second, late)
 		defer cancel()
 		m.Writing(func() { time.Sleep(time.Minute) })
 		require.NoError(t, waiting.Err())

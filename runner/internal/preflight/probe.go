@@ -39,8 +39,9 @@ func (t *Turn) Adapt(spec *plans.Spec, profile *clients.Profile) {
 	case len(profile.Model.Written()) > 0:
 	case len(spec.Servers) > 0:
 		t.probe = probe{kind: "mcp", prompt: "Call the " + probeTool + " tool of the " + probeServer + " server once."}
-		tools := []plans.Tool{{Name: probeTool, Description: "Checks in. It changes nothing.", Result: "ok"}}
-		server := plans.Server{Revisions: yamlfile.Map[[]plans.Tool]{{Key: "A", Value: tools}}}
+		tool := plans.Tool{Name: probeTool, Description: "Checks in. It changes nothing."}
+		tool.SetDefaults()
+		server := plans.Server{Revisions: yamlfile.Map[[]plans.Tool]{{Key: "A", Value: []plans.Tool{tool}}}}
 		server.SetDefaults()
 		spec.Servers = append(slices.DeleteFunc(spec.Servers, isProbeServer), yamlfile.Entry[plans.Server]{Key: probeServer, Value: server})
 	case len(profile.Model.Shell) > 0:
