@@ -111,7 +111,8 @@ func TestCallIsRecordedBeforeItsBytesPass(t *testing.T) {
 			response, err := http.Post(r.url+d.path, "application/json", strings.NewReader(d.first()))
 			require.NoError(t, err)
 			defer response.Body.Close()
-			for lines := bufio.NewScanner(response.Body); lines.Scan() && !strings.Contains(lines.Text(), lastOfCall[name]); {
+			for lines := bufio.NewScanner(response.Body); !strings.Contains(lines.Text(), lastOfCall[name]); {
+				require.True(t, lines.Scan())
 			}
 			assert.JSONEq(t, `{"n":1}`, string(last[event.ModelCall](r).Arguments))
 		})
