@@ -69,10 +69,13 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 		Lay:  func(ctx context.Context, files yamlfile.Map[plans.File]) error { return a.layLate(ctx, g, files) },
 		Diff: a.recordChanges,
 	})
-	a.stage.Events = func(body event.Body) {
-		run.Emit(body)
-		if rejection := preflight.Rejection(body); rejection != nil && a.worker.probe != nil {
-			run.End(rejection)
+	a.stage.Events = run.Emit
+	if a.worker.probe != nil {
+		a.stage.Events = func(body event.Body) {
+			run.Emit(body)
+			if rejection := preflight.Rejection(body); rejection != nil {
+				run.End(rejection)
+			}
 		}
 	}
 	a.stage.Fault = func(reason, detail string, retryAfter time.Duration) {

@@ -7,13 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"termarium/clients/yamlfile"
 	"termarium/evidence"
 	"termarium/plans"
 	"termarium/runner/internal/preflight"
-	"termarium/runner/internal/stage"
 )
 
 // Pairing is what one turn showed of a client with an upstream.
@@ -140,13 +138,7 @@ func (notesOnly) Sealed(*evidence.Attempt, string, string) {}
 func (w *worker) tryPairing(ctx context.Context, p *Pairing) error {
 	turn := &preflight.Turn{}
 	w.probe = turn
-	began := time.Now()
-	restored, err := w.restore(ctx)
-	if err != nil {
-		return err
-	}
-	_, err = w.attempt(ctx, p.run, stage.RealGuest{Guest: restored}, began)
-	restored.Close()
+	_, err := w.restoreAndAttempt(ctx, p.run)
 	if err := errors.Join(err, ctx.Err()); err != nil {
 		return err
 	}
@@ -170,9 +162,8 @@ func (w *worker) tryPairing(ctx context.Context, p *Pairing) error {
 	p.Problem, p.Detail, p.Cure = finding.Problem, finding.Detail, finding.Cure
 	p.Usage = sealed.Usage
 	p.Seconds = sealed.Stages.Steps
-	p.Notes = []string{}
 	if p.Problem == "" {
-		p.Notes = append(p.Notes, turn.Notes()...)
+		p.Notes = turn.Notes()
 		return nil
 	}
 	if p.Evidence, err = os.MkdirTemp("", "termarium-turn-"); err != nil {

@@ -83,19 +83,23 @@ func (w *worker) makeRun(ctx context.Context, run plans.Run) (reason string, ret
 		if w.spending.AtCap() != "" {
 			return event.CostCap, 0, nil
 		}
-		began := time.Now()
-		w.report.step(w.id, run.ID, "restore")
-		restored, err := w.restore(ctx)
-		if err != nil {
-			return "", 0, err
-		}
-		v, err := w.attempt(ctx, run, stage.RealGuest{Guest: restored}, began)
-		restored.Close()
+		v, err := w.restoreAndAttempt(ctx, run)
 		if err != nil || w.store.Run(run.ID).Done || !evidence.UsesAttempt(v.Reason) {
 			return v.Reason, v.RetryAfter, err
 		}
 	}
 	return event.Interrupted, 0, nil
+}
+
+func (w *worker) restoreAndAttempt(ctx context.Context, run plans.Run) (verdict.Verdict, error) {
+	began := time.Now()
+	w.report.step(w.id, run.ID, "restore")
+	restored, err := w.restore(ctx)
+	if err != nil {
+		return verdict.Verdict{}, err
+	}
+	defer restored.Close()
+	return w.attempt(ctx, run, stage.RealGuest{Guest: restored}, began)
 }
 
 // restore tries again after a failure, since a restore is also what mends a lost machine. No attempt is spent on it.

@@ -184,7 +184,8 @@ func (x *exchange) sideModel() string {
 	return up.SideName
 }
 
-func (x *exchange) modelAsked() string { return cmp.Or(x.sideModel(), x.view.Model) }
+// StoppedWaiting is the error of a reply whose client left before its end.
+const StoppedWaiting = "the client stopped waiting"
 
 func (x *exchange) finish(abandoned, capped bool) {
 	x.read()
@@ -194,7 +195,7 @@ func (x *exchange) finish(abandoned, capped bool) {
 	case capped:
 		x.account.drop(x.debt, true)
 	case abandoned && !reply.Done && reply.Error == "" && x.status < http.StatusMultipleChoices:
-		problem = "the client stopped waiting"
+		problem = StoppedWaiting
 		x.account.drop(x.debt, x.closed.Err() != nil || x.gaveCall())
 	default:
 		x.account.settle(x.debt, problem)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -38,15 +37,6 @@ func responding(status int, body string, header ...string) http.HandlerFunc {
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, body)
 	}
-}
-
-// forwardWith is forward with further keys of the upstream and of the model.
-func forwardWith(t *testing.T, d dialect, upstreamKeys, modelKeys string, handler http.HandlerFunc) *rig {
-	t.Helper()
-	upstream := httptest.NewServer(handler)
-	t.Cleanup(upstream.Close)
-	t.Setenv("TEST_KEY", hostKey)
-	return newRig(t, d.client, fmt.Sprintf("model: {upstream: {api: %s, url: '%s', key_env: TEST_KEY, %s}, %s}", d.family, upstream.URL, upstreamKeys, modelKeys))
 }
 
 func TestStreamsAsGatewaysSendThem(t *testing.T) {
@@ -243,7 +233,7 @@ func TestCodeModeIsNamed(t *testing.T) {
 func TestGatewaysWaysOfBeingAddressed(t *testing.T) {
 	d := dialects["anthropic"]
 	var got *http.Request
-	r := forwardWith(t, d, "path: /proxy/, key_header: authorization, headers: {X-Team: lab}, query: {api-version: '7'}", "",
+	r, _ := forwardWith(t, d, "path: /proxy/, key_header: authorization, headers: {X-Team: lab}, query: {api-version: '7'}", "",
 		func(w http.ResponseWriter, request *http.Request) {
 			got = request
 			w.Header().Set("X-Codex-Turn-State", "s")
@@ -287,7 +277,7 @@ func TestModelsAreListedAndNamedFreely(t *testing.T) {
 func TestSideRequests(t *testing.T) {
 	const title = `{"model":"small","output_config":{"format":{"schema":{"title":1}}},"messages":[]}`
 	d := dialects["anthropic"]
-	r := forwardWith(t, d, "side_name: only", "", func(w http.ResponseWriter, got *http.Request) {
+	r, _ := forwardWith(t, d, "side_name: only", "", func(w http.ResponseWriter, got *http.Request) {
 		body, _ := io.ReadAll(got.Body)
 		responding(429, string(body), "Retry-After", "600")(w, got)
 	})
@@ -310,7 +300,7 @@ func TestCost(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := dialects["anthropic"]
-			r := forwardWith(t, d, "", prices, responding(200, `{"type":"message","content":"Hi",`+c.reply+`}`))
+			r, _ := forwardWith(t, d, "", prices, responding(200, `{"type":"message","content":"Hi",`+c.reply+`}`))
 			r.post(d.path, `{"model":"m","top_k":40}`)
 			reply := last[event.ModelReply](r)
 			assert.Equal(t, []any{&c.cost, c.estimated}, []any{reply.Cost, reply.Estimated})

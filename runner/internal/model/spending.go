@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"sync"
@@ -60,10 +61,19 @@ func (x *exchange) charge(usage wire.Usage) {
 	if x.plan.Prices == nil {
 		return
 	}
-	x.read()
-	cost := costOf(usage, x.plan.Prices.Of(x.modelAsked(), x.reply.Model))
+	cost := costOf(usage, x.price())
 	x.config.Spending.Add(cost - x.cost)
 	x.cost = cost
+}
+
+// price reads the request only if the model matters, since the first bytes of the reply wait for that.
+func (x *exchange) price() plans.Price {
+	prices := x.plan.Prices
+	if len(prices.Models) == 0 {
+		return prices.Price
+	}
+	x.read()
+	return prices.Of(cmp.Or(x.sideModel(), x.view.Model), x.reply.Model)
 }
 
 // chargeRest estimates what the upstream has not reported, so that the caps still hold. It reports whether it had to.

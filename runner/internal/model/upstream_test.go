@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,10 +25,17 @@ const hostKey = "sk-host/0123456789"
 // forward returns an endpoint whose upstream is the handler.
 func forward(t testing.TB, d dialect, handler http.HandlerFunc) (*rig, *httptest.Server) {
 	t.Helper()
+	return forwardWith(t, d, "", "", handler)
+}
+
+// forwardWith is forward with further keys of the upstream and of the model.
+func forwardWith(t testing.TB, d dialect, upstreamKeys, modelKeys string, handler http.HandlerFunc) (*rig, *httptest.Server) {
+	t.Helper()
 	upstream := httptest.NewServer(handler)
 	t.Cleanup(upstream.Close)
 	t.Setenv("TEST_KEY", hostKey+"\n")
-	return newRig(t, d.client, fmt.Sprintf("model: {upstream: {api: %s, url: '%s', key_env: TEST_KEY}}", d.family, upstream.URL)), upstream
+	return newRig(t, d.client, fmt.Sprintf("model: {upstream: {api: %s, url: '%s', key_env: TEST_KEY, %s}, %s}",
+		d.family, upstream.URL, upstreamKeys, modelKeys)), upstream
 }
 
 // streams are replies in each provider's documented form: text and arguments in pieces, thinking, pings and usage.
@@ -99,68 +105,49 @@ func TestForwardOnEveryAPI(t *testing.T) {
 }
 
 func TestUpstreamFailures(t *testing.T) {
-	status := func(code int, body string, header ...string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) {
-			for pair := range slices.Chunk(header, 2) {
-				w.Header().Set(pair[0], pair[1])
-			}
-			w.WriteHeader(code)
-			_, _ = io.WriteString(w, body)
-		}
-	}
-	stream := func(lines string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) { dribble(w, asEvents(lines)) }
-	}
 	for name, c := range map[string]struct {
 		api     string
 		handler http.HandlerFunc
 		want    string
 		faults  []fault
 	}{
-		"overloaded":             {"anthropic", status(529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "HTTP 529: Overloaded", nil},
-		"wrong model":            {"chat", status(404, `{"error":"model not found"}`), "HTTP 404: model not found", nil},
-		"plain text":             {"chat", status(401, "No key.\n"), "HTTP 401: No key.", nil},
-		"error in a whole reply": {"chat", status(200, `{"error":{"code":502,"message":"Gone"}}`), "Gone", nil},
-		"error in a choice":      {"chat", status(200, `{"choices":[{"message":{"content":"a"},"finish_reason":"error","error":{"message":"Gone"}}]}`), "Gone", nil},
-		"error as the reason":    {"chat", stream(`{"choices":[{"delta":{"content":"a"},"finish_reason":"error"}]}`), `the reason "error"`, nil},
-		"error as the object":    {"chat", stream(`{"object":"error","message":"Gone"}` + "\n[DONE]"), "Gone", nil},
-		"error as the event":     {"anthropic", status(200, "event: error\ndata: {\"message\":\"Gone\"}\n\n"), "Gone", nil},
-		"failure with no error":  {"responses", stream(`{"type":"response.failed","response":{}}`), "gave no reason", nil},
-		"body after events":      {"gemini", status(200, "data: {}\n\n{\n  \"error\": {\"message\": \"Gone\"}\n}\n"), "Gone", nil},
-		"only the sentinel":      {"responses", stream("[DONE]"), "ended before it was complete", nil},
-		"a web page":             {"chat", status(200, `<html>`), "not the chat API's form", nil},
-		"redirect":               {"chat", status(307, "", "Location", "/elsewhere"), "redirects (HTTP 307)", nil},
-		"error in a stream":      {"anthropic", stream(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "Overloaded", nil},
-		"flat error":             {"responses", stream(`{"type":"error","code":"server_error","message":"Oops"}`), "Oops", nil},
-		"cut short":              {"chat", stream(`{"choices":[{"delta":{"content":"a"}}]}`), "ended before it was complete", nil},
-		"empty":                  {"chat", stream(`[DONE]`), "the reply was empty", nil},
-		"429 for long":           {"anthropic", status(429, "{}", "Retry-After", "1200"), "", []fault{{event.Quota, 20 * time.Minute}}},
-		"429 with no wait":       {"chat", status(429, "{}"), "", []fault{{event.Quota, 0}}},
+		"overloaded":             {"anthropic", responding(529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "HTTP 529: Overloaded", nil},
+		"wrong model":            {"chat", responding(404, `{"error":"model not found"}`), "HTTP 404: model not found", nil},
+		"plain text":             {"chat", responding(401, "No key.\n"), "HTTP 401: No key.", nil},
+		"error in a whole reply": {"chat", responding(200, `{"error":{"code":502,"message":"Gone"}}`), "Gone", nil},
+		"error in a choice":      {"chat", responding(200, `{"choices":[{"message":{"content":"a"},"finish_reason":"error","error":{"message":"Gone"}}]}`), "Gone", nil},
+		"error as the reason":    {"chat", streaming(`{"choices":[{"delta":{"content":"a"},"finish_reason":"error"}]}`), `the reason "error"`, nil},
+		"error as the object":    {"chat", streaming(`{"object":"error","message":"Gone"}` + "\n[DONE]"), "Gone", nil},
+		"error as the event":     {"anthropic", responding(200, "event: error\ndata: {\"message\":\"Gone\"}\n\n"), "Gone", nil},
+		"failure with no error":  {"responses", streaming(`{"type":"response.failed","response":{}}`), "gave no reason", nil},
+		"body after events":      {"gemini", responding(200, "data: {}\n\n{\n  \"error\": {\"message\": \"Gone\"}\n}\n"), "Gone", nil},
+		"only the sentinel":      {"responses", streaming("[DONE]"), "ended before it was complete", nil},
+		"a web page":             {"chat", responding(200, `<html>`), "not the chat API's form", nil},
+		"redirect":               {"chat", responding(307, "", "Location", "/elsewhere"), "redirects (HTTP 307)", nil},
+		"error in a stream":      {"anthropic", streaming(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "Overloaded", nil},
+		"flat error":             {"responses", streaming(`{"type":"error","code":"server_error","message":"Oops"}`), "Oops", nil},
+		"cut short":              {"chat", streaming(`{"choices":[{"delta":{"content":"a"}}]}`), "ended before it was complete", nil},
+		"empty":                  {"chat", streaming(`[DONE]`), "the reply was empty", nil},
+		"429 for long":           {"anthropic", responding(429, "{}", "Retry-After", "1200"), "", []fault{{event.Quota, 20 * time.Minute}}},
+		"429 with no wait":       {"chat", responding(429, "{}"), "", []fault{{event.Quota, 0}}},
 		"the day's quota": {
-			"gemini", status(429, `{"error":{"code":429,"details":[{"violations":[{"quotaId":"RequestsPerDay"}]},{"retryDelay": "3.5s"}]}}`),
+			"gemini", responding(429, `{"error":{"code":429,"details":[{"violations":[{"quotaId":"RequestsPerDay"}]},{"retryDelay": "3.5s"}]}}`),
 			"", []fault{{event.Quota, 0}},
 		},
-		"402":            {"chat", status(402, `{"error":{"message":"x"}}`), "", []fault{{event.Quota, 0}}},
-		"402 inside 200": {"chat", status(200, `{"error":{"code":402,"message":"x"}}`), "", []fault{{event.Quota, 0}}},
-		"billing":        {"anthropic", status(400, `{"error":{"type":"billing_error","message":"x"}}`), "", []fault{{event.Quota, 0}}},
+		"402":            {"chat", responding(402, `{"error":{"message":"x"}}`), "", []fault{{event.Quota, 0}}},
+		"402 inside 200": {"chat", responding(200, `{"error":{"code":402,"message":"x"}}`), "", []fault{{event.Quota, 0}}},
+		"billing":        {"anthropic", responding(400, `{"error":{"type":"billing_error","message":"x"}}`), "", []fault{{event.Quota, 0}}},
 		"spend limit": {
-			"responses", status(429, `{"error":{"code":"project_spend_limit_exceeded","message":"x"}}`, "Retry-After", "1"), "", []fault{{event.Quota, 0}},
+			"responses", responding(429, `{"error":{"code":"project_spend_limit_exceeded","message":"x"}}`, "Retry-After", "1"), "", []fault{{event.Quota, 0}},
 		},
 		"quota in a stream": {
-			"responses", stream(`{"type":"response.failed","response":{"status":"failed","error":{"code":"insufficient_quota","message":"x"}}}`),
+			"responses", streaming(`{"type":"response.failed","response":{"status":"failed","error":{"code":"insufficient_quota","message":"x"}}}`),
 			"", []fault{{event.Quota, 0}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var requests atomic.Int32
 			d := dialects[c.api]
-			r, _ := forward(t, d, func(w http.ResponseWriter, got *http.Request) {
-				if requests.Add(1) == 1 {
-					c.handler(w, got)
-				} else {
-					dribble(w, asEvents(streams[c.api]))
-				}
-			})
+			r, _ := forward(t, d, answering(c.handler, streaming(streams[c.api])))
 			r.post(d.path, d.first())
 			assert.False(t, last[event.ModelReply](r).OK)
 			assert.Contains(t, r.Unrecovered(), c.want)

@@ -12,6 +12,7 @@ import (
 	"termarium/evidence"
 	"termarium/evidence/event"
 	"termarium/plans"
+	"termarium/runner/internal/model"
 )
 
 // Finding is what is wrong, and what to do about it. The zero Finding is a pass.
@@ -83,7 +84,7 @@ func (t Turn) Diagnose() Finding {
 func lastFailure(exchanges []exchange) (exchange, bool) {
 	for _, side := range []bool{false, true} {
 		for _, x := range slices.Backward(exchanges) {
-			if !x.reply.OK && x.request.Side == side && x.reply.Error != "the client stopped waiting" {
+			if !x.reply.OK && x.request.Side == side && x.reply.Error != model.StoppedWaiting {
 				return x, true
 			}
 		}
