@@ -115,6 +115,7 @@ func TestUpstreamFailures(t *testing.T) {
 		"wrong model":            {"chat", responding(404, `{"error":"model not found"}`), "HTTP 404: model not found", nil},
 		"plain text":             {"chat", responding(401, "No key.\n"), "HTTP 401: No key.", nil},
 		"error in a whole reply": {"chat", responding(200, `{"error":{"code":502,"message":"Gone"}}`), "Gone", nil},
+		"error of another shape": {"chat", responding(200, `{"choices":[{"message":{"content":"a"},"finish_reason":"stop"}],"error":{"detail":"Gone"}}`), "Gone", nil},
 		"error in a choice":      {"chat", responding(200, `{"choices":[{"message":{"content":"a"},"finish_reason":"error","error":{"message":"Gone"}}]}`), "Gone", nil},
 		"error as the reason":    {"chat", streaming(`{"choices":[{"delta":{"content":"a"},"finish_reason":"error"}]}`), `the reason "error"`, nil},
 		"error as the object":    {"chat", streaming(`{"object":"error","message":"Gone"}` + "\n[DONE]"), "Gone", nil},

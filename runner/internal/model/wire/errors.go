@@ -41,6 +41,13 @@ type apiError struct {
 
 func (e *apiError) UnmarshalJSON(data []byte) error {
 	*e = *parseError(data)
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(data, &members) // parseError has read any other value
+	for _, value := range members {
+		if e.message == "" && unquoted(value) != "" { // an error of an unknown shape is still one
+			e.message = fmt.Sprintf("%.2000s", e.raw)
+		}
+	}
 	return nil
 }
 
