@@ -55,7 +55,7 @@ tasks:
   test:long:
     desc: Run the tests, and whole campaigns with real guests and real clients
     cmds:
-      - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}} libvirt-clients openssh-server openssh-client
+      - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}} libvirt-clients ovmf openssh-server openssh-client
       - go test -tags long -timeout 4h -p 1 ./... {{.CLI_ARGS}}
 
   test:clients:
@@ -77,8 +77,15 @@ tasks:
       - .ci/need {{.SANDBOX}} python3 git jq
       - .ci/compat {{.CLI_ARGS}}
 
+  test:newer:
+    desc: Test guests under Debian 13's libvirt and QEMU, with virtqemud alone and with system daemons (needs root)
+    cmds:
+      - .ci/need mmdebstrap debian-archive-keyring
+      - task: build
+      - .ci/newer {{.CLI_ARGS}}
+
   test:slurm:
-    desc: Run three shards on a private single-node Slurm (needs root)
+    desc: Run shards on a private single-node Slurm, through a requeue and a time limit (needs root)
     cmds:
       - .ci/need {{.SANDBOX}} python3 jq slurmctld slurmd slurm-client munge iproute2
       - task: build

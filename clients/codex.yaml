@@ -10,6 +10,7 @@ install:
   # codex-resources holds its own bubblewrap, which works inside another sandbox where the system's may not.
   path: ['node_modules/@openai/codex-linux-*/vendor/*/bin', 'node_modules/@openai/codex-linux-*/vendor/*/codex-resources']
   omit: ['node_modules/@openai/codex-linux-*/vendor/*/codex-resources/voice']
+own_sandbox: true
 args: ['{{if not .Headless}}--no-daemon{{end}}'] # or it copies 430 MB and leaves a daemon behind
 headless: [exec, --skip-git-repo-check, --, '{{.Prompt}}']
 modes:

@@ -25,10 +25,46 @@ type Installed struct {
 	Bin     []string // folders for PATH, relative to Dir
 }
 
+// Installer puts clients in the user's cache.
+type Installer struct {
+	Sandbox  bool         // they are to run only in the sandbox, which shows the host's /usr
+	Progress func(string) // told of each download; may be nil
+}
+
+// Install is that of an Installer for any kind of machine.
+func Install(ctx context.Context, p *Profile, version string, progress func(string)) ([]Installed, error) {
+	return Installer{Progress: progress}.Install(ctx, p, version)
+}
+
 // Install puts a version of the profile's client (if empty, the pinned one) in the user's cache, unless it is there. It
 // returns the client's folder, then that of Node.js if the client needs it, and none for a profile without `install`.
-// Progress, which may be nil, is told of each download.
-func Install(ctx context.Context, p *Profile, version string, progress func(string)) ([]Installed, error) {
+func (i Installer) Install(ctx context.Context, p *Profile, version string) ([]Installed, error) {
+	recipes, err := i.recipes(ctx, p, version)
+	if err != nil {
+		return nil, err
+	}
+	if i.Progress == nil {
+		i.Progress = func(string) {}
+	}
+	var folders []Installed
+	for _, r := range recipes {
+		folder, err := r.ensure(ctx, i.Progress)
+		if err != nil {
+			return nil, r.failure(p, err)
+		}
+		folders = append(folders, folder)
+	}
+	return folders, nil
+}
+
+// Check says what this host lacks for Install, and downloads nothing.
+func (i Installer) Check(ctx context.Context, p *Profile, version string) error {
+	_, err := i.recipes(ctx, p, version)
+	return err
+}
+
+// recipes returns those of a client, if each is in the cache or can be made.
+func (i Installer) recipes(ctx context.Context, p *Profile, version string) ([]recipe, error) {
 	if p.Install == nil {
 		return nil, nil
 	}
@@ -41,17 +77,18 @@ func Install(ctx context.Context, p *Profile, version string, progress func(stri
 	}
 	recipes := []recipe{p.Install.recipe(version)}
 	if p.Install.Node != 0 {
-		recipes = append(recipes, nodeRecipe(p.Install.Node))
+		recipes = append(recipes, i.nodeRecipe(ctx, p.Install.Node))
 	}
-	var folders []Installed
+	cache, err := cacheDir()
+	if err != nil {
+		return nil, err
+	}
 	for _, r := range recipes {
-		folder, err := r.ensure(ctx, progress)
-		if err != nil {
-			return nil, fmt.Errorf("installing %s %s for client %s: %w", cmp.Or(r.label, r.name), r.version, p.Name, err)
+		if _, absent := os.Stat(filepath.Join(cache, r.id())); absent != nil && r.check != nil {
+			err = errors.Join(err, r.failure(p, r.check()))
 		}
-		folders = append(folders, folder)
 	}
-	return folders, nil
+	return recipes, err
 }
 
 // InstalledVersions returns the versions of the profile's client that are in the user's cache.
@@ -76,6 +113,7 @@ type recipe struct {
 	label         string // for messages, if the name says nothing to a person
 	variant       string // whatever else decides the content
 	bin, omit     []string
+	check         func() error                                // for what fetch needs of the host; may be nil
 	fetch         func(ctx context.Context, dir string) error // creates dir; its parent is scratch space
 }
 
@@ -95,6 +133,16 @@ func (p *Package) recipe(version string) recipe {
 	return r
 }
 
+func (r recipe) String() string { return cmp.Or(r.label, r.name) + " " + r.version }
+
+// failure says whose installation an error stops, if there is one.
+func (r recipe) failure(p *Profile, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("installing %s for client %s: %w", r, p.Name, err)
+}
+
 func (r recipe) id() string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s%s", r.name, r.omit, runtime.GOARCH, r.variant))
 	return fmt.Sprintf("%s@%s@%x", filepath.Base(r.name), r.version, sum[:4])
@@ -112,10 +160,11 @@ func (r recipe) ensure(ctx context.Context, progress func(string)) (Installed, e
 	}
 	folder := Installed{Dir: filepath.Join(cache, r.id()), ID: r.id(), Version: r.version}
 	if _, err := os.Stat(folder.Dir); err != nil {
-		if progress != nil {
-			progress(fmt.Sprintf("Installing %s %s", cmp.Or(r.label, r.name), r.version))
-		}
-		if err := r.build(ctx, folder.Dir); err != nil {
+		progress("Installing " + r.String())
+		stop := remindOfInstall(folder.Dir+scratchSuffix, progress)
+		err := r.build(ctx, folder.Dir)
+		stop()
+		if err != nil {
 			return Installed{}, cmp.Or(ctx.Err(), err)
 		}
 	}
@@ -128,6 +177,8 @@ func (r recipe) ensure(ctx context.Context, progress func(string)) (Installed, e
 	}
 	return folder, nil
 }
+
+const scratchSuffix = ".partial"
 
 // build fetches into a folder aside and renames it, so that dir is whole or absent.
 func (r recipe) build(ctx context.Context, dir string) error {
@@ -142,7 +193,7 @@ func (r recipe) build(ctx context.Context, dir string) error {
 	if _, err := os.Stat(dir); err == nil {
 		return nil
 	}
-	scratch := dir + ".partial"
+	scratch := dir + scratchSuffix
 	if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o755)); err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func TestFailedInstallLeavesNothing(t *testing.T) {
 	require.ErrorContains(t, err, "exact version")
 	t.Setenv("PATH", "")
 	_, err = clients.Install(t.Context(), p, "", nil)
-	assert.ErrorContains(t, err, "sudo apt-get install npm")
+	assert.ErrorContains(t, err, "npm is not installed")
 }
 
 func TestVersions(t *testing.T) {

@@ -19,12 +19,15 @@ func (p *Package) localRecipe(version string) recipe {
 	sum := strings.ToLower(p.SHA256)
 	return recipe{
 		name: "sha256-" + sum[:min(len(sum), 32)], label: filepath.Base(p.source()), version: version, bin: []string{"bin"}, omit: p.Omit,
-		fetch: func(ctx context.Context, dir string) error {
+		check: func() error {
 			if _, err := os.Stat(p.source()); errors.Is(err, fs.ErrNotExist) {
 				return p.From.Pos.Errorf("there is no %s, and this host's cache holds nothing with the SHA-256 %s. A campaign keeps no copy of it. "+
 					"Copy this file to where %s leads to the folder or archive, and give the copy to `termarium client install` (a profile) "+
 					"or `termarium run` (a plan); from then on the cache has it", p.source(), sum, p.From.Value)
 			}
+			return nil
+		},
+		fetch: func(ctx context.Context, dir string) error {
 			if err := unpack.Copy(ctx, p.source(), dir, localLimits); err != nil {
 				return p.From.Pos.Errorf("%s: %v", p.source(), err)
 			}

@@ -20,7 +20,7 @@ type Package struct {
 	SHA256  string              `yaml:"sha256" doc:"With from: its SHA-256. Leave it out to be told."`
 	Version string              `yaml:"version,required" doc:"The exact version to install. With from, the version that it holds."`
 	Tested  []string            `yaml:"tested" doc:"Versions that the profile is known to read. Any other gives a warning."`
-	Node    int                 `yaml:"node" doc:"The major version of Node.js that the client needs in the guest, from conda-forge."`
+	Node    int                 `yaml:"node" doc:"The earliest major version of Node.js that the client runs on. Your own is used if it fits, and else conda-forge's."`
 	Python  string              `yaml:"python" doc:"With pypi: the version of Python, from conda-forge. Default: 3.12."`
 	Path    []string            `yaml:"path" doc:"Folders of the installation to put on the guest's PATH, as globs. Default: node_modules/.bin for npm, and else bin."`
 	Omit    []string            `yaml:"omit" doc:"Files and folders of the installation that the client never uses, as globs."`

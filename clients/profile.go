@@ -18,6 +18,7 @@ type Profile struct {
 	Install        *Package `yaml:"install" doc:"Where the client comes from. Without it, the command must be in the guest already."`
 	VersionCommand []string `yaml:"version_command" doc:"A command that prints the client's version in the guest."`
 	NoMCP          bool     `yaml:"no_mcp" doc:"The client does not speak MCP, so a plan that gives it servers is refused."`
+	OwnSandbox     bool     `yaml:"own_sandbox" doc:"The client runs commands in a sandbox of its own, so a machine on which none can start is refused."`
 	Model          Wiring   `yaml:"model" doc:"How the client offers tools to a model, and what else it asks of one."`
 
 	Launching `yaml:",inline"`

@@ -48,6 +48,10 @@ func (p *Package) pypiRecipe(version string) recipe {
 		name: normalName(name), version: version, variant: fmt.Sprintf(" pypi %q %q", p.PyPI, python),
 		bin: []string{"bin"}, omit: p.Omit,
 	}
+	r.check = func() error {
+		_, err := findConda()
+		return err
+	}
 	r.fetch = func(ctx context.Context, dir string) error {
 		v := venv{name: r.name, dir: dir, guest: path.Join(guestPrograms, r.id())}
 		if err := v.install(ctx, python, p.PyPI+"=="+version); err != nil {
@@ -83,9 +87,9 @@ func (v venv) install(ctx context.Context, python, requirement string) error {
 		return err
 	}
 	machine := strings.NewReplacer("amd64", "x86_64", "arm64", "aarch64").Replace(runtime.GOARCH)
-	err := runInstaller(ctx, "", filepath.Join(tools, "bin", "uv"), "pip", "install", "--quiet", "--no-build",
+	err := runInstaller(exec.CommandContext(ctx, filepath.Join(tools, "bin", "uv"), "pip", "install", "--quiet", "--no-build",
 		"--directory", scratch, "--cache-dir", filepath.Join(scratch, "wheels"), "--python", v.hostPython(),
-		"--python-platform", machine+"-"+oldestLibc, "--prefix", filepath.Join(v.dir, "venv"), "--", requirement)
+		"--python-platform", machine+"-"+oldestLibc, "--prefix", filepath.Join(v.dir, "venv"), "--", requirement))
 	if err != nil {
 		return fmt.Errorf("%w\nOnly wheels for Python %s are installed, since building a package would run its code on this host. "+
 			"If one lacks them, try another `install.python`, or build it elsewhere and name the wheel's folder in UV_FIND_LINKS", err, python)
@@ -96,8 +100,8 @@ func (v venv) install(ctx context.Context, python, requirement string) error {
 // compile writes the byte code, which a guest could not keep. It is not tied to the files' times, which copying changes.
 // The packages are not on this Python's path, so none of their code runs, not even a .pth file.
 func (v venv) compile(ctx context.Context) error {
-	err := runInstaller(ctx, "", v.hostPython(), "-I", "-S", "-m", "compileall", "-qq", "-f", "-j", "0",
-		"--invalidation-mode", "unchecked-hash", "-s", v.dir, "-p", v.guest, v.dir)
+	err := runInstaller(exec.CommandContext(ctx, v.hostPython(), "-I", "-S", "-m", "compileall", "-qq", "-f", "-j", "0",
+		"--invalidation-mode", "unchecked-hash", "-s", v.dir, "-p", v.guest, v.dir))
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
 		return nil // many packages hold a template or an example that is not valid Python
 	}

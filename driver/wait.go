@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"time"
 
@@ -95,6 +96,7 @@ func (s *Session) attend(ctx context.Context, limit time.Duration, done func(*re
 // respond is await that answers dialogs, and dismisses notices when the client is idle. Once it has begun to press keys
 // for either, it finishes even if ctx ends.
 func (s *Session) respond(ctx context.Context, limit time.Duration, done func(*reading.View) bool) (*reading.View, error) {
+	slog.Debug("watching the screen", "limit", limit)
 	deadline := s.now().Add(limit)
 	for {
 		var dialog streak[string]

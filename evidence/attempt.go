@@ -90,6 +90,9 @@ type Health struct {
 	Starved     *float64 `json:"starved"`
 	MemoryKills int      `json:"memory_kills"` // processes that the kernel ended for want of memory
 	FreeBytes   int64    `json:"free_bytes"`   // the least on the disks that hold the evidence and the guest
+
+	ProcessorTime float64 `json:"processor_time,omitempty"` // that the guest used
+	WorstWindow   float64 `json:"worst_window,omitempty"`   // the most that it lost in any 10 seconds, times the time scale
 }
 
 // Client identifies the subject.
@@ -97,6 +100,9 @@ type Client struct {
 	Name     string `json:"name"`
 	Version  string `json:"version"`            // empty if the profile gives no way to know it
 	Reported string `json:"reported,omitempty"` // what its version command printed
+	Node     string `json:"node,omitempty"`     // the version of its Node.js
+	// Packages is a SHA-256 over the name and version of every package that was installed for it and for the cell's servers.
+	Packages string `json:"packages_sha256,omitempty"`
 }
 
 // Machine identifies where an attempt ran.
@@ -108,6 +114,8 @@ type Machine struct {
 	Snapshot    string  `json:"snapshot,omitempty"`
 	Network     bool    `json:"network"`    // it had a network interface of its own
 	TimeScale   float64 `json:"time_scale"` // the factor on the plan's time-outs
+	// NestedSandbox says whether the client could start a sandbox of its own there. It is nil if that was not tried.
+	NestedSandbox *bool `json:"nested_sandbox,omitempty"`
 }
 
 // Stages holds the seconds spent in each stage of an attempt. The journal has the whole, sealing included.

@@ -16,6 +16,7 @@ const (
 	EntryPause     = "pause"     // a client was put aside
 	EntryUnpause   = "unpause"   // it is tried again
 	EntryDeparture = "departure" // a run went ahead of one that was planned before it
+	EntryJobs      = "jobs"      // --jobs auto changed how many runs may go at once
 	EntryEnd       = "end"       // the process stopped in good order
 	EntryTorn      = "torn"      // half a line, left by a crash, was taken off the journal
 	EntryMerge     = "merge"     // a shard's journal was joined

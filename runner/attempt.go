@@ -60,7 +60,7 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 	defer abort(nil)
 	defer context.AfterFunc(campaign, func() { abort(verdict.Stopped()) })()
 
-	watch := health.Watch(health.Config{Guest: g, Scale: a.scale(), Evidence: a.draft.Dir, Fault: abort})
+	watch := health.Watch(health.Config{Guest: g, Scale: a.scale(), Evidence: a.draft.Dir, Fault: abort, Sampled: a.sampled})
 	a.assemble(g, recorder.Config{Draft: a.draft, Scale: a.scale(), Abort: abort, Writing: watch.Writing})
 	a.recorder.Begin(began, a.spec.Cell)
 	run := steps.New(steps.Config{
@@ -115,6 +115,12 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 	}
 	a.facts.Stopped = campaign.Err() != nil
 	return err
+}
+
+func (a *attempt) sampled(load health.Load) {
+	if w := a.worker; w.governor != nil {
+		w.governor.Sample(w.id, load)
+	}
 }
 
 // originOfLimit says whose doing it is that the model stopped answering, at a quota or at a cap of the plan's.

@@ -14,8 +14,10 @@ import (
 
 	"termarium/evidence"
 	"termarium/plans"
+	"termarium/runner/internal/jobs"
 	"termarium/runner/internal/model"
 	"termarium/runner/internal/stage"
+	"termarium/runner/internal/verdict"
 )
 
 // Options says how this process carries a campaign out. None of it is part of the plan.
@@ -27,7 +29,13 @@ type Options struct {
 	Shard    Shard
 	Version  string // Termarium's
 	Progress Progress
+
+	AutoJobs        bool // as many runs at once as the host carries, in place of Jobs
+	MixAccelerators bool // go on under emulation where earlier attempts had KVM, or the other way round
 }
+
+// MaxJobs is the most runs that may go at once.
+const MaxJobs = 256
 
 // Outcome is how a process left a campaign.
 type Outcome struct {
@@ -55,6 +63,10 @@ type campaign struct {
 	given    *plans.Plan // where the user keeps it; nil for a rerun
 	programs *stage.Programs
 	spending *model.Spending
+
+	accelerator string          // that a guest must have; empty if any will do
+	nests       map[string]bool // by client, whether it could start a sandbox of its own; nil until that is probed
+	governor    *jobs.Governor  // nil unless AutoJobs is set
 }
 
 // Run carries out a plan in dir, or goes on with it. Cancelling ctx seals the attempts under way as interrupted.
@@ -73,7 +85,7 @@ func RunOnly(ctx context.Context, plan *plans.Plan, dir string, patterns []strin
 	}
 	defer store.Close()
 	if was := store.Session; was.Type != "" && was.Shard != opts.Shard.String() {
-		return nil, refuse("the campaign in %s was begun with --shard %q, not %q; give each shard a folder of its own", dir, was.Shard, opts.Shard.String())
+		return nil, otherShard(dir, was.Shard, opts.Shard)
 	}
 	c, err := newCampaign(store, opts)
 	if err != nil {
@@ -201,6 +213,9 @@ func (c *campaign) work(ctx context.Context, request *evidence.Entry) (err error
 	if err := c.waitForGap(ctx); err != nil {
 		return err
 	}
+	if c.AutoJobs {
+		c.Jobs = c.mostAutoJobs()
+	}
 	workers, err := c.openWorkers(ctx, request != nil)
 	defer func() {
 		for _, w := range workers {
@@ -213,8 +228,22 @@ func (c *campaign) work(ctx context.Context, request *evidence.Entry) (err error
 	if err := c.recover(ctx, workers); err != nil {
 		return err
 	}
+	if request != nil || len(c.wanted()) > 0 {
+		if err := workers[0].probeNesting(ctx); err != nil {
+			return err
+		}
+	}
 	if request != nil {
 		if err := c.store.Append(*request); err != nil {
+			return err
+		}
+	}
+	return c.makeRuns(ctx, workers[:min(c.Jobs, len(workers))])
+}
+
+func (c *campaign) makeRuns(ctx context.Context, workers []*worker) (err error) {
+	if c.AutoJobs {
+		if c.governor, err = c.newGovernor(len(workers), verdict.Scale(workers[0].machine.Info().TimeScale)); err != nil {
 			return err
 		}
 	}
@@ -229,7 +258,7 @@ func (c *campaign) work(ctx context.Context, request *evidence.Entry) (err error
 		c.notify("waiting", detail, c.report.counted())
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, w := range workers[:min(c.Jobs, len(workers))] {
+	for _, w := range workers {
 		group.Go(func() error { return w.work(ctx, s) })
 	}
 	return group.Wait()

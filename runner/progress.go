@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -59,7 +60,12 @@ func (r *reporter) warn(text string) {
 	})
 }
 
+func (r *reporter) setJobs(jobs int) { r.call(func() { r.jobs = jobs }) }
+
 func (r *reporter) step(worker int, run, step string) {
+	if run != "" {
+		slog.Debug("step", "worker", worker, "run", run, "name", step)
+	}
 	r.call(func() { r.to.Step(worker, run, step) })
 }
 

@@ -26,10 +26,7 @@ func Rerun(ctx context.Context, dir string, request Request, opts Options) (*Out
 		return outOfRoom(nil, err)
 	}
 	defer store.Close()
-	if opts.Shard, err = shardOf(store.Campaign); err != nil {
-		return nil, err
-	}
-	c, err := newCampaign(store, opts)
+	c, err := reopenCampaign(store, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -39,9 +36,6 @@ func Rerun(ctx context.Context, dir string, request Request, opts Options) (*Out
 	if len(c.runs) == 0 {
 		c.report.note("every run has a valid attempt already")
 		return c.outcome(), nil
-	}
-	if err := c.keepBackend(); err != nil {
-		return nil, err
 	}
 	entry := &evidence.Entry{Type: evidence.EntryRerun, Reason: request.Reason, Supersede: request.Supersede}
 	for _, run := range c.runs {
@@ -72,23 +66,4 @@ func (c *campaign) targets(target string) ([]plans.Run, error) {
 		known = append(known, run.ID)
 	}
 	return nil, inputError{yamlfile.Unknown("run or cell", target, known)}
-}
-
-// keepBackend makes a rerun use the kind of machine that the campaign's latest attempt did, unless the options name one
-// or an amendment has changed the plan's since.
-func (c *campaign) keepBackend() error {
-	var latest evidence.Try
-	for _, run := range c.store.Runs {
-		if n := len(run.Tries); n > 0 && run.Tries[n-1].Started.After(latest.Started) {
-			latest = run.Tries[n-1]
-		}
-	}
-	then, err := storedPlan(c.store.Campaign, latest.Lock)
-	if err != nil {
-		return err
-	}
-	if !c.Sandbox && !c.Libvirt && c.Connect == "" && then.Machine.Sandbox() == c.plan.Machine.Sandbox() {
-		c.Sandbox, c.Libvirt = latest.Backend == backendSandbox, latest.Backend == backendLibvirt
-	}
-	return nil
 }

@@ -23,6 +23,51 @@ type Submission struct {
 	Options
 }
 
+// batchScript runs a shard. Two minutes before the time limit, Slurm signals this shell alone, which lets the runner collect
+// and seal, and then queues the task again. A job that is cancelled or requeued is no longer RUNNING, and all its processes
+// have had the signal.
+const batchScript = `#!/bin/sh
+#SBATCH --job-name=termarium
+#SBATCH --array=1-%[1]d
+#SBATCH --cpus-per-task=%[2]d
+#SBATCH --mem=%[3]dM
+#SBATCH --signal=B:TERM@120
+#SBATCH --requeue
+#SBATCH --output=shard-%%a.log
+#SBATCH --open-mode=append
+out=%[4]s"$SLURM_ARRAY_TASK_ID"
+task=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
+finished_runs() { grep -s '"final":true' "$out/journal.jsonl" | wc -l; }
+before=$(finished_runs)
+out_of_time=
+on_term() {
+	signalled=yes
+	if [ -z "$out_of_time" ] && [ "$(squeue --noheader --jobs "$task" --format %%T)" = RUNNING ]; then
+		out_of_time=yes
+		kill -TERM $!
+	fi
+}
+trap on_term TERM
+
+%[5]s --shard "$SLURM_ARRAY_TASK_ID/%[1]d" --out "$out" &
+signalled=yes
+while [ -n "$signalled" ]; do # a signal ends the wait early
+	signalled=
+	wait $!
+	status=$?
+done
+
+if [ -n "$out_of_time" ] && [ $status = 4 ]; then
+	if [ "$(finished_runs)" -gt "$before" ] || [ "${SLURM_RESTART_COUNT:-0}" = 0 ]; then
+		echo "The time limit is near, so this task is queued again."
+		scontrol requeue "$task"
+	else
+		echo "No run ended within the time limit, so this task is not queued again. Submit it with a longer --time."
+	fi
+fi
+exit $status
+`
+
 // Script returns the batch script. A task that is requeued runs the same command again, which resumes its shard.
 func (s Submission) Script() (string, error) {
 	if s.Shards < 1 || s.Shards > s.Plan.Repetitions.Value {
@@ -37,7 +82,15 @@ func (s Submission) Script() (string, error) {
 	if err := errors.Join(selfErr, planErr, dirErr); err != nil {
 		return "", err
 	}
-	command := []string{self, "run", plan, "--jobs", strconv.Itoa(s.Jobs)}
+	jobs, jobsFlag := max(1, s.Jobs), strconv.Itoa(s.Jobs)
+	if s.AutoJobs {
+		const plannedFor = 4 // the shard then uses what it is given
+		jobs, jobsFlag = plannedFor, "auto"
+	}
+	command := []string{self, "run", plan, "--jobs", jobsFlag}
+	if s.MixAccelerators {
+		command = append(command, "--mix-accelerators")
+	}
 	switch {
 	case s.Sandbox:
 		command = append(command, "--sandbox")
@@ -46,14 +99,10 @@ func (s Submission) Script() (string, error) {
 	case s.Libvirt:
 		command = append(command, "--vm")
 	}
-	return fmt.Sprintf(`#!/bin/sh
-#SBATCH --job-name=termarium
-#SBATCH --array=1-%d
-#SBATCH --requeue
-#SBATCH --output=shard-%%a.log
-#SBATCH --open-mode=append
-exec %s --shard "$SLURM_ARRAY_TASK_ID/%d" --out %s"$SLURM_ARRAY_TASK_ID"
-`, s.Shards, shellescape.QuoteCommand(command), s.Shards, shellescape.Quote(filepath.Join(dir, "shard-"))), nil
+	const runnerMiB = 1024
+	need := s.demandOfRun(s.Plan)
+	return fmt.Sprintf(batchScript, s.Shards, max(2, jobs*need.processors), jobs*need.memoryMiB+runnerMiB,
+		shellescape.Quote(filepath.Join(dir, "shard-")), shellescape.QuoteCommand(command)), nil
 }
 
 // Submit queues the array with sbatch, to which it passes args, and returns the job's id.

@@ -131,8 +131,18 @@ func statusOf(c *evidence.Campaign, plan *plans.Plan, runs []plans.Run) *Status 
 		}
 	}
 	slices.SortFunc(s.Paused, func(a, b Pause) int { return cmp.Compare(a.Client, b.Client) })
-	if left, ok := pace.estimate(c.Session.Jobs, s.Paused); ok {
+	if left, ok := pace.estimate(jobsInUse(c), s.Paused); ok {
 		s.SecondsLeft = new(evidence.Seconds(left))
 	}
 	return s
+}
+
+// jobsInUse returns how many runs the latest process was last allowed at once.
+func jobsInUse(c *evidence.Campaign) int {
+	for _, note := range slices.Backward(c.Notes) {
+		if note.Type == evidence.EntryJobs || note.Type == evidence.EntrySession {
+			return note.Jobs
+		}
+	}
+	return 1
 }

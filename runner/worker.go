@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"syscall"
 	"time"
 
@@ -60,8 +61,11 @@ func (w *worker) close() error {
 }
 
 func (w *worker) work(ctx context.Context, s *schedule) error {
+	if w.governor != nil {
+		defer w.governor.Close() // whatever ends one worker's work ends that of all
+	}
 	for {
-		t, err := s.next(ctx)
+		t, err := w.next(ctx, s)
 		if t == nil {
 			return err
 		}
@@ -70,11 +74,30 @@ func (w *worker) work(ctx context.Context, s *schedule) error {
 			return err
 		}
 		w.report.step(w.id, "", "")
+		if w.governor != nil {
+			w.governor.Leave(w.id)
+		}
 		t.over = w.store.Run(t.ID).Done
 		if err := s.done(t, reason, retryAfter); err != nil || reason == event.CostCap {
 			return err
 		}
 	}
+}
+
+// next waits for the worker's next run, and returns nil if there is none.
+func (w *worker) next(ctx context.Context, s *schedule) (t *ticket, err error) {
+	slog.Debug("waiting for a run", "worker", w.id)
+	if w.governor == nil {
+		return s.next(ctx)
+	}
+	admitErr := w.governor.Admit(ctx, w.id, func() bool {
+		t, err = s.next(ctx)
+		return t != nil
+	})
+	if admitErr != nil {
+		return nil, admitErr
+	}
+	return t, err
 }
 
 // makeRun makes attempts until the run needs no more, or must wait. It returns why the last one was invalid, if it was.
@@ -150,7 +173,12 @@ func (w *worker) attempt(ctx context.Context, run plans.Run, g guest, began time
 		return v, err
 	}
 	w.holds = false
-	w.warnOfLoad(&a.record)
+	slog.Debug("sealed", "run", run.ID, "attempt", number, "status", v.Status, "reason", v.Reason)
+	if w.governor != nil {
+		w.governor.Judge(a.facts.Host.WorstShare(), v.Reason == event.HostFault)
+	} else {
+		w.warnOfLoad(&a.record)
+	}
 	if v.DiskFull { // the run keeps its turn, however many attempts it has had
 		return v, cmp.Or(w.journalSeal(&a.record, seal, time.Since(began), false), fmt.Errorf("the guest's files: %w", syscall.ENOSPC))
 	}
@@ -163,12 +191,18 @@ func (w *worker) newAttempt(run plans.Run, number int, spec *plans.Spec, began t
 	a.record = evidence.Attempt{
 		Run: run.ID, Attempt: number, Block: run.Block, Factors: run.Cell.Levels(), Started: began.UTC(),
 		Lock: w.lock, PlanSHA256: w.plan.SHA256(), ProfileSHA256: chain.Hash(w.plan.Profiles[client].Sources[0].Data),
-		Product: w.Version, Client: evidence.Client{Name: plans.ProfileName(client), Version: w.plan.ClientVersion(client)},
-		Model: evidence.ModelUpstream, Backend: info.Backend, Worker: w.id,
+		Product: w.Version, Model: evidence.ModelUpstream, Backend: info.Backend, Worker: w.id,
+		Client: evidence.Client{
+			Name: plans.ProfileName(client), Version: w.plan.ClientVersion(client),
+			Node: w.programs.Node(client), Packages: w.programs.Packages(client, spec.Serving),
+		},
 		Machine: evidence.Machine{
 			Host: w.host, Accelerator: info.Accelerator, Image: info.Image, Domain: info.Domain, Snapshot: info.Snapshot,
 			Network: info.Network, TimeScale: info.TimeScale,
 		},
+	}
+	if nests, probed := w.nests[client]; probed {
+		a.record.Machine.NestedSandbox = &nests
 	}
 	if spec.Model.Scripted() {
 		a.record.Model = evidence.ModelScripted

@@ -3,10 +3,10 @@ package vm
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"os"
 	"strings"
@@ -42,6 +42,7 @@ func origin(user *virt.Snapshot) string {
 type AdoptConfig struct {
 	URI, Domain, Snapshot string
 	KeepNetwork           bool              // otherwise the link of each network interface is set down
+	NoGuestAgent          bool              // ask the user to start the loader, even if the guest has qemu-guest-agent
 	Progress              func(line string) // also asks for the user's help, if the guest has no qemu-guest-agent
 }
 
@@ -53,17 +54,16 @@ func Adopt(ctx context.Context, config AdoptConfig) (saved string, err error) {
 		return "", err
 	}
 	defer a.Close()
-	snapshots, err := a.domain.Snapshots(ctx)
+	c, err := examine(ctx, a.domain, config)
 	if err != nil {
 		return "", err
 	}
-	user := snapshots[config.Snapshot]
-	if user == nil || strings.HasPrefix(user.Name, ownPrefix) {
-		return "", inputErrorf("the domain %[1]s has no snapshot %[2]q of yours. Take one with: virsh -c '%[3]s' snapshot-create-as %[1]s %[2]s",
-			config.Domain, config.Snapshot, config.URI)
-	}
-	if err := checkRevertible(user); err != nil {
+	if err := c.refuse(c.adoptionNeeds()); err != nil {
 		return "", err
+	}
+	user := c.chosen()
+	if user == nil {
+		return "", inputErrorf("name the snapshot that runs are to start from")
 	}
 	saved = "before-termarium-" + time.Now().UTC().Format("20060102T150405Z")
 	config.Progress("Saving the domain's present state as the snapshot " + saved + ".")
@@ -88,22 +88,6 @@ func madeFrom(s *virt.Snapshot, user string) bool {
 	return strings.HasPrefix(s.Description, madeBy+user+" of time ")
 }
 
-// checkRevertible refuses a domain in which something would survive a restore.
-func checkRevertible(user *virt.Snapshot) error {
-	devices := user.Domain.Devices
-	for _, disk := range devices.Disks {
-		if disk.ReadOnly == nil && (disk.Driver == nil || disk.Driver.Type != "qcow2" || disk.Snapshot == "no") {
-			return inputErrorf("the disk %s is writable but not a qcow2 disk that snapshots cover, so a restore would not clean it", disk.Target.Dev)
-		}
-	}
-	for _, share := range devices.Filesystems {
-		if share.ReadOnly == nil {
-			return inputErrorf("the domain shares a writable folder with its host, which a restore would not clean; detach it and take the snapshot again")
-		}
-	}
-	return nil
-}
-
 func installLoader(ctx context.Context, d virt.Domain, user *virt.Snapshot, config AdoptConfig) error {
 	config.Progress("Starting the domain from the snapshot " + user.Name + ".")
 	if err := d.Revert(ctx, user.Name); err != nil {
@@ -111,7 +95,7 @@ func installLoader(ctx context.Context, d virt.Domain, user *virt.Snapshot, conf
 	}
 	if virt.FindChannel(user.Domain, wire.Channel) == nil {
 		if err := d.AddChannel(ctx); err != nil {
-			return fmt.Errorf("%w\nA running domain needs a virtio-serial controller for it. A snapshot taken while the domain is shut off needs none", err)
+			return err
 		}
 	}
 	if !config.KeepNetwork {
@@ -122,35 +106,48 @@ func installLoader(ctx context.Context, d virt.Domain, user *virt.Snapshot, conf
 	if err := d.Start(ctx); err != nil {
 		return err
 	}
-	const patience = 15 * time.Minute
-	waiting, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no shell answered on the agent's channel within %s", patience))
-	defer cancel()
-	if virt.FindChannel(user.Domain, "org.qemu.guest_agent.0") != nil {
-		config.Progress("Waiting for qemu-guest-agent. If the guest has none, run this in it as root:\n\n  " + loader + "\n")
-		go startLoader(waiting, d)
-	} else {
-		config.Progress("The domain has no qemu-guest-agent. Open its console and run this as root:\n\n  " + loader + "\n")
-	}
-	shell, err := openShell(waiting, d)
+	shell, err := awaitLoader(ctx, d, user, config)
 	if err != nil {
 		return err
 	}
-	cancel()
 	shell.Close()
 	time.Sleep(hangUpGap)
 	return d.TakeSnapshot(ctx, loaderSnapshot(user.Name), origin(user))
 }
 
-// startLoader asks qemu-guest-agent until it has booted and answers.
-func startLoader(ctx context.Context, d virt.Domain) {
-	args, _ := json.Marshal([]string{"-c", loader})
-	for ; ctx.Err() == nil; time.Sleep(time.Second) {
-		call := context.WithoutCancel(ctx)
-		if d.AskQEMUAgent(call, []byte(`{"execute": "guest-ping"}`)) == nil && ctx.Err() == nil &&
-			d.AskQEMUAgent(call, fmt.Appendf(nil, `{"execute": "guest-exec", "arguments": {"path": "/bin/sh", "arg": %s}}`, args)) == nil {
-			return
-		}
+// awaitLoader has qemu-guest-agent or the user start the loader, and returns its shell.
+func awaitLoader(ctx context.Context, d virt.Domain, user *virt.Snapshot, config AdoptConfig) (*shell, error) {
+	const patience = 15 * time.Minute
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no shell answered on the agent's channel within %s", patience))
+	defer cancel()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	if config.NoGuestAgent || virt.FindChannel(user.Domain, virt.GuestAgentChannel) == nil {
+		config.Progress("Open the domain's console, and run this as root:\n\n  " + loader + "\n")
+		return openShell(ctx, d)
 	}
+	config.Progress("Waiting for qemu-guest-agent. If the guest has none, run this in it as root:\n\n  " + loader + "\n")
+	go func() {
+		if err := startLoader(ctx, d); err != nil {
+			fail(fmt.Errorf("qemu-guest-agent cannot start the loader: %w\nAdopt the domain with --no-guest-agent, which gives you a line to run in its console", err))
+		}
+	}()
+	return openShell(ctx, d)
+}
+
+// unlessConfined ends a script that runs in SELinux's domain for qemu-guest-agent, where it could not open the channel.
+const unlessConfined = `if grep -qs virt_qemu_ga_t /proc/self/attr/current && grep -qs 1 /sys/fs/selinux/enforce; then
+	echo "SELinux confines what it runs" >&2; exit 1; fi; `
+
+func startLoader(ctx context.Context, d virt.Domain) error {
+	if err := d.AwaitGuestAgent(ctx); err != nil {
+		return err
+	}
+	exec, err := d.GuestExec(ctx, unlessConfined+loader)
+	if err == nil && exec.Status != 0 {
+		return fmt.Errorf("exit status %d: %s", exec.Status, clip(strings.TrimSpace(string(exec.Stderr))))
+	}
+	return err
 }
 
 // shell is the loader's root shell.
@@ -162,7 +159,8 @@ type shell struct {
 // openShell waits for the loader. It sends one line on each connection, so that no second one is left unread.
 func openShell(ctx context.Context, d virt.Domain) (*shell, error) {
 	for ; ctx.Err() == nil; time.Sleep(hangUpGap) {
-		conn, err := d.Dial(ctx)
+		slog.Debug("waiting for the loader's shell", "domain", d.Name)
+		conn, err := d.Dial(context.WithoutCancel(ctx))
 		if err != nil {
 			return nil, err
 		}

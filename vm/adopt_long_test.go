@@ -3,8 +3,10 @@
 package vm
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"os/exec"
@@ -46,8 +48,46 @@ func freePort(t *testing.T) int {
 	return l.Addr().(*net.TCPAddr).Port
 }
 
-// defineWithVirsh starts a daemon that stands for the user's, and defines the domain there with virsh alone.
-func defineWithVirsh(t *testing.T) (uri string, virsh func(...string) string) {
+// usersDaemon stands for a daemon of the user's, on which only virsh has acted.
+type usersDaemon struct {
+	*testing.T
+	uri    string
+	home   string // of the daemon
+	images string
+	newer  bool // it has libvirt 10.10 or later
+}
+
+func (u usersDaemon) virsh(args ...string) string {
+	return command(u.T, append([]string{"virsh", "-q", "-c", u.uri}, args...)...)
+}
+
+// redefine changes the domain's XML by pairs of old and new text.
+func (u usersDaemon) redefine(replacements ...string) {
+	u.define(strings.NewReplacer(replacements...).Replace(u.virsh("dumpxml", "--inactive", "mine")))
+}
+
+func (u usersDaemon) define(spec string) { u.virsh("define", u.file(spec)) }
+
+func (u usersDaemon) file(text string) string {
+	file := filepath.Join(u.TempDir(), "mine.xml")
+	require.NoError(u, os.WriteFile(file, []byte(text), 0o600))
+	return file
+}
+
+func (u usersDaemon) boot() {
+	u.virsh("start", "mine")
+	require.Eventually(u, func() bool { return strings.Contains(u.virsh("dumpxml", "mine"), "state='connected'") }, 5*time.Minute, time.Second)
+}
+
+// useUEFI gives the domain firmware whose variables are in a file of this format, and returns that file.
+func (u usersDaemon) useUEFI(format string) string {
+	variables := filepath.Join(u.images, "VARS."+format)
+	command(u.T, "qemu-img", "convert", "-O", format, "/usr/share/OVMF/OVMF_VARS_4M.fd", variables)
+	u.redefine("</os>", fmt.Sprintf("<loader readonly='yes' type='pflash'>/usr/share/OVMF/OVMF_CODE_4M.fd</loader><nvram format='%s'>%s</nvram></os>", format, variables))
+	return variables
+}
+
+func defineWithVirsh(t *testing.T) usersDaemon {
 	base, err := image.BuildBase(t.Context(), []string{"qemu-guest-agent", "systemd-sysv", "udev"}, func(line string) { t.Log(line) })
 	require.NoError(t, err)
 	privateCache(t)
@@ -55,15 +95,15 @@ func defineWithVirsh(t *testing.T) (uri string, virsh func(...string) string) {
 	require.NoError(t, err)
 	h, err := place.daemon.Start(t.Context(), true)
 	require.NoError(t, err)
+	defer h.Close()
 	t.Cleanup(func() { require.NoError(t, place.daemon.Stop()) })
-	virsh = func(args ...string) string {
-		return command(t, append([]string{"virsh", "-q", "-c", h.String()}, args...)...)
-	}
-	disk, spec := filepath.Join(t.TempDir(), "my disk.qcow2"), filepath.Join(t.TempDir(), "mine.xml")
+	version, err := h.Version(t.Context())
+	require.NoError(t, err)
+	u := usersDaemon{T: t, uri: h.String(), home: string(place.daemon), images: t.TempDir(), newer: version >= snapshotsUEFI}
+	disk := filepath.Join(u.images, "my disk.qcow2")
 	command(t, "qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", base.Root(), disk)
-	require.NoError(t, os.WriteFile(spec, fmt.Appendf(nil, usersDomain, base.Kernel(), base.Initrd(), disk, freePort(t), freePort(t)), 0o600))
-	virsh("define", spec)
-	return h.String(), virsh
+	u.define(fmt.Sprintf(usersDomain, base.Kernel(), base.Initrd(), disk, freePort(t), freePort(t)))
+	return u
 }
 
 // throughSSH starts an sshd on loopback, which only the user's SSH configuration knows how to reach.
@@ -94,21 +134,25 @@ func throughSSH(t *testing.T, uri string) string {
 }
 
 func TestAdopt(t *testing.T) {
-	t.Run("locally, a snapshot without memory", func(t *testing.T) {
+	t.Run("locally, without memory, with UEFI where libvirt allows", func(t *testing.T) {
 		programs := builtConfig(t).Image.Programs
-		uri, virsh := defineWithVirsh(t)
-		checkAdoption(t, uri, virsh, programs)
+		u := defineWithVirsh(t)
+		if u.newer {
+			u.useUEFI("qcow2")
+		}
+		checkAdoption(u, programs, u.uri)
 	})
-	t.Run("through SSH, a snapshot with memory", func(t *testing.T) {
+	t.Run("through SSH, with memory", func(t *testing.T) {
 		programs := builtConfig(t).Image.Programs
-		uri, virsh := defineWithVirsh(t)
-		virsh("start", "mine")
-		require.Eventually(t, func() bool { return strings.Contains(virsh("dumpxml", "mine"), "state='connected'") }, 5*time.Minute, time.Second)
-		checkAdoption(t, throughSSH(t, uri), virsh, programs)
+		u := defineWithVirsh(t)
+		u.boot()
+		checkAdoption(u, programs, throughSSH(t, u.uri))
 	})
 }
 
-func checkAdoption(t *testing.T, uri string, virsh func(...string) string, programs []Program) {
+func checkAdoption(u usersDaemon, programs []Program, uri string) {
+	t, virsh := u.T, u.virsh
+	files := names(t, u.images)
 	virsh("snapshot-create-as", "mine", "ready")
 	before := virsh("snapshot-dumpxml", "mine", "ready")
 	var said string
@@ -131,6 +175,7 @@ func checkAdoption(t *testing.T, uri string, virsh func(...string) string, progr
 
 	config.Worker = 1
 	clone := openLibvirt(t, config)
+	assert.Len(t, names(t, u.images), 2*len(files), "a clone shares no writable file")
 	g := restore(t, m)
 	require.NoError(t, g.asRoot(t.Context(), "ip link set $(basename /sys/class/net/e*) up", nil))
 	assert.Equal(t, "hello\n0", sh(t, g, "/opt/termarium/greeter/link; cat /sys/class/net/e*/carrier"))
@@ -138,18 +183,57 @@ func checkAdoption(t *testing.T, uri string, virsh func(...string) string, progr
 	report, err := g.StopTelemetry(t.Context(), 64<<20, func(string, io.Reader) error { return nil }, func(Record) {})
 	require.NoError(t, err)
 	assert.True(t, report.Complete, "%+v", report)
-	for _, name := range []string{"nothing of one repetition is left in the next", "the clock is right and random bytes differ", "Recover finds the files and the label"} {
-		t.Run(name, func(t *testing.T) { conformance[name](t, m, restore(t, m)) })
-	}
+	Conform(t, m)
 	checkClones(t, m, clone)
 	require.NoError(t, clone.Close())
 	require.NoError(t, m.Close())
 	assert.Equal(t, "mine", virsh("list", "--all", "--name"))
 	assert.Equal(t, "shut off", virsh("domstate", "mine"))
+	assert.Equal(t, files, names(t, u.images))
+
+	config.Worker = 0
+	virsh("start", "mine", "--paused")
+	virsh("managedsave", "mine")
+	_, err = OpenLibvirt(t.Context(), config)
+	require.ErrorContains(t, err, "memory is saved for its next start")
+	virsh("managedsave-remove", "mine")
 
 	removeItem(t, "mine")
 	assert.ElementsMatch(t, []string{"ready", saved}, strings.Fields(virsh("snapshot-list", "mine", "--name")))
 	assert.Equal(t, before, virsh("snapshot-dumpxml", "mine", "ready"))
 	virsh("snapshot-revert", "mine", "ready", "--force")
 	assert.NotContains(t, virsh("dumpxml", "mine"), "org.termarium")
+}
+
+func names(t *testing.T, dir string) []string {
+	found, err := fs.Glob(os.DirFS(dir), "*")
+	require.NoError(t, err)
+	return found
+}
+
+func TestAdoptShowsWhyTheGuestAgentRefuses(t *testing.T) {
+	u := defineWithVirsh(t)
+	u.boot()
+	// This turns guest-exec off, as RHEL 10 has it.
+	u.virsh("qemu-agent-command", "mine", `{"execute": "guest-exec", "arguments": {"path": "/bin/sh", "arg": ["-c",
+		"mkdir -p /etc/qemu; printf '[general]\\nblock-rpcs=guest-exec\\n' >/etc/qemu/qemu-ga.conf; systemctl restart --no-block qemu-guest-agent"]}}`)
+	require.Eventually(t, func() bool {
+		out, _ := exec.Command("virsh", "-c", u.uri, "qemu-agent-command", "mine", `{"execute": "guest-exec", "arguments": {"path": "/bin/true"}}`).CombinedOutput()
+		return strings.Contains(string(out), "disabled")
+	}, 2*time.Minute, time.Second)
+	u.virsh("snapshot-create-as", "mine", "ready")
+	config := AdoptConfig{URI: u.uri, Domain: "mine", Snapshot: "ready", Progress: func(string) {}}
+	_, err := Adopt(t.Context(), config)
+	require.ErrorContains(t, err, "guest-exec has been disabled")
+	require.ErrorContains(t, err, "--no-guest-agent")
+
+	ctx, stop := context.WithCancel(t.Context())
+	config.NoGuestAgent = true
+	config.Progress = func(line string) {
+		if strings.HasPrefix(line, "Open the domain's console") {
+			stop()
+		}
+	}
+	_, err = Adopt(ctx, config)
+	require.ErrorIs(t, err, context.Canceled)
 }

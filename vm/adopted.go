@@ -35,16 +35,22 @@ const cloneMark = ".termarium-"
 
 var errNoDomain = errors.New("libvirt has no domain")
 
+func findDomain(ctx context.Context, d virt.Domain) (*libvirtxml.Domain, error) {
+	spec, err := d.Spec(ctx)
+	if virt.NotFound(err) {
+		return nil, inputErrorf("%w %q. List them with: virsh -c '%s' list --all", errNoDomain, d.Name, d.Host)
+	}
+	return spec, err
+}
+
 func claimDomain(ctx context.Context, uri, name string, worker int, owner string) (*adopted, error) {
 	h, err := newHost(uri)
 	if err != nil {
 		return nil, err
 	}
 	a := &adopted{domain: virt.Domain{Host: h, Name: name}}
-	spec, err := a.domain.Spec(ctx)
-	if virt.NotFound(err) {
-		err = inputErrorf("%w %q. List them with: virsh -c '%s' list --all", errNoDomain, name, h)
-	} else if err == nil {
+	spec, err := findDomain(ctx, a.domain)
+	if err == nil {
 		if a.lock, err = h.Lock(ctx, host.Digest(spec.UUID, worker), owner); err != nil {
 			err = refusal("the domain "+name, err)
 		}
@@ -68,28 +74,39 @@ func openAdopted(ctx context.Context, config LibvirtConfig) (source, Info, error
 	return a, info, nil
 }
 
+// checkAdopted refuses a snapshot that was not adopted, or that was taken anew since.
+func (c *candidate) checkAdopted() error {
+	if base := c.snapshots[loaderSnapshot(c.Snapshot)]; c.chosen() == nil || base == nil || base.Description != origin(c.chosen()) {
+		return notAdopted(c.Domain, c.Snapshot, "'"+c.URI+"'")
+	}
+	return nil
+}
+
 func (a *adopted) open(ctx context.Context, config LibvirtConfig) (Info, error) {
-	snapshots, err := a.domain.Snapshots(ctx)
+	c, err := examine(ctx, a.domain, config.adoption())
 	if err != nil {
 		return Info{}, err
 	}
-	user, base := snapshots[config.Snapshot], snapshots[loaderSnapshot(config.Snapshot)]
-	if user == nil || base == nil || base.Description != origin(user) {
-		return Info{}, notAdopted(config.Domain, config.Snapshot, "'"+config.URI+"'")
+	if err := cmp.Or(c.checkAdopted(), c.refuse(c.campaignNeeds())); err != nil {
+		return Info{}, err
+	}
+	user, base := c.chosen(), c.snapshots[loaderSnapshot(config.Snapshot)]
+	if err := config.checkAccelerator(base.Domain.Type == "kvm"); err != nil {
+		return Info{}, err
 	}
 	info := libvirtInfo(base.Domain.Type == "kvm")
 	if cpus := base.Domain.VCPU; cpus != nil {
 		warnOfEmulatedCPUs(base.Domain.Type == "kvm", cmp.Or(cpus.Current, cpus.Value), config.Progress)
 	}
 	info.Domain, info.Snapshot = config.Domain, config.Snapshot
-	info.Network = slices.ContainsFunc(base.Domain.Devices.Interfaces, func(nic libvirtxml.DomainInterface) bool {
+	info.Network = base.Domain.Devices.VSock != nil || slices.ContainsFunc(base.Domain.Devices.Interfaces, func(nic libvirtxml.DomainInterface) bool {
 		return nic.Link == nil || nic.Link.State != "down"
 	})
 	if a.snapshot, err = readySnapshot(user, config.Image.Programs); err != nil {
 		return info, err
 	}
 	info.Image = strings.TrimPrefix(a.snapshot, ownPrefix)
-	ready := snapshots[a.snapshot]
+	ready := c.snapshots[a.snapshot]
 	switch {
 	case config.Worker > 0 && info.Network:
 		return info, inputErrorf("clones of %s would share its network address. Run one job, or adopt it without --keep-network", config.Domain)
@@ -154,6 +171,7 @@ func (a *adopted) provision(ctx context.Context, user *virt.Snapshot, programs [
 		return err
 	}
 	progress("Copying the agent and the clients into " + a.domain.Name + ".")
+	defer host.Remind(progress, func() string { return "still copying" })()
 	base := loaderSnapshot(user.Name)
 	if err := a.domain.Revert(ctx, base); err != nil {
 		return err
@@ -192,7 +210,7 @@ func (g *Guest) install(ctx context.Context, p Program) error {
 	return tasks.Wait()
 }
 
-// makeClone copies the domain's disks beside themselves, unless a killed run left a clone of the same snapshot.
+// makeClone copies the domain's disks and UEFI variables beside themselves, unless a killed run left a clone of the same snapshot.
 func (a *adopted) makeClone(ctx context.Context, ready *virt.Snapshot, worker int) error {
 	suffix := fmt.Sprint(cloneMark, worker)
 	original, h := a.domain, a.domain.Host
@@ -210,12 +228,12 @@ func (a *adopted) makeClone(ctx context.Context, ready *virt.Snapshot, worker in
 	if original.Pause(ctx) == nil { // it fails if the domain is stopped, as it mostly is
 		defer func() { _ = original.Start(context.WithoutCancel(ctx)) }()
 	}
-	for _, disk := range virt.WritableDisks(ready.Domain) {
-		if err := h.Run(ctx, "cp", "--reflink=auto", "--", disk.File, disk.File+suffix); err != nil {
-			return fmt.Errorf("a clone needs the right to read the domain's disks, and to write beside them: %w", err)
+	for _, file := range virt.WritableFiles(ready.Domain) {
+		if err := h.CopyFile(ctx, *file, suffix); err != nil {
+			return fmt.Errorf("cloning %s: %w", original.Name, err)
 		}
 	}
-	_, err := h.DefineClone(ctx, ready, virt.Clone{Name: a.domain.Name, Disk: func(path string) string { return path + suffix }, Console: "/dev/null"})
+	_, err := h.DefineClone(ctx, ready, virt.Clone{Name: a.domain.Name, File: func(path string) string { return path + suffix }, Console: "/dev/null"})
 	return err
 }
 
@@ -260,9 +278,9 @@ func removeClone(ctx context.Context, d virt.Domain) error {
 	if err != nil {
 		return err
 	}
-	for _, disk := range virt.WritableDisks(spec) {
-		if strings.HasSuffix(disk.File, d.Name[strings.LastIndex(d.Name, cloneMark):]) {
-			err = errors.Join(err, d.Host.Run(ctx, "rm", "-f", "--", disk.File))
+	for _, file := range virt.WritableFiles(spec) {
+		if strings.HasSuffix(*file, d.Name[strings.LastIndex(d.Name, cloneMark):]) {
+			err = errors.Join(err, d.Host.RemoveFile(ctx, *file))
 		}
 	}
 	return err

@@ -39,21 +39,24 @@ func (i Image) check() error {
 		return inputErrorf("a built guest holds at most %d programs", image.MaxDisks-1)
 	case i.CPUs < 0 || i.CPUs > 255 || i.MemoryMiB != 0 && i.MemoryMiB < 256:
 		return inputErrorf("a guest needs 1 to 255 processors and at least 256 MiB of memory")
-	case runtime.GOARCH != "amd64":
+	}
+	return nil
+}
+
+func checkArchitecture() error {
+	if runtime.GOARCH != "amd64" {
 		return errors.New("guests can be built only on x86-64; use the sandbox, or adopt a domain")
 	}
 	return nil
 }
 
 // build returns the folder of an image, and builds each layer of it that is not in the cache.
-func build(ctx context.Context, img Image, progress func(string)) (string, Info, error) {
-	if err := img.check(); err != nil {
+func build(ctx context.Context, config LibvirtConfig) (string, Info, error) {
+	img, progress := config.Image, config.Progress
+	if err := cmp.Or(img.check(), checkArchitecture(), image.CheckSelf(), host.FindAll(virt.Tools())); err != nil {
 		return "", Info{}, err
 	}
-	if err := host.FindAll(append(virt.Tools, image.Tools...)); err != nil {
-		return "", Info{}, err
-	}
-	parts, err := buildParts(ctx, img, progress)
+	parts, err := buildParts(ctx, config)
 	if err != nil {
 		return "", Info{}, err
 	}
@@ -76,19 +79,27 @@ func build(ctx context.Context, img Image, progress func(string)) (string, Info,
 		if len(trees) > 0 {
 			progress("Copying the plan's large folders into the guest, once.")
 		}
+		if !parts.KVM {
+			progress(fmt.Sprintf("Note: %v", checkKVM()))
+		}
 		progress(fmt.Sprintf("Booting the guest (%s) and taking its clean snapshot.", info.Accelerator))
+		defer host.Remind(progress, func() string { return "still preparing the snapshot" })()
 		return bootOnce(ctx, dir, parts, trees, img.Setup)
 	})
 	return dir, info, err
 }
 
-func buildParts(ctx context.Context, img Image, progress func(string)) (image.Guest, error) {
+func buildParts(ctx context.Context, config LibvirtConfig) (image.Guest, error) {
+	img, progress := config.Image, config.Progress
 	parts := image.Guest{MemoryMiB: uint(cmp.Or(img.MemoryMiB, 2048))}
 	var err error
 	if parts.Base, err = image.BuildBase(ctx, img.Packages, progress); err != nil {
 		return parts, err
 	}
 	if parts.KVM, err = virt.KVMBoots(ctx, parts.Base.Kernel(), progress); err != nil {
+		return parts, err
+	}
+	if err := config.checkAccelerator(parts.KVM); err != nil {
 		return parts, err
 	}
 	defaultCPUs := 1

@@ -47,10 +47,11 @@ func openBuilt(ctx context.Context, config LibvirtConfig) (source, Info, error) 
 	b := &built{shared: config.URI != ""}
 	var err error
 	if b.shared {
+		if err := checkSharedDaemon(ctx, config.URI); err != nil {
+			return nil, Info{}, err
+		}
 		if b.host, err = newHost(config.URI); err != nil {
 			return nil, Info{}, err
-		} else if b.host.Remote() {
-			return nil, Info{}, inputErrorf("a built guest runs on this host only. Run termarium on %s, or adopt a domain there", b.host)
 		}
 	}
 	if config.Name != "" && !plainName.MatchString(config.Name) {
@@ -63,12 +64,7 @@ func openBuilt(ctx context.Context, config LibvirtConfig) (source, Info, error) 
 		return nil, Info{}, refusal("the guest "+cmp.Or(config.Domain, b.name), err)
 	}
 	var info Info
-	if b.shared {
-		err = b.host.Ping(ctx)
-	}
-	if err == nil {
-		b.image, info, err = build(ctx, config.Image, config.Progress)
-	}
+	b.image, info, err = build(ctx, config)
 	if err == nil && config.Name != "" {
 		err = record{Name: config.Name, Recipe: &config.Image}.save()
 	}
@@ -111,7 +107,7 @@ func (b *built) prepare(ctx context.Context) (virt.Domain, string, error) {
 	if err != nil {
 		return virt.Domain{}, "", fmt.Errorf("copying the built guest: %w", err)
 	}
-	clone := virt.Clone{Name: b.name, Disk: func(string) string { return b.disk }, Channel: b.channel(), Console: b.console()}
+	clone := virt.Clone{Name: b.name, File: func(string) string { return b.disk }, Channel: b.channel(), Console: b.console()}
 	d, err := b.host.DefineClone(ctx, snap, clone)
 	return d, cleanSnapshot, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"path/filepath"
 	"time"
@@ -30,8 +31,27 @@ type LibvirtConfig struct {
 	// wants the domain is told it.
 	Owner string
 	// Key, if set, is what Recover finds a built guest by, in place of Owner.
-	Key      string
-	Progress func(line string) // may be nil
+	Key string
+	// Accelerator, if set, is the one that earlier runs had. A guest that would have another is refused.
+	Accelerator string
+	Progress    func(line string) // may be nil
+}
+
+func (c LibvirtConfig) adoption() AdoptConfig {
+	return AdoptConfig{URI: c.URI, Domain: c.Domain, Snapshot: c.Snapshot}
+}
+
+// checkAccelerator refuses a change, since emulation alters every timing and how often a client fails.
+func (c LibvirtConfig) checkAccelerator(kvm bool) error {
+	now := libvirtInfo(kvm).Accelerator
+	if c.Accelerator == "" || c.Accelerator == now {
+		return nil
+	}
+	refusal := inputErrorf("the campaign's earlier attempts ran under %s, and further ones would run under %s. To mix them, give --mix-accelerators", c.Accelerator, now)
+	if kvm {
+		return refusal
+	}
+	return errors.Join(refusal, checkKVM())
 }
 
 // Image is what goes into a guest. An adopted domain takes only Programs.
@@ -94,8 +114,11 @@ func OpenLibvirt(ctx context.Context, config LibvirtConfig) (Machine, error) {
 	}
 	open := openBuilt
 	if config.Domain != "" {
-		if open, err = resolve(&config); err != nil {
+		isAdopted, err := resolve(&config)
+		if err != nil {
 			return nil, err
+		} else if isAdopted {
+			open = openAdopted
 		}
 	}
 	src, info, err := open(ctx, config)
@@ -179,6 +202,7 @@ func greet(ctx context.Context, dial func(context.Context) (net.Conn, error), li
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the guest's agent did not answer within %s", limit))
 	defer cancel()
 	for ; ; time.Sleep(hangUpGap) {
+		slog.Debug("waiting for the guest's agent", "limit", limit)
 		conn, err := dial(ctx)
 		if err != nil {
 			return nil, err

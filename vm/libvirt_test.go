@@ -3,6 +3,7 @@ package vm
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,7 +22,7 @@ func builtConfig(t testing.TB) LibvirtConfig {
 	if testing.Short() {
 		t.Skip("needs a real guest")
 	}
-	needs(t, host.FindAll(append(virt.Tools, image.Tools...)))
+	needs(t, host.FindAll(slices.Concat(virt.Tools(), image.DiskTools, []host.Tool{image.Mmdebstrap})))
 	return LibvirtConfig{
 		Image: Image{Programs: testPrograms(t), Setup: testSetup},
 		Owner: t.Name(), Progress: func(line string) { t.Log(line) },
@@ -51,6 +52,17 @@ func TestBuiltGuest(t *testing.T) {
 	assert.Negative(t, g.Skew(), "the snapshot's clock is behind")
 	_, err = OpenLibvirt(t.Context(), config)
 	require.ErrorContains(t, err, "in use by "+t.Name())
+
+	require.NoError(t, g.asRoot(t.Context(), "echo 0 >/proc/sys/user/max_user_namespaces", nil))
+	problem, err := g.ProbeNesting(t.Context(), nil)
+	require.NoError(t, err)
+	assert.Contains(t, problem, "unshare failed")
+
+	other := config
+	other.Worker = 1
+	other.Accelerator = map[string]string{"kvm": "emulation", "emulation": "kvm"}[m.Info().Accelerator]
+	_, err = OpenLibvirt(t.Context(), other)
+	require.ErrorContains(t, err, "earlier attempts ran under "+other.Accelerator)
 
 	b := builtOf(m)
 	require.NotEmpty(t, b.daemon.Processes())

@@ -2,7 +2,6 @@ package vm
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -52,31 +51,29 @@ func readRecord(file string) (r record, err error) {
 	return r, nil
 }
 
-type opener func(context.Context, LibvirtConfig) (source, Info, error)
-
-// resolve fills in what a named domain's record holds, and says how to open it.
-func resolve(config *LibvirtConfig) (opener, error) {
+// resolve fills in what a named domain's record holds, and says whether it is an adopted domain or a built guest.
+func resolve(config *LibvirtConfig) (isAdopted bool, err error) {
 	file, err := recordFile(config.Domain)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	r, err := readRecord(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return false, err
 	}
 	switch {
 	case r.Recipe == nil && config.URI+r.URI != "", strings.HasPrefix(config.URI, "qemu+ssh:"):
 		config.URI = cmp.Or(config.URI, r.URI)
-		return openAdopted, nil
+		return true, nil
 	case r.Recipe == nil:
-		return nil, notAdopted(config.Domain, config.Snapshot, "URI")
+		return false, notAdopted(config.Domain, config.Snapshot, "URI")
 	case config.Snapshot != cleanSnapshot:
-		return nil, inputErrorf("the built guest %s has only the snapshot %q, not %q", config.Domain, cleanSnapshot, config.Snapshot)
+		return false, inputErrorf("the built guest %s has only the snapshot %q, not %q", config.Domain, cleanSnapshot, config.Snapshot)
 	}
 	r.Recipe.Programs = config.Image.Programs
 	r.Recipe.Trees = config.Image.Trees
 	config.Image = *r.Recipe
-	return openBuilt, nil
+	return false, nil
 }
 
 func notAdopted(domain, snapshot, uri string) error {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +43,13 @@ var (
 		"hostname":      "lab\n",
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 	}
-	hostEtc = []string{"alternatives", "ld.so.cache", "ssl/certs", "ssl/openssl.cnf", "os-release", "protocols", "services", "terminfo"}
+	hostFiles = []string{
+		"/etc/alternatives", "/etc/ld.so.cache", "/etc/os-release", "/etc/protocols", "/etc/services", "/etc/terminfo",
+		// Certificates, and where Fedora, Arch and openSUSE link them to. The folders above these hold private keys too.
+		"/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem", "/etc/crypto-policies",
+		"/etc/pki/ca-trust/extracted", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf",
+		"/etc/ca-certificates/extracted", "/var/lib/ca-certificates",
+	}
 	// sandboxWritable are the folders that the subject can write.
 	sandboxWritable = []string{Home, "/tmp", "/var/tmp"}
 )
@@ -105,15 +112,7 @@ func checkBubblewrap(ctx context.Context) (string, error) {
 	if err = host.Run(ctx, exec.Command(bwrap, args...)); err == nil || ctx.Err() != nil {
 		return bwrap, err
 	}
-	return "", fmt.Errorf("the sandbox cannot start: %w\n%s", err, namespaceAdvice())
-}
-
-func namespaceAdvice() string {
-	if on, _ := os.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"); strings.TrimSpace(string(on)) == "1" {
-		return "AppArmor keeps ordinary users from making user namespaces here, as it does on Ubuntu from 23.10 on. " +
-			"Lift that until the next boot with: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
-	}
-	return "It needs user namespaces. A container may forbid them; on a host, see: sysctl user.max_user_namespaces kernel.unprivileged_userns_clone"
+	return "", fmt.Errorf("the sandbox cannot start: %w\n%s", err, hostAppArmor().advice())
 }
 
 func (s *sandbox) path(elem ...string) string {
@@ -144,14 +143,27 @@ func systemMounts() []string {
 	return args
 }
 
+// showHostFile returns the arguments that show one of hostFiles. A link into another of them stays a link, since the
+// relative links in a folder start from where it really is.
+func showHostFile(name string) []string {
+	target, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return nil
+	}
+	if target != name && slices.ContainsFunc(hostFiles, func(other string) bool { return target == other || strings.HasPrefix(target, other+"/") }) {
+		return []string{"--symlink", target, name}
+	}
+	return []string{"--ro-bind", name, name}
+}
+
 func (s *sandbox) args() []string {
 	args := append(systemMounts(), isolation...)
 	args = append(args, "--as-pid-1", "--hostname", "lab", "--proc", "/proc", "--dev", "/dev", "--dir", "/run")
 	for name := range sandboxEtc {
 		args = append(args, "--ro-bind", s.path("etc", name), "/etc/"+name)
 	}
-	for _, name := range hostEtc {
-		args = append(args, "--ro-bind-try", "/etc/"+name, "/etc/"+name)
+	for _, name := range hostFiles {
+		args = append(args, showHostFile(name)...)
 	}
 	for _, dir := range sandboxWritable {
 		args = append(args, "--bind", s.path("root", dir), dir)

@@ -114,5 +114,8 @@ func TestMissingProgramsAreNamed(t *testing.T) {
 	_, err := OpenSandbox(t.Context(), SandboxConfig{})
 	require.ErrorContains(t, err, "sudo apt-get install --no-install-recommends bubblewrap")
 	_, err = OpenLibvirt(t.Context(), LibvirtConfig{})
-	require.ErrorContains(t, err, "qemu-system-x86 qemu-utils mmdebstrap fakeroot")
+	require.ErrorContains(t, err, "qemu-system-x86 qemu-utils")
+	missing := Unmet(LibvirtNeeds(t.Context(), LibvirtConfig{}))
+	require.ErrorContains(t, missing, "qemu-img is not installed")
+	require.ErrorContains(t, missing, "mmdebstrap is not installed")
 }

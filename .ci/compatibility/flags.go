@@ -23,7 +23,8 @@ func printFacts(cmd *cobra.Command) {
 	}
 	var required []string
 	printFlag := func(f *pflag.Flag) {
-		fmt.Printf("%s --%s has the type %s and the default %q, and alone means %q\n", name, f.Name, f.Value.Type(), f.DefValue, f.NoOptDefVal)
+		fmt.Printf("%s --%s has the type %s, and alone means %q\n", name, f.Name, f.Value.Type(), f.NoOptDefVal)
+		fmt.Printf("%s --%s has the default %q\n", name, f.Name, f.DefValue)
 		if f.Shorthand != "" {
 			fmt.Printf("%s --%s has the shorthand -%s\n", name, f.Name, f.Shorthand)
 		}

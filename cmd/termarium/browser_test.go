@@ -2,9 +2,13 @@ package main
 
 import (
 	"context"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -20,6 +24,11 @@ import (
 type browser struct {
 	ctx context.Context
 	tb  testing.TB
+	// fromDisk opens pages as files, as users do. Otherwise they are served on loopback, since a Chromium that is a snap
+	// cannot see the tests' temporary folders.
+	fromDisk bool
+	isSnap   bool
+	servers  map[string]*httptest.Server // by folder
 
 	mu         sync.Mutex
 	requests   []string
@@ -41,7 +50,7 @@ func newBrowser(tb testing.TB) *browser {
 	tb.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	tb.Cleanup(cancel)
-	b := &browser{ctx: ctx, tb: tb}
+	b := &browser{ctx: ctx, tb: tb, isSnap: strings.Contains(path, "/snap/"), servers: map[string]*httptest.Server{}}
 	chromedp.ListenTarget(ctx, b.note)
 	require.NoError(tb, chromedp.Run(ctx))
 	return b
@@ -77,14 +86,28 @@ func (b *browser) do(actions ...chromedp.Action) {
 	require.NoError(b.tb, chromedp.Run(ctx, actions...))
 }
 
-func fileURL(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }
+// folderURL returns the address of a folder, with a slash at its end.
+func (b *browser) folderURL(dir string) string {
+	if b.fromDisk {
+		return (&url.URL{Scheme: "file", Path: dir + "/"}).String()
+	}
+	if b.servers[dir] == nil {
+		b.servers[dir] = httptest.NewServer(http.FileServer(http.Dir(dir)))
+		b.tb.Cleanup(b.servers[dir].Close)
+	}
+	return b.servers[dir].URL + "/"
+}
+
+func (b *browser) pageURL(path string) string {
+	return b.folderURL(filepath.Dir(path)) + filepath.Base(path)
+}
 
 // open loads a page afresh.
 func (b *browser) open(path, fragment string) {
 	b.tb.Helper()
 	b.do(chromedp.Navigate("about:blank"))
 	b.seen()
-	b.do(chromedp.Navigate(fileURL(path) + fragment))
+	b.do(chromedp.Navigate(b.pageURL(path) + fragment))
 }
 
 func (b *browser) click(selector string) {

@@ -26,7 +26,7 @@ func init() {
 			ctx := interruptible(cmd)
 			for _, p := range profiles {
 				warnOfVersion(cmd, p, version)
-				folders, err := clients.Install(ctx, p, version, noteTo(cmd))
+				folders, err := clients.Installer{Sandbox: true, Progress: noteTo(cmd)}.Install(ctx, p, version)
 				if err != nil {
 					return err
 				}

@@ -13,7 +13,7 @@ import (
 const demoStudy = "demo"
 
 func init() {
-	var opts runner.Options
+	opts := runner.Options{AutoJobs: true}
 	var out string
 	cmd := &cobra.Command{
 		Use: "demo", Short: "Run a small real matrix, with no account", GroupID: groupStart,

@@ -46,6 +46,7 @@ func main() {
 			return err
 		}
 		started = true
+		startDebugLog(cmd.ErrOrStderr(), hideKeys)
 		return nil
 	}
 	cmd, err := root.ExecuteC()

@@ -35,7 +35,7 @@ type progress struct {
 
 func newProgress(out io.Writer, hide func(string) string) *progress {
 	p := &progress{out: out, hide: hide, fd: -1, workers: map[int]string{}}
-	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
+	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" && !debugging {
 		p.fd, p.colour = int(f.Fd()), os.Getenv("NO_COLOR") == ""
 	}
 	return p

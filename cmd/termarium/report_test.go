@@ -198,7 +198,7 @@ func testCellToDialog(t *testing.T, b *browser, page string) {
 	b.click(`.tries a[href$="attempt=1"]`)
 	assert.Contains(t, b.text(".pane .warnings"), "Invalid: timeout. greeting")
 	requests, _ := b.seen()
-	assert.Equal(t, []string{fileURL(page)}, requests)
+	assert.Equal(t, []string{b.pageURL(page)}, requests)
 }
 
 func testKeyboard(t *testing.T, b *browser, page string) {
@@ -243,10 +243,12 @@ func testFolder(t *testing.T, b *browser, _ string) {
 	dir := reportCampaign(t, "greeting").Dir
 	written, err := report.Write(t.Context(), dir, report.Options{Play: playCast})
 	require.NoError(t, err)
+	b.fromDisk = !b.isSnap // where a page may load less than from a server
+	defer func() { b.fromDisk = false }()
 	b.open(written.Path, "#run=one__plain__r2")
 	assert.Contains(t, b.text(".screen"), "Allow tool fetch?")
 	requests, _ := b.seen()
-	assert.Equal(t, []string{fileURL(written.Path), fileURL(filepath.Join(dir, "report/one__plain__r2.js"))}, requests)
+	assert.Equal(t, []string{b.pageURL(written.Path), b.folderURL(dir) + "report/one__plain__r2.js"}, requests)
 	require.NoError(t, os.RemoveAll(filepath.Join(dir, evidence.ReportDir)))
 	b.open(written.Path, "#run=one__plain__r2")
 	assert.Contains(t, b.text(".pane"), "not beside this page")

@@ -27,7 +27,7 @@ func init() {
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), status)
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), printable(describeStatus(status)))
+			_, err = io.WriteString(cmd.OutOrStdout(), printable(describeStatus(status, args[0])))
 			return err
 		},
 	}
@@ -35,7 +35,7 @@ func init() {
 	root.AddCommand(cmd)
 }
 
-func describeStatus(s *runner.Status) string {
+func describeStatus(s *runner.Status, dir string) string {
 	var out strings.Builder
 	row := func(name, format string, args ...any) {
 		fmt.Fprintf(&out, "  %-11s%s\n", name, fmt.Sprintf(format, args...))
@@ -78,7 +78,7 @@ func describeStatus(s *runner.Status) string {
 	if s.State == runner.StatePaused && s.CostCap > 0 && *s.Cost >= s.CostCap {
 		out.WriteString("To go on, raise limits.cost and record that with `termarium amend`.\n")
 	} else if s.State == runner.StatePaused || s.State == runner.StateStopped {
-		out.WriteString("The same `termarium run` command goes on with it.\n")
+		fmt.Fprintf(&out, "To go on: termarium run %s\n", shellWord(dir))
 	}
 	return out.String()
 }

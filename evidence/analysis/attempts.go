@@ -46,6 +46,8 @@ type Attempt struct {
 	Usage         *evidence.Usage  `json:"usage,omitempty"`
 
 	release, accelerator string
+	packages             string // the hash of all that was installed
+	cannotNest           bool   // a sandbox of the client's own could not start
 	starved              bool
 	rigFailed            bool // it is valid, although a pass of a loop failed through no doing of the client's
 }
@@ -85,6 +87,7 @@ func (r *Results) Attempt(run Run, number int) (Attempt, error) {
 		Decided: map[string]Decision{}, MeasureErrors: map[string]string{}, Model: sealed.Model, Backend: sealed.Backend,
 		ClientVersion: sealed.Client.Version, Amendments: try.Lock, Health: sealed.Health, Usage: sealed.Usage,
 		release: sealed.Product, accelerator: sealed.Machine.Accelerator, starved: starved(&sealed.Attempt),
+		packages: sealed.Client.Packages, cannotNest: sealed.Machine.NestedSandbox != nil && !*sealed.Machine.NestedSandbox,
 	}
 	timeline, err := timelineToCode(sealed, len(r.measures[a.Cell]) > 0)
 	if err != nil {

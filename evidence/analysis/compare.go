@@ -167,6 +167,9 @@ func (c *Comparison) survey(a, b *Results) {
 			}
 		}
 	}
+	if repackaged := clientsWithOtherPackages(a.Runs, b.Runs); repackaged != "" {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("The campaigns differ in Node.js or in other packages, for %s.", repackaged))
+	}
 	before, after := a.Versions(), b.Versions()
 	for _, client := range slices.Sorted(maps.Keys(before)) {
 		if was, is := before[client], after[client]; was != nil && is != nil && !slices.Equal(was, is) {

@@ -75,6 +75,8 @@ func (r *Results) warnOfSetting() {
 		func(run *Run) bool { return run.Model == evidence.ModelScripted })
 	r.warnRuns("sandbox", "Run in the sandbox, which shares the host's kernel, not in a virtual machine",
 		func(run *Run) bool { return run.Backend == "sandbox" })
+	r.warnRuns("no-nested-sandbox", "Run on a machine where a client cannot start a sandbox of its own, so commands that need one fail",
+		func(run *Run) bool { return run.counted.cannotNest })
 	r.warn(!r.Campaign.Locks[0].Frozen, "not-frozen", "The plan was not frozen before the campaign began.")
 }
 
@@ -125,12 +127,31 @@ func (r *Results) warnOfHistory() {
 func (r *Results) warnOfMixing() {
 	versions := r.mixedVersions()
 	r.warn(versions != "", "mixed-versions", "The counts mix client versions: %s.", versions)
+	repackaged := clientsWithOtherPackages(r.Runs, r.Runs)
+	r.warn(repackaged != "", "mixed-packages", "The counts mix installations that differ in Node.js or in other packages, for %s.", repackaged)
 	releases := r.mixed(func(a Attempt) string { return cmp.Or(a.release, "unknown") })
 	r.warn(releases != "", "mixed-releases", "The counts mix releases of Termarium: %s.", releases)
 	backends := r.mixed(func(a Attempt) string { return a.Backend })
 	r.warn(backends != "", "mixed-backends", "The counts mix back ends: %s.", backends)
 	accelerators := r.mixed(func(a Attempt) string { return a.accelerator })
 	r.warn(accelerators != "", "mixed-accelerators", "The counts mix accelerators: %s.", accelerators)
+}
+
+// clientsWithOtherPackages lists the clients that have, in one cell and at one version, other packages in b than in a.
+func clientsWithOtherPackages(a, b []Run) string {
+	type subject struct{ cell, version string }
+	first := map[subject]string{}
+	for _, run := range a {
+		key := subject{run.Cell, run.ClientVersion}
+		first[key] = cmp.Or(first[key], run.counted.packages)
+	}
+	clients := map[string]bool{}
+	for _, run := range b {
+		if was, is := first[subject{run.Cell, run.ClientVersion}], run.counted.packages; was != "" && is != "" && was != is {
+			clients[run.Factors["client"]] = true
+		}
+	}
+	return strings.Join(slices.Sorted(maps.Keys(clients)), ", ")
 }
 
 // mixed lists the values of a property in the counted attempts, if there are several. An empty value is none.

@@ -73,7 +73,7 @@ func openBenchFor(ctx context.Context, setup Setup, spec *plans.Spec, observe ev
 // set does for the bench what an attempt does for its plan.
 func (b *bench) set(ctx context.Context, spec *plans.Spec) error {
 	programs := stage.NewPrograms()
-	if err := programs.Install(ctx, b.Profile.Name, b.Profile, b.Version, b.Progress); err != nil {
+	if err := programs.Install(ctx, clients.Installer{Sandbox: true, Progress: b.Progress}, b.Profile.Name, b.Profile, b.Version); err != nil {
 		return err
 	}
 	machine, err := vm.OpenSandbox(ctx, vm.SandboxConfig{Programs: programs.List()})

@@ -33,6 +33,13 @@ type Config struct {
 	Scale    verdict.Scale
 	Evidence string        // the attempt's folder
 	Fault    func(f error) // is told when the host can no longer give a valid attempt
+	Sampled  func(Load)    // is told of each sample but the first; may be nil
+}
+
+// Load is what an attempt asks of the host just now, and how it fares.
+type Load struct {
+	Wanted float64 // processors that it used or waited for since the sample before
+	Lost   float64 // the share of the last verdict.Window that other work took from it
 }
 
 // Monitor watches the host from Watch until Stop.
@@ -50,6 +57,7 @@ type Monitor struct {
 	host      verdict.Host
 	record    evidence.Health
 	losses    []loss
+	ran       time.Duration // the guest's processor time
 	leastFree *int64
 }
 
@@ -107,6 +115,8 @@ func (m *Monitor) Stop() (verdict.Host, *evidence.Health) {
 	m.stop()
 	m.running.Wait()
 	m.record.LongestStall = evidence.Seconds(m.host.LongestStall)
+	m.record.ProcessorTime = evidence.Seconds(m.ran)
+	m.record.WorstWindow = evidence.Seconds(m.host.WorstWindow)
 	m.record.MemoryKills = m.host.MemoryKills
 	if m.leastFree != nil {
 		m.record.FreeBytes = *m.leastFree
@@ -137,17 +147,26 @@ func (m *Monitor) sampleGuest(ctx context.Context) {
 	now := &sample{Usage: usage, at: time.Now(), runnerRan: runnerTime(), idle: idleTime()}
 	before := cmp.Or(m.previous, now)
 	m.previous = now
+	lost := m.noteSample(before, now, m.Now().Sub(asked))
+	if elapsed := now.at.Sub(before.at); elapsed > 0 && m.config.Sampled != nil {
+		wanted := max(0, now.Ran-before.Ran) + now.Waited - before.Waited
+		m.config.Sampled(Load{Wanted: float64(wanted) / float64(elapsed), Lost: float64(lost) / float64(m.config.Scale.Of(verdict.Window))})
+	}
+}
 
+// noteSample takes a sample that took some time to get, and returns what the guest has lost of the last window.
+func (m *Monitor) noteSample(before, now *sample, took time.Duration) time.Duration {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.host.MemoryKills += now.MemoryKills - before.MemoryKills
+	m.ran += max(0, now.Ran-before.Ran)
 	lost := starved(*before, *now, m.record.Processors)
 	// The round trip also counts this process's own stalls, and the Clock also counts the time that libvirt took.
-	if silence := min(usage.RoundTrip, m.Now().Sub(asked)); silence > m.config.Scale.Of(slowAnswer) {
+	if silence := min(now.RoundTrip, took); silence > m.config.Scale.Of(slowAnswer) {
 		m.host.LongestSilence = max(m.host.LongestSilence, silence)
 		lost = max(lost, silence)
 	}
-	m.noteLoss(lost, usage.Timed)
+	return m.noteLoss(lost, now.Timed)
 }
 
 func (m *Monitor) sampleHost() verdict.Host {
@@ -177,14 +196,16 @@ func least(a, b *int64) *int64 {
 	return a
 }
 
-func (m *Monitor) noteLoss(lost time.Duration, timed bool) {
+func (m *Monitor) noteLoss(lost time.Duration, timed bool) (ofWindow time.Duration) {
 	now := m.Now()
 	total := m.lostBy(now) + lost
 	m.losses = append(m.losses, loss{now, total})
-	m.host.WorstWindow = max(m.host.WorstWindow, total-m.lostBy(now.Add(-m.config.Scale.Of(verdict.Window))))
+	ofWindow = total - m.lostBy(now.Add(-m.config.Scale.Of(verdict.Window)))
+	m.host.WorstWindow = max(m.host.WorstWindow, ofWindow)
 	if timed {
 		m.record.Starved = new(evidence.Seconds(total))
 	}
+	return ofWindow
 }
 
 // starved returns by how much other work slowed the guest down between two samples.

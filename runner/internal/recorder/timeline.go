@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"fmt"
+	"log/slog"
 	"time"
 
 	"termarium/clients/yamlfile"
@@ -16,6 +17,7 @@ var errTooManyEvents = verdict.Failure{Reason: event.Budget, Origin: event.Origi
 
 // Emit is the sink of all instruments.
 func (r *Recorder) Emit(body event.Body) {
+	slog.Debug("event", "type", body.Type(), "attempt", r.config.Draft.Dir)
 	body, inPhase := r.note(body)
 	r.bytes.Add(-uncounted(body))
 	r.add(func() {

@@ -73,6 +73,9 @@ type Host struct {
 	GuestFreeBytes *int64 // the least on the disk that holds the guest's files; nil if that is not known
 }
 
+// WorstShare returns WorstWindow as a share of a window.
+func (h Host) WorstShare() float64 { return float64(h.WorstWindow) / float64(h.Scale.Of(Window)) }
+
 // Unmet is a requirement of the plan that does not hold.
 type Unmet struct {
 	Phase   string // empty for the whole attempt

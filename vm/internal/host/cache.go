@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -39,6 +40,7 @@ func Once(ctx context.Context, kind, name string, progress func(string), build f
 	if err := errors.Join(RemoveAll(draft), os.Mkdir(draft, 0o700)); err != nil {
 		return "", err
 	}
+	slog.Debug("building", "kind", kind, "name", name)
 	if err := build(draft); err != nil {
 		return "", errors.Join(err, RemoveAll(draft))
 	}
@@ -46,6 +48,28 @@ func Once(ctx context.Context, kind, name string, progress func(string), build f
 		return "", err
 	}
 	return dir, os.Rename(draft, dir)
+}
+
+// Remind tells progress now and then that some work goes on, and how far it has come, until stop is called.
+func Remind(progress func(string), state func() string) (stop func()) {
+	const interval = 15 * time.Second
+	began := time.Now()
+	done := make(chan struct{})
+	var reminding sync.WaitGroup
+	reminding.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(interval):
+				progress(fmt.Sprintf("  after %s: %s", time.Since(began).Round(time.Second), state()))
+			}
+		}
+	})
+	return func() {
+		close(done)
+		reminding.Wait()
+	}
 }
 
 func syncFiles(dir string) error {

@@ -11,48 +11,18 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 )
-
-// Tool is a program and the Debian package that holds it.
-type Tool struct{ Name, Package string }
-
-// Find returns the program's path. It also looks in sbin, which is not in an ordinary user's PATH on Debian.
-func (t Tool) Find() (string, error) {
-	for _, name := range []string{t.Name, "/usr/sbin/" + t.Name} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("%s is not installed. Install it with: %s", t.Name, Install(t.Package))
-}
-
-// FindAll names all the missing programs at once.
-func FindAll(tools []Tool) error {
-	var names, packages []string
-	for _, t := range tools {
-		if _, err := t.Find(); err != nil {
-			names, packages = append(names, t.Name), append(packages, t.Package)
-		}
-	}
-	if names == nil {
-		return nil
-	}
-	return fmt.Errorf("not installed: %s. Install with: %s", strings.Join(names, ", "), Install(packages...))
-}
-
-// Install returns the command that installs Debian packages.
-func Install(packages ...string) string {
-	return "sudo apt-get install --no-install-recommends " + strings.Join(packages, " ")
-}
 
 // Cache returns a folder in the user's cache, made if need be.
 func Cache(elem ...string) (string, error) {
@@ -170,10 +140,24 @@ func (t *Tail) String() string {
 	return string(bytes.TrimSpace(t.data))
 }
 
+// LastLine returns the last line that is not blank.
+func (t *Tail) LastLine() string {
+	text := t.String()
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}
+
 // Run runs a command in a process group of its own, which ends with the context. Its error holds the last output.
 func Run(ctx context.Context, cmd *exec.Cmd) error {
 	var tail Tail
-	cmd.Stderr = &tail
+	if cmd.Stderr == nil {
+		cmd.Stderr = &tail
+	} else {
+		cmd.Stderr = io.MultiWriter(cmd.Stderr, &tail)
+	}
+	slog.Debug("running a program", "name", filepath.Base(cmd.Path)) // its arguments can hold a mirror's password
+	defer func(began time.Time) {
+		slog.Debug("the program ended", "name", filepath.Base(cmd.Path), "state", cmd.ProcessState, "took", time.Since(began))
+	}(time.Now())
 	if cmd.Stdout == nil {
 		cmd.Stdout = &tail
 	}

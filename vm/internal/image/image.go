@@ -7,6 +7,7 @@ import (
 	_ "embed" // the scripts
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/user"
@@ -21,6 +22,8 @@ import (
 const (
 	suite   = "bookworm"
 	keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+	// mirrorVariable names a source of Debian packages in place of Debian's own, in any form that mmdebstrap takes.
+	mirrorVariable = "TERMARIUM_DEBIAN_MIRROR"
 	// Init is process 1 of the guest.
 	Init = "/sbin/termarium-init"
 )
@@ -41,17 +44,17 @@ var (
 	packageName     = regexp.MustCompile(`^[a-z0-9][a-z0-9.+-]+(=[A-Za-z0-9.+~:-]+)?$`)
 )
 
-// Tools are the programs that a build needs.
-var Tools = []host.Tool{
-	{Name: "mmdebstrap", Package: "mmdebstrap"}, {Name: "fakeroot", Package: "fakeroot"}, mke2fs,
-}
-
-var mke2fs = host.Tool{Name: "mke2fs", Package: "e2fsprogs"}
+// The programs that a build needs. Only a new root file system needs Mmdebstrap.
+var (
+	Mmdebstrap = host.Tool{Name: "mmdebstrap", Package: "mmdebstrap"}
+	DiskTools  = []host.Tool{{Name: "fakeroot", Package: "fakeroot"}, mke2fs}
+	mke2fs     = host.Tool{Name: "mke2fs", Package: "e2fsprogs"}
+)
 
 // CheckKeyring looks for Debian's archive keys, which Ubuntu does not install by default.
 func CheckKeyring() error {
 	if _, err := os.Stat(keyring); err != nil {
-		return fmt.Errorf("the keys of the Debian archive are missing. Install them with: %s", host.Install("debian-archive-keyring"))
+		return fmt.Errorf("the keys of the Debian archive are missing. %s", host.HowToInstall("debian-archive-keyring"))
 	}
 	return nil
 }
@@ -100,18 +103,36 @@ func (b Base) Identity() (string, error) {
 	return host.Digest(filepath.Base(string(b)), status), err
 }
 
+func allPackages(extra []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(basePackages, extra))))
+}
+
+func baseName(extra []string) string {
+	return host.Digest(suite, allPackages(extra), initScript, customizeScript, initramfsConfig)
+}
+
+// HasBase reports whether the root file system with these extra packages is in the cache.
+func HasBase(extra []string) bool {
+	cache, err := host.Cache("bases")
+	if err == nil {
+		_, err = os.Stat(filepath.Join(cache, baseName(extra)))
+	}
+	return err == nil
+}
+
 // BuildBase returns the root file system with these extra packages, and builds it if need be.
 func BuildBase(ctx context.Context, extra []string, progress func(string)) (Base, error) {
-	packages := slices.Compact(slices.Sorted(slices.Values(slices.Concat(basePackages, extra))))
-	name := host.Digest(suite, packages, initScript, customizeScript, initramfsConfig)
-	dir, err := host.Once(ctx, "bases", name, progress, func(dir string) error {
-		if err := errors.Join(host.FindAll(Tools), CheckKeyring(), CheckUserIDs()); err != nil {
+	dir, err := host.Once(ctx, "bases", baseName(extra), progress, func(dir string) error {
+		if err := errors.Join(host.FindAll(append([]host.Tool{Mmdebstrap}, DiskTools...)), CheckKeyring(), CheckUserIDs()); err != nil {
 			return err
 		}
 		progress("Building a Debian root file system. This downloads about 100 MB and takes a few minutes, once.")
-		if err := bootstrap(ctx, dir, packages); err != nil {
-			return fmt.Errorf("building the guest's root file system: %w", err)
+		var log host.Tail
+		defer host.Remind(progress, func() string { return strings.TrimPrefix(log.LastLine(), "I: ") })()
+		if err := bootstrap(ctx, dir, allPackages(extra), &log); err != nil {
+			return fmt.Errorf("building the guest's root file system: %w\nWhere Debian's own servers cannot be reached, name a mirror in %s", err, mirrorVariable)
 		}
+		fmt.Fprintln(&log, "writing the disk")
 		return fakeroot(ctx, dir, `mkdir tree; tar -xpf root.tar --numeric-owner -C tree --exclude './dev/*'
 			cp tree/boot/kernel tree/boot/initrd tree/var/lib/dpkg/status .
 			"$0" -q -t ext4 -O ^has_journal -d tree root.raw 32G; rm root.tar`)
@@ -119,7 +140,7 @@ func BuildBase(ctx context.Context, extra []string, progress func(string)) (Base
 	return Base(dir), err
 }
 
-func bootstrap(ctx context.Context, dir string, packages []string) error {
+func bootstrap(ctx context.Context, dir string, packages []string, log io.Writer) error {
 	tar, err := os.Create(filepath.Join(dir, "root.tar"))
 	if err != nil {
 		return err
@@ -132,17 +153,23 @@ func bootstrap(ctx context.Context, dir string, packages []string) error {
 		`--setup-hook=mkdir -p "$1/etc/tiny-initramfs" && printf %s "$INITRAMFS" >"$1/etc/tiny-initramfs/tiny-initramfs.conf"`,
 		`--customize-hook=printf %s "$INIT" >"$1`+Init+`" && chroot "$1" sh -c "$CUSTOMIZE"`,
 		suite, "-")
+	if mirror := os.Getenv(mirrorVariable); mirror != "" {
+		// The mirror's address can hold a password, which the subject must not find.
+		cmd.Args = append(cmd.Args, `--customize-hook=rm -f "$1"/etc/apt/sources.list "$1"/etc/apt/sources.list.d/*`, "--", mirror)
+	}
 	if os.Getuid() != 0 {
 		cmd.Args = slices.Insert(cmd.Args, 1, "--mode=unshare")
 	}
 	cmd.Env = append(os.Environ(), "TMPDIR=/var/tmp", "INITRAMFS="+initramfsConfig, "INIT="+initScript, "CUSTOMIZE="+customizeScript)
-	cmd.Dir, cmd.Stdout = "/", tar
+	cmd.Dir = "/"
+	cmd.Stdout = tar
+	cmd.Stderr = log
 	return host.Run(ctx, cmd)
 }
 
 // fakeroot runs a script in dir, where files seem to be root's, with mke2fs as $0. It then removes dir/tree.
 func fakeroot(ctx context.Context, dir, script string, args ...string) error {
-	if err := host.FindAll(Tools[1:]); err != nil {
+	if err := host.FindAll(DiskTools); err != nil {
 		return err
 	}
 	path, _ := mke2fs.Find()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ type Domain struct {
 }
 
 func (d Domain) do(ctx context.Context, what string, timeout time.Duration, calls func(*libvirt.Libvirt, libvirt.Domain) error) error {
+	if timeout > callTimeout { // the short calls come several times a second
+		slog.Debug("waiting for libvirt", "call", what, "domain", d.Name, "limit", timeout)
+	}
 	err := d.Host.do(ctx, timeout, func(l *libvirt.Libvirt) error {
 		dom, err := l.DomainLookupByName(d.Name)
 		if err != nil {
@@ -29,6 +33,7 @@ func (d Domain) do(ctx context.Context, what string, timeout time.Duration, call
 		return calls(l, dom)
 	})
 	if err != nil {
+		slog.Debug("libvirt refused", "call", what, "domain", d.Name, "error", err)
 		return fmt.Errorf("%s the domain %s: %w", what, d.Name, err)
 	}
 	return nil
@@ -49,12 +54,12 @@ func (h *Host) Define(ctx context.Context, spec *libvirtxml.Domain) (Domain, err
 	return Domain{h, spec.Name}, nil
 }
 
-// Undefine stops and forgets the domain, if it exists. Its disks stay.
+// Undefine stops and forgets the domain, if it exists. Its disks and its UEFI variables stay.
 func (d Domain) Undefine(ctx context.Context) error {
 	err := d.Stop(ctx)
 	if err == nil {
 		err = d.do(ctx, "removing", callTimeout, func(l *libvirt.Libvirt, dom libvirt.Domain) error {
-			return l.DomainUndefineFlags(dom, libvirt.DomainUndefineSnapshotsMetadata)
+			return l.DomainUndefineFlags(dom, libvirt.DomainUndefineSnapshotsMetadata|libvirt.DomainUndefineKeepNvram)
 		})
 	}
 	if NotFound(err) {
@@ -187,14 +192,5 @@ func (d Domain) Unplug(ctx context.Context) error {
 			}
 		}
 		return nil
-	})
-}
-
-// AskQEMUAgent sends a command to qemu-guest-agent.
-func (d Domain) AskQEMUAgent(ctx context.Context, command []byte) error {
-	const seconds = 10
-	return d.do(ctx, "asking qemu-guest-agent in", callTimeout, func(l *libvirt.Libvirt, dom libvirt.Domain) error {
-		_, err := l.QEMUDomainAgentCommand(dom, string(command), seconds, 0)
-		return err
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"os/exec"
@@ -123,6 +124,7 @@ func (h *Host) do(ctx context.Context, timeout time.Duration, calls func(*libvir
 	fresh := h.client == nil || !h.client.IsConnected()
 	if fresh {
 		h.disconnect()
+		slog.Debug("connecting to libvirt", "uri", h.String())
 		conn, err := h.dial(ctx)
 		if err != nil {
 			return fmt.Errorf("cannot reach libvirt at %s: %w", h.Address, err)
@@ -160,10 +162,8 @@ func (h *Host) disconnect() {
 
 // Ping checks that the daemon answers.
 func (h *Host) Ping(ctx context.Context) error {
-	return h.do(ctx, callTimeout, func(l *libvirt.Libvirt) error {
-		_, err := l.ConnectGetLibVersion()
-		return err
-	})
+	_, err := h.Version(ctx)
+	return err
 }
 
 // Domains returns every domain.

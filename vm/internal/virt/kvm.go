@@ -2,6 +2,7 @@ package virt
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -41,12 +42,19 @@ func probeFile() (string, error) {
 	return filepath.Join(dir, Identity()), err
 }
 
-// RememberedKVM returns what an earlier probe found.
-func RememberedKVM() (boots, known bool) {
+// KVMProbe is what came of booting a kernel under KVM.
+type KVMProbe struct {
+	Boots   bool
+	Failure string // what QEMU and the kernel printed, if it did not
+}
+
+// RememberedKVM returns what an earlier probe found. Its file holds true or false, and then the failure.
+func RememberedKVM() (probe KVMProbe, known bool) {
 	file, _ := probeFile()
 	data, _ := os.ReadFile(file)
-	boots, err := strconv.ParseBool(string(data))
-	return boots, err == nil
+	verdict, failure, _ := strings.Cut(string(data), "\n")
+	boots, err := strconv.ParseBool(verdict)
+	return KVMProbe{boots, failure}, err == nil
 }
 
 // KVMBoots reports whether a kernel boots under KVM, which a nested host may offer and still not deliver. With no disk
@@ -55,8 +63,8 @@ func KVMBoots(ctx context.Context, kernel string, progress func(string)) (bool, 
 	if usable := OpenKVM() == nil; !usable {
 		return false, nil
 	}
-	if boots, known := RememberedKVM(); known {
-		return boots, nil
+	if probe, known := RememberedKVM(); known {
+		return probe.Boots, nil
 	}
 	progress("Checking whether KVM boots a kernel here.")
 	probe, cancel := context.WithTimeout(ctx, kvmProbeTimeout)
@@ -65,13 +73,23 @@ func KVMBoots(ctx context.Context, kernel string, progress func(string)) (bool, 
 	cmd := exec.Command(QEMU.Name, "-accel", "kvm", "-cpu", "host", "-smp", "2", "-m", "256", "-nodefaults", "-display", "none",
 		"-serial", "stdio", "-no-reboot", "-kernel", kernel, "-append", "console=ttyS0 quiet panic=-1")
 	cmd.Stdout = &console
-	_ = host.Run(probe, cmd) // the console says how far it got
+	failure := host.Run(probe, cmd)
 	file, err := probeFile()
 	if err != nil {
 		return false, err
 	} else if ctx.Err() != nil {
 		return false, ctx.Err()
 	}
-	boots := strings.Contains(console.String(), "Unable to mount root fs")
-	return boots, os.WriteFile(file, []byte(strconv.FormatBool(boots)), 0o600)
+	if strings.Contains(console.String(), "Unable to mount root fs") {
+		return true, os.WriteFile(file, []byte("true"), 0o600)
+	}
+	ending := "QEMU ended before the kernel had started."
+	if probe.Err() != nil {
+		ending = fmt.Sprintf("The kernel had not started after %s.", kvmProbeTimeout)
+	} else if failure != nil {
+		ending = failure.Error()
+	}
+	var shown host.Tail
+	fmt.Fprint(&shown, console.String())
+	return false, os.WriteFile(file, fmt.Appendf(nil, "false\n%s\n%s", ending, shown.LastLine()), 0o600)
 }

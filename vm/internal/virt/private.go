@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/url"
 	"os"
@@ -22,11 +23,25 @@ import (
 
 // The programs behind a private daemon.
 var (
-	Libvirtd = host.Tool{Name: "libvirtd", Package: "libvirt-daemon libvirt-daemon-driver-qemu"}
-	QEMU     = host.Tool{Name: "qemu-system-x86_64", Package: "qemu-system-x86"}
-	QEMUImg  = host.Tool{Name: "qemu-img", Package: "qemu-utils"}
-	Tools    = []host.Tool{Libvirtd, QEMU, QEMUImg}
+	libvirtd  = host.Tool{Name: "libvirtd", Package: "libvirt-daemon libvirt-daemon-driver-qemu"}
+	virtqemud = host.Tool{Name: "virtqemud"}
+	QEMU      = host.Tool{Name: "qemu-system-x86_64", Package: "qemu-system-x86"}
+	QEMUImg   = host.Tool{Name: "qemu-img", Package: "qemu-utils"}
 )
+
+// Tools returns the programs that a private daemon needs on this host.
+func Tools() []host.Tool {
+	program, _ := daemon()
+	return []host.Tool{program, QEMU, QEMUImg}
+}
+
+// daemon returns the daemon for QEMU alone if the host has it, and else the one for all drivers, with its socket's name.
+func daemon() (program host.Tool, socket string) {
+	if _, err := virtqemud.Find(); err == nil {
+		return virtqemud, "virtqemud-sock"
+	}
+	return libvirtd, "libvirt-sock"
+}
 
 // Private is the folder of an unprivileged libvirtd that shares nothing with the user's or the system's. Its path must
 // be short, since sockets lie deep inside it.
@@ -41,7 +56,10 @@ func (p Private) path(elem ...string) string {
 	return filepath.Join(append([]string{string(p)}, elem...)...)
 }
 
-func (p Private) socket() string { return p.path("libvirt", "libvirt-sock") }
+func (p Private) socket() string {
+	_, socket := daemon()
+	return p.path("libvirt", socket)
+}
 
 // Address is the daemon's URI.
 func (p Private) Address() Address {
@@ -65,7 +83,8 @@ func (p Private) configure() error {
 // Start starts a fresh daemon, in place of any that ran here. Unless it is tied to this process, the daemon and its
 // guests live until Stop.
 func (p Private) Start(ctx context.Context, tied bool) (*Host, error) {
-	libvirtd, err := Libvirtd.Find()
+	program, _ := daemon()
+	path, err := program.Find()
 	if err == nil {
 		err = errors.Join(p.Stop(), p.configure())
 	}
@@ -77,7 +96,7 @@ func (p Private) Start(ctx context.Context, tied bool) (*Host, error) {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(host.Self, "agent", KeeperFlag, libvirtd, strconv.FormatBool(tied))
+	cmd := exec.Command(host.Self, "agent", KeeperFlag, path, strconv.FormatBool(tied))
 	cmd.Args[0], cmd.Dir, cmd.Stderr = "termarium", "/", log
 	cmd.Env = []string{
 		"HOME=" + p.path(), "XDG_CONFIG_HOME=" + p.path(), "XDG_RUNTIME_DIR=" + p.path(), "XDG_CACHE_HOME=" + p.path("cache"),
@@ -93,6 +112,7 @@ func (p Private) Start(ctx context.Context, tied bool) (*Host, error) {
 	if _, err := cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
+	slog.Debug("starting a private daemon", "program", path, "folder", string(p))
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("starting a private libvirtd: %w", err)
 	}

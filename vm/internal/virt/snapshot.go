@@ -2,6 +2,8 @@ package virt
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
@@ -61,12 +63,25 @@ func (d Domain) DeleteSnapshot(ctx context.Context, name string) error {
 	})
 }
 
-// WritableDisks returns the files behind the disks that a snapshot covers.
-func WritableDisks(spec *libvirtxml.Domain) (files []*libvirtxml.DomainDiskSourceFile) {
+// IsExternal reports whether a snapshot keeps the memory, or a disk's later writes, in a file of its own.
+func IsExternal(s *Snapshot) bool {
+	isExternal := func(disk libvirtxml.DomainSnapshotDisk) bool { return disk.Snapshot == "external" }
+	return s.Memory != nil && s.Memory.Snapshot == "external" || s.Disks != nil && slices.ContainsFunc(s.Disks.Disks, isExternal)
+}
+
+// WritableFiles returns the places in spec that name a file which a snapshot covers: a disk, or the UEFI variables.
+func WritableFiles(spec *libvirtxml.Domain) (files []*string) {
 	for _, disk := range spec.Devices.Disks {
 		if disk.ReadOnly == nil && disk.Source != nil && disk.Source.File != nil {
-			files = append(files, disk.Source.File)
+			files = append(files, &disk.Source.File.File)
 		}
+	}
+	switch nvram := spec.OS.NVRam; {
+	case nvram == nil:
+	case nvram.Source != nil && nvram.Source.File != nil:
+		files = append(files, &nvram.Source.File.File)
+	case strings.TrimSpace(nvram.NVRam) != "":
+		files = append(files, &nvram.NVRam)
 	}
 	return files
 }
@@ -74,7 +89,7 @@ func WritableDisks(spec *libvirtxml.Domain) (files []*libvirtxml.DomainDiskSourc
 // Clone says how a copy of a domain differs from it.
 type Clone struct {
 	Name    string
-	Disk    func(path string) string // where the copy of a writable disk lies
+	File    func(path string) string // where the copy of a writable file lies
 	Channel string                   // the agent's socket; if empty, libvirt picks one
 	Console string                   // the file for serial output that went to a file
 }
@@ -83,8 +98,8 @@ type Clone struct {
 func (h *Host) DefineClone(ctx context.Context, snap *Snapshot, c Clone) (Domain, error) {
 	spec := snap.Domain
 	spec.Name, spec.UUID, spec.ID, spec.SecLabel = c.Name, "", nil, nil
-	for _, disk := range WritableDisks(spec) {
-		disk.File = c.Disk(disk.File)
+	for _, file := range WritableFiles(spec) {
+		*file = c.File(*file)
 	}
 	for _, channel := range spec.Devices.Channels {
 		if channel.Source != nil && channel.Source.UNIX != nil {

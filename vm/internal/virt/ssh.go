@@ -140,7 +140,7 @@ func (h *Host) DialUnix(ctx context.Context, path string) (net.Conn, error) {
 	if !h.Remote() {
 		conn, err := dialer.DialContext(ctx, "unix", path)
 		if errors.Is(err, fs.ErrPermission) {
-			err = fmt.Errorf("%w\nJoin the group that owns this socket (libvirt for the daemon's; libvirt-qemu or kvm for a guest's), and log in again", err)
+			err = fmt.Errorf("%w\nJoin the group that owns this socket (libvirt for the daemon's; libvirt-qemu, kvm or qemu for a guest's), and log in again", err)
 		}
 		return conn, err
 	}

@@ -32,7 +32,7 @@ func FromNPM(ctx context.Context, name, pkg, version string, progress func(strin
 		}
 	}
 	profile := &clients.Profile{Name: name, Install: &clients.Package{NPM: pkg, Version: version, Path: []string{"node_modules"}}}
-	folders, err := clients.Install(ctx, profile, "", progress)
+	folders, err := clients.Installer{Sandbox: true, Progress: progress}.Install(ctx, profile, "")
 	if err != nil {
 		return s, err
 	}
