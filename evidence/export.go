@@ -58,6 +58,7 @@ type exporter struct {
 	mu      sync.Mutex
 	changes []Change
 	done    Exported
+	clean   map[string]bool // files in which the search found nothing, and whose copies have the same hash
 }
 
 // Export writes to dest a copy of the campaign without its secrets. The copy is built aside, and
@@ -70,7 +71,7 @@ func (c *Campaign) Export(ctx context.Context, dest string, o ExportOptions) (*E
 	if err := c.exportable(); err != nil {
 		return nil, err
 	}
-	x := &exporter{Campaign: c, ExportOptions: o, changes: []Change{}, standIns: standIns{byHash: map[string]string{}}}
+	x := &exporter{Campaign: c, ExportOptions: o, changes: []Change{}, clean: map[string]bool{}, standIns: standIns{byHash: map[string]string{}}}
 	_, err = buildAside(dest, func(dir string) error {
 		x.to = dir
 		if err := x.build(ctx); err != nil {

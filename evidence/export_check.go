@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// check searches and verifies the finished copy.
+// check searches the files of the finished copy that are new or were masked, and verifies it all.
 func (x *exporter) check(ctx context.Context) error {
 	if err := x.checkNames(); err != nil {
 		return err
@@ -16,7 +16,9 @@ func (x *exporter) check(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), mostExporters))
 	walked := walkFiles(x.to, func(name string) error {
-		group.Go(func() error { return x.checkClean(ctx, name) })
+		if !x.clean[name] {
+			group.Go(func() error { return x.checkClean(ctx, name) })
+		}
 		return nil
 	})
 	if err := group.Wait(); err != nil {

@@ -74,6 +74,11 @@ func (x *exporter) copyFiles(ctx context.Context, dir string, listed sums) (copi
 		if err := x.copyOne(ctx, &f); err != nil {
 			return copied, err
 		}
+		if f.SHA256 == f.Original && len(f.finding.Secrets) == 0 {
+			x.mu.Lock()
+			x.clean[f.Path] = true
+			x.mu.Unlock()
+		}
 		if f.SHA256 != "" {
 			copied.sums[name] = f.SHA256
 		}

@@ -17,8 +17,11 @@ func (c *Campaign) MaskedAttempt(run string, number int, masker *mask.Masker) (*
 	return c.attempt(run, number, masker)
 }
 
-// maskedCopy returns a masked copy of one of the attempt's files, which lives in memory until it is closed.
-func (s *Sealed) maskedCopy(name string) (*os.File, error) {
+// Stream is Open for a reader that may stop early: it masks a file only as far as it is read.
+func (s *Sealed) Stream(name string) (io.ReadCloser, error) {
+	if s.masker == nil {
+		return s.openUnmasked(name)
+	}
 	masker, err := s.maskerFor(name)
 	if err != nil {
 		return nil, err
@@ -27,13 +30,27 @@ func (s *Sealed) maskedCopy(name string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer original.Close()
+	masked, w := io.Pipe()
+	go func() {
+		defer original.Close()
+		w.CloseWithError(masker.Copy(w, name, original))
+	}()
+	return masked, nil
+}
+
+// maskedCopy returns a masked copy of one of the attempt's files, which lives in memory until it is closed.
+func (s *Sealed) maskedCopy(name string) (*os.File, error) {
+	stream, err := s.Stream(name)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
 	fd, err := unix.MemfdCreate("masked", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("memfd_create", err)
 	}
 	masked := os.NewFile(uintptr(fd), name)
-	if err = masker.Copy(masked, name, original); err == nil {
+	if _, err = io.Copy(masked, stream); err == nil {
 		_, err = masked.Seek(0, io.SeekStart)
 	}
 	if err != nil {

@@ -27,7 +27,7 @@ func init() {
 			if err != nil {
 				return err
 			}
-			if _, err := io.WriteString(cmd.OutOrStdout(), printable(describeStatus(status))); err != nil {
+			if _, err := io.WriteString(cmd.OutOrStdout(), printable(describeStatus(status, out))); err != nil {
 				return err
 			}
 			cmd.PrintErrf("The evidence is in %s. The journal's last hash is %s\n", printable(out), merged.Head.Hash)

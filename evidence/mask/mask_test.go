@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 
@@ -222,6 +223,26 @@ func gzipped(text string) string {
 	return out.String()
 }
 
+func TestSecretsAmidNoise(t *testing.T) {
+	google := "AIza" + filler(35)
+	m := masker(t, secret)
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(secret)
+	require.NoError(t, err)
+	spellings := map[string]string{
+		secret: secret, google: google, wide: secret, quoted(quoted(secret)): secret, url.PathEscape(secret): secret,
+		secret[:3] + " │\r\n│ " + secret[3:]: secret, google[:2] + "\x1b[1m" + google[2:]: google,
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		noise := rapid.SliceOfN(rapid.Byte(), 0, 200)
+		for spelling, want := range spellings {
+			data := "\x00\xff" + string(noise.Draw(t, "before")) + "\xff " + spelling + " \xff" + string(noise.Draw(t, "after"))
+			finding, err := m.Scan("file", strings.NewReader(data))
+			require.NoError(t, err)
+			require.Contains(t, finding.Secrets, want, "%q", data)
+		}
+	})
+}
+
 func TestBinaryFiles(t *testing.T) {
 	google := "AIza" + filler(35)
 	for content, want := range map[string]mask.Finding{
@@ -276,4 +297,20 @@ func BenchmarkScan(b *testing.B) {
 			require.NoError(b, err)
 		}
 	})
+}
+
+func BenchmarkScanBinary(b *testing.B) {
+	noise := make([]byte, 8<<20)
+	rand.Read(noise)
+	program, err := os.ReadFile("/proc/self/exe")
+	require.NoError(b, err)
+	for name, data := range map[string][]byte{"noise": noise, "program": program} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(data)))
+			for m := masker(b, secret); b.Loop(); {
+				_, err := m.Scan("file", bytes.NewReader(data))
+				require.NoError(b, err)
+			}
+		})
+	}
 }

@@ -33,6 +33,11 @@ type search struct {
 func (m *Masker) search(text []byte, k kind) *search {
 	s := &search{Masker: m, kind: k, text: text}
 	file := &view{text: text}
+	if k == binary {
+		s.declared(file)
+		s.halves(file)
+		file = file.legible()
+	}
 	s.layers(file)
 	for _, layer := range append([]*view{file}, s.escapes...) {
 		for _, text := range layer.streamed() {
@@ -42,7 +47,6 @@ func (m *Masker) search(text []byte, k kind) *search {
 	switch k {
 	case binary:
 		s.layers(file.withoutNUL())
-		s.halves(file)
 	case patch:
 		s.layers(file.side('-', '+'))
 		s.layers(file.side('+', '-'))
@@ -82,10 +86,14 @@ func (s *search) layers(v *view) {
 	}
 }
 
-func (s *search) exact(v *view) {
+func (s *search) declared(v *view) {
 	for _, l := range s.literals {
 		s.every(v, l.text, l.secret)
 	}
+}
+
+func (s *search) exact(v *view) {
+	s.declared(v)
 	findKeys(v.text, s.keyIn(v))
 	findPrivateKeys(v.text, s.keyIn(v))
 }

@@ -148,6 +148,34 @@ func (v *view) withoutEntities() *view {
 	})
 }
 
+// legible keeps of binary data the runs of UTF-8 that are long enough to hold a secret, however it is escaped or wrapped.
+func (v *view) legible() *view {
+	r := v.read()
+	start, letters := 0, 0
+	for i := 0; i < len(v.text); {
+		if b := v.text[i]; b < utf8.RuneSelf {
+			if b > ' ' {
+				letters++
+			}
+			i++
+			continue
+		}
+		if _, size := utf8.DecodeRune(v.text[i:]); size > 1 {
+			letters++
+			i += size
+			continue
+		}
+		if letters >= MinLength {
+			r.separate(r.done, start, "\xff")
+			r.replace(i, i, nil)
+		}
+		i++
+		start, letters = i, 0
+	}
+	r.separate(r.done, start, "\xff")
+	return r.finish()
+}
+
 // withoutNUL makes ASCII text readable that a binary file holds as UTF-16.
 func (v *view) withoutNUL() *view {
 	return v.decode(0, func(s []byte) ([]byte, int) { return nil, len(s) - len(bytes.TrimLeft(s, "\x00")) })

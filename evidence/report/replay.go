@@ -49,10 +49,11 @@ type replay struct {
 }
 
 const (
-	frameGap  = 0.04    // seconds; of frames closer than this the last is kept, and each that an event or a key met
-	fullSize  = 2 << 20 // bytes of a replay after which frames are kept 25 times more seldom
-	mostSize  = 8 << 20
-	clockSkew = 0.1 // seconds by which a recording may have begun after its event
+	frameGap   = 0.04    // seconds; of frames closer than this the last is kept, and each that an event or a key met
+	fullSize   = 2 << 20 // bytes of a replay after which frames are kept 25 times more seldom
+	mostSize   = 8 << 20
+	mostOutput = 32 << 20 // bytes of an attempt's recordings that are played
+	clockSkew  = 0.1      // seconds by which a recording may have begun after its event
 )
 
 // film makes a replay from an attempt's recordings.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"slices"
@@ -161,19 +162,25 @@ func (a *attempt) read(s *evidence.Sealed, deciding map[int]bool, play Player) e
 		return err
 	}
 	film := newFilm(a.Events)
+	allowed := &io.LimitedReader{N: mostOutput}
 	for _, e := range opened {
 		name := e.Body.(event.ClientOpen).Recording
-		cast, err := s.Open(name)
+		cast, err := s.Stream(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			a.note("The evidence lacks the recording %s.", name)
 			continue
 		} else if err != nil {
 			return err
 		}
-		if err := film.add(play(name, cast), e.Elapsed); err != nil {
+		allowed.R = cast
+		err = film.add(play(name, allowed), e.Elapsed)
+		cast.Close()
+		if allowed.N == 0 {
+			a.note("The replay stops early, in %s: the attempt recorded more than %d MB. `termarium screen` shows any moment of it.", name, mostOutput>>20)
+			break
+		} else if err != nil {
 			a.note("The replay of %s stops early: %v.", name, err)
 		}
-		cast.Close()
 	}
 	a.Replay = film.finish()
 	return nil

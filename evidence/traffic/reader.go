@@ -69,10 +69,13 @@ func (r *Reader) Read(f Frame) {
 	data := bytes.TrimPrefix(f.Data, []byte("\ufeff")) // Codex and Goose read past a byte order mark
 	if record.Truncated {
 		data = outline(data, f.Tail)
-	} else if !utf8.Valid(data) {
-		record.Base64 = f.Data
 	}
-	data = bytes.ToValidUTF8(bytes.TrimSpace(data), []byte("\ufffd"))
+	if data = bytes.TrimSpace(data); !utf8.Valid(data) {
+		data = bytes.ToValidUTF8(data, []byte("\ufffd"))
+		if !record.Truncated {
+			record.Base64 = f.Data
+		}
+	}
 	if bytes.HasPrefix(data, []byte{'['}) {
 		if batch := decode[[]json.RawMessage](data); len(batch) > 0 {
 			for _, message := range batch {
@@ -87,8 +90,12 @@ func (r *Reader) Read(f Frame) {
 }
 
 func (r *Reader) message(f Frame, record Record, data, written []byte) {
-	message := decode[object](data)
-	record.Method, record.ID, record.Message = message.text("method"), message["id"], data
+	const long = 16 << 10
+	message := decodeObject(data)
+	record.Method = message.text("method")
+	record.ID = slices.Clone(message["id"]) // a request that waits must not keep its whole frame
+	record.Message = data
+	record.verbatim = len(data) > long && bytes.IndexByte(data, '\n') < 0 && bytes.IndexByte(data, '\r') < 0
 	switch {
 	case len(record.Method) > maxName || len(record.ID) > maxName:
 		r.text(record, written)

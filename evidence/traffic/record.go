@@ -9,7 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"termarium/evidence/event"
 )
@@ -62,10 +65,18 @@ type Record struct {
 	Message    json.RawMessage `json:"message,omitempty"`
 	Text       string          `json:"text,omitempty"`
 	Base64     []byte          `json:"base64,omitempty"` // the exact bytes, where they are not UTF-8
+
+	verbatim bool // Message is long, and known to be JSON on one line, so Line need not parse it again
 }
 
 // Line returns the record as a line of the log.
 func (r Record) Line() ([]byte, error) {
+	if r.verbatim && r.Message != nil && r.Text == "" && r.Base64 == nil {
+		message := r.Message
+		r.Message = nil
+		head, err := r.Line()
+		return slices.Concat(bytes.TrimSuffix(head, []byte("}\n")), []byte(`,"message":`), message, []byte("}\n")), err
+	}
 	var line bytes.Buffer
 	enc := json.NewEncoder(&line)
 	enc.SetEscapeHTML(false)
@@ -111,6 +122,34 @@ func decode[T any](data json.RawMessage) T {
 	return value
 }
 
-func (o object) object(key string) object { return decode[object](o[key]) }
+// decodeObject is decode[object] in one pass, with values that are parts of data. All traffic goes through it.
+func decodeObject(data []byte) object {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if open, err := dec.ReadToken(); err != nil || open.Kind() != '{' {
+		return nil
+	}
+	members := object{}
+	for {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return nil
+		} else if token.Kind() == '}' {
+			break
+		}
+		name := token.String()
+		value, err := dec.ReadValue()
+		if err != nil {
+			return nil
+		}
+		end := int(dec.InputOffset())
+		members[name] = data[end-len(value) : end : end]
+	}
+	if _, err := dec.ReadToken(); !errors.Is(err, io.EOF) {
+		return nil
+	}
+	return members
+}
+
+func (o object) object(key string) object { return decodeObject(o[key]) }
 func (o object) text(key string) string   { return decode[string](o[key]) }
 func (o object) has(key string) bool      { return o[key] != nil && string(o[key]) != "null" }
