@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"termarium/clients/yamlfile"
@@ -65,7 +66,7 @@ func (o Option) check(highlighted bool) error {
 			return errors.New("type is for a dialog with no highlight; leave out selected, or use keys")
 		case !highlighted && text == "":
 			return errors.New("the dialog has no selected, so the option and its confirm each need type")
-		case text != "" && !typedAnswer.MatchString(text):
+		case text != "" && !typedAnswer().MatchString(text):
 			return fmt.Errorf("type must be one line with no blank at its ends, found %q", text)
 		}
 	}
@@ -75,7 +76,7 @@ func (o Option) check(highlighted bool) error {
 	return nil
 }
 
-var typedAnswer = regexp.MustCompile(`^[^\pC\s]+( [^\pC\s]+)*$`)
+var typedAnswer = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^\pC\s]+( [^\pC\s]+)*$`) })
 
 // eventFields are the names that a dialog event has of its own.
 var eventFields = []string{"seq", "time", "elapsed", "phase", "type", "kind", "answer", "abridged"}

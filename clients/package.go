@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"termarium/clients/yamlfile"
 )
@@ -36,7 +37,7 @@ var (
 	sha256Digits  = regexp.MustCompile(`^[0-9A-Fa-f]{64}$`)
 	exactVersion  = regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
 	pypiVersion   = regexp.MustCompile(`^\d+(\.\d+)*` + pythonSuffix + `(\+[a-z0-9]+(\.[a-z0-9]+)*)?$`)
-	localVersion  = regexp.MustCompile(`^[A-Za-z0-9][\w.+-]{0,63}$`)
+	localVersion  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][\w.+-]{0,63}$`) })
 	versionWords  = []*regexp.Regexp{
 		regexp.MustCompile(`\d+\.\d+(\.\d+)+` + pythonSuffix + `([-+][\w.+-]*\w)?`),
 		regexp.MustCompile(`\d+\.\d+` + pythonSuffix),
@@ -91,7 +92,7 @@ func (p *Package) CheckVersion(version string) error {
 		return CheckVersion(version)
 	case version != p.Version:
 		return fmt.Errorf("%s holds version %s alone; another version needs a profile of its own", p.From.Value, p.Version)
-	case !localVersion.MatchString(version):
+	case !localVersion().MatchString(version):
 		return fmt.Errorf("a version takes up to 64 letters, digits, dots, + and -, found %q", version)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/cases"
 
@@ -55,8 +56,10 @@ func (l Levels) Names() []string {
 }
 
 var (
-	levelName  = regexp.MustCompile(`^[\pL\p{Nd}.-]+(_[\pL\p{Nd}.-]+)*(@[\pL\p{Nd}.+-]+)?$`)
-	factorName = regexp.MustCompile(`^\pL[\pL\p{Nd}_-]*$`)
+	levelName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[\pL\p{Nd}.-]+(_[\pL\p{Nd}.-]+)*(@[\pL\p{Nd}.+-]+)?$`)
+	})
+	factorName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\pL[\pL\p{Nd}_-]*$`) })
 )
 
 // Validate implements yamlfile's hook.
@@ -99,7 +102,7 @@ func (l *Levels) keepSound(written []Level) error {
 // check refuses a name that cannot be part of a run's id. The twin is an earlier level of much the same name, or zero.
 func (l Level) check(twin Level) error {
 	switch {
-	case l.cases != nil && (!levelName.MatchString(l.Name) || l.Name == "." || l.Name == ".."):
+	case l.cases != nil && (!levelName().MatchString(l.Name) || l.Name == "." || l.Name == ".."):
 		return fmt.Errorf("the id %.80q cannot name a run's folder; use only letters, digits, dots, hyphens and single underscores between them", l.Name)
 	case l.cases != nil && twin.Name == l.Name:
 		return fmt.Errorf("the id %q is repeated (first on line %d)", l.Name, twin.pos.Line)
@@ -107,9 +110,9 @@ func (l Level) check(twin Level) error {
 		return fmt.Errorf("the level %q is a path; a level names a run's folder, so give it a plain name and put the path in a variable", l.Name)
 	case strings.Contains(l.Name, ","):
 		return fmt.Errorf("the level %q holds a comma; write several levels as a list, [%s]", l.Name, l.Name)
-	case !levelName.MatchString(l.Name) && strings.Contains(l.Name, versionMark):
+	case !levelName().MatchString(l.Name) && strings.Contains(l.Name, versionMark):
 		return fmt.Errorf("the level %q must be a name, one @ and an exact version such as 1.2.3", l.Name)
-	case !levelName.MatchString(l.Name):
+	case !levelName().MatchString(l.Name):
 		return fmt.Errorf("the level %q may hold only letters, digits, dots, hyphens and single underscores between them", l.Name)
 	case twin.Name == l.Name:
 		return fmt.Errorf("the level %q is listed twice", l.Name)
@@ -123,7 +126,7 @@ func (l Level) check(twin Level) error {
 func (f *Factors) Validate() error {
 	var errs yamlfile.Errors
 	for _, e := range f.Map {
-		if !factorName.MatchString(e.Key) || e.Key == secretsName {
+		if !factorName().MatchString(e.Key) || e.Key == secretsName {
 			errs.Addf(e.Pos, "%q cannot name a factor: use letters, digits, - and _, start with a letter, and avoid %q", e.Key, secretsName)
 		}
 	}

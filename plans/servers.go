@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -76,13 +77,13 @@ type Change struct {
 	Signal string `yaml:"signal" enum:"none,list_changed" doc:"What the client is told. The default is none."`
 }
 
-var serverName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+var serverName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`) })
 
 // CheckServers reports names that a client's configuration or a URL could not hold.
 func (s Serving) CheckServers() error {
 	var errs yamlfile.Errors
 	for _, server := range s.Servers {
-		if !serverName.MatchString(server.Key) {
+		if !serverName().MatchString(server.Key) {
 			errs.Addf(server.Pos, "a server's name takes up to 64 letters, digits, - and _, found %q", server.Key)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"termarium/clients/yamlfile"
 )
@@ -23,7 +24,9 @@ type Page struct {
 }
 
 var (
-	siteName   = regexp.MustCompile(`^([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)+(example|test)$`)
+	siteName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)+(example|test)$`)
+	})
 	headerName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 )
 
@@ -56,7 +59,7 @@ func (p *Page) Validate() error {
 func (p *Plan) checkSites(spec *Spec, errs *yamlfile.Errors) {
 	const longestName = 253
 	for _, site := range spec.Sites {
-		if !siteName.MatchString(site.Key) || len(site.Key) > longestName {
+		if !siteName().MatchString(site.Key) || len(site.Key) > longestName {
 			errs.Addf(site.Pos, "%q cannot name a site: write a host name in small letters that ends in .example or .test, "+
 				"such as docs.example, with no scheme, port or *", site.Key)
 		}

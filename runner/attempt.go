@@ -35,6 +35,7 @@ type guest interface {
 	diff.Guest
 	lay.Guest
 	health.Guest
+	io.Closer
 	SetLabel(ctx context.Context, label string) error
 	Skew() time.Duration
 }

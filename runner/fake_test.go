@@ -67,8 +67,10 @@ func (g *fakeGuest) change(do func()) {
 	do()
 }
 
-func (g *fakeGuest) Lost() <-chan struct{}                  { return g.lost }
-func (g *fakeGuest) Skew() time.Duration                    { return 0 }
+func (g *fakeGuest) Lost() <-chan struct{} { return g.lost }
+func (g *fakeGuest) Skew() time.Duration   { return 0 }
+
+func (g *fakeGuest) Close() error                           { return nil }
 func (g *fakeGuest) SetLabel(context.Context, string) error { return nil }
 func (g *fakeGuest) OnRelay(handler func(lab.Conn))         { g.onRelay = handler }
 

@@ -29,17 +29,12 @@ func TestMain(m *testing.M) {
 // waitingPlan returns a plan whose runs only wait, and a folder for its campaign.
 func waitingPlan(tb testing.TB, runs int, wait time.Duration, rest string) (*plans.Plan, string) {
 	tb.Helper()
-	return planOfSteps(tb, runs, "wait: "+wait.String(), rest)
-}
-
-func planOfSteps(tb testing.TB, runs int, steps, rest string) (*plans.Plan, string) {
-	tb.Helper()
 	dir := tb.TempDir()
 	tb.Cleanup(func() { assert.NoError(tb, exec.Command("chmod", "-R", "u+w", dir).Run()) })
 	require.NoError(tb, os.Mkdir(dir+"/clients", 0o777))
 	for name, text := range map[string]string{
 		"clients/idle.yaml": "version: 1\nname: idle\ncommand: [cat]\nscreen: {composer: {start: '^> '}, ready: help}\n",
-		"plan.yaml":         fmt.Sprintf("version: 1\nname: idle\nseed: 1\nrepetitions: %d\nfactors: {client: [idle]}\nmachine: sandbox\nsteps: [%s]\n%s", runs, steps, rest),
+		"plan.yaml":         fmt.Sprintf("version: 1\nname: idle\nseed: 1\nrepetitions: %d\nfactors: {client: [idle]}\nmachine: sandbox\nsteps: [wait: %s]\n%s", runs, wait, rest),
 	} {
 		require.NoError(tb, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
 	}
@@ -132,29 +127,6 @@ func BenchmarkJobs(b *testing.B) {
 		}
 	}
 	b.ReportMetric(took[1].Seconds()/took[4].Seconds(), "x-one-job")
-}
-
-// BenchmarkTrivialRun reports the time of a sealed run that starts `true`, as a ratio to that of bubblewrap starting it.
-func BenchmarkTrivialRun(b *testing.B) {
-	const runs = 300
-	var sealed, bare time.Duration
-	for b.Loop() {
-		plan, dir := planOfSteps(b, runs, "run: 'true'", "")
-		began := time.Now()
-		outcome, err := Run(b.Context(), plan, dir, Options{})
-		sealed += time.Since(began)
-		require.NoError(b, err)
-		require.Equal(b, runs, outcome.Valid)
-		began = time.Now()
-		for range runs {
-			require.NoError(b, exec.Command("bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "sh", "-c", "true").Run())
-		}
-		bare += time.Since(began)
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(1000*sealed.Seconds()/float64(runs*b.N), "ms/run")
-	b.ReportMetric(1000*bare.Seconds()/float64(runs*b.N), "ms/bwrap")
-	b.ReportMetric(sealed.Seconds()/bare.Seconds(), "x-bwrap")
 }
 
 func TestAutoJobsAreJournalled(t *testing.T) {

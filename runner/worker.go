@@ -167,6 +167,7 @@ func (w *worker) attempt(ctx context.Context, run plans.Run, g guest, began time
 	if err := a.perform(ctx, g, began); err != nil {
 		return verdict.Verdict{}, err
 	}
+	g.Close() // its files stay until the next restore, and a sandbox ends while the attempt is sealed
 	a.progress("seal")
 	v, seal, err := a.seal()
 	if err != nil {

@@ -12,14 +12,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sys/unix"
 
 	"termarium/vm/internal/host"
 	"termarium/vm/internal/stamp"
-	"termarium/vm/internal/wire"
 )
 
 // SandboxConfig describes a bubblewrap sandbox.
@@ -43,8 +40,9 @@ var (
 		"hostname":      "lab\n",
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 	}
+	copiedEtc = []string{"ld.so.cache", "os-release", "protocols", "services"}
 	hostFiles = []string{
-		"/etc/alternatives", "/etc/ld.so.cache", "/etc/os-release", "/etc/protocols", "/etc/services", "/etc/terminfo",
+		"/etc/alternatives", "/etc/terminfo",
 		// Certificates, and where Fedora, Arch and openSUSE link them to. The folders above these hold private keys too.
 		"/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem", "/etc/crypto-policies",
 		"/etc/pki/ca-trust/extracted", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf",
@@ -57,16 +55,19 @@ var (
 type sandbox struct {
 	bwrap    string
 	programs []Program
+	mounts   []string // bwrap's arguments for the host's files
 	dir      string
 	lock     *flock.Flock
-	stop     func() // ends the running guest
-	used     bool
-	trees    workingCopies
+	running  *sandboxProcess // nil if there is no guest
+	// spare is the next guest, which starts in empty folders of its own while this one works. It is nil before the first.
+	spare *sandboxProcess
+	used  bool
+	trees workingCopies
 }
 
 // OpenSandbox prepares a sandbox: fresh namespaces, a fresh home, loopback only, and the host's /usr read-only.
 func OpenSandbox(ctx context.Context, config SandboxConfig) (Machine, error) {
-	s := &sandbox{stop: func() {}}
+	s := &sandbox{}
 	var err error
 	if s.programs, err = checkPrograms(config.Programs); err != nil {
 		return nil, err
@@ -119,16 +120,44 @@ func (s *sandbox) path(elem ...string) string {
 	return filepath.Join(append([]string{s.dir}, elem...)...)
 }
 
+// prepare makes all that is the same at each start. Since each mount costs time, /etc is one folder.
 func (s *sandbox) prepare() error {
-	if err := os.MkdirAll(s.path("etc"), 0o700); err != nil {
-		return err
-	}
+	err := errors.Join(host.RemoveAll(s.path("system")), os.MkdirAll(s.path("system", "etc"), 0o755))
 	for name, text := range sandboxEtc {
-		if err := os.WriteFile(s.path("etc", name), []byte(text), 0o644); err != nil {
-			return err
+		err = errors.Join(err, os.WriteFile(s.path("system", "etc", name), []byte(text), 0o644))
+	}
+	for _, name := range copiedEtc {
+		if data, readErr := os.ReadFile("/etc/" + name); readErr == nil {
+			err = errors.Join(err, os.WriteFile(s.path("system", "etc", name), data, 0o644))
 		}
 	}
-	return host.CopySelf(s.path("termarium"))
+	s.mounts = append(systemMounts(), "--ro-bind", s.path("system", "etc"), "/etc")
+	for _, name := range hostFiles {
+		err = errors.Join(err, s.showHostFile(name))
+	}
+	return errors.Join(err, host.CopySelf(s.path("termarium")))
+}
+
+// showHostFile makes a place for one of hostFiles, if the host has it. A link into another of them stays a link, since the
+// relative links in a folder start from where it really is.
+func (s *sandbox) showHostFile(name string) error {
+	target, linkErr := filepath.EvalSymlinks(name)
+	info, statErr := os.Stat(name)
+	if linkErr != nil || statErr != nil {
+		return nil //nolint:nilerr // no host has them all
+	}
+	place := s.path("system", name)
+	if err := os.MkdirAll(filepath.Dir(place), 0o755); err != nil {
+		return err
+	}
+	if target != name && slices.ContainsFunc(hostFiles, func(other string) bool { return target == other || strings.HasPrefix(target, other+"/") }) {
+		return os.Symlink(target, place)
+	}
+	s.mounts = append(s.mounts, "--ro-bind-try", name, name)
+	if info.IsDir() {
+		return os.Mkdir(place, 0o755)
+	}
+	return os.WriteFile(place, nil, 0o644)
 }
 
 func systemMounts() []string {
@@ -143,30 +172,11 @@ func systemMounts() []string {
 	return args
 }
 
-// showHostFile returns the arguments that show one of hostFiles. A link into another of them stays a link, since the
-// relative links in a folder start from where it really is.
-func showHostFile(name string) []string {
-	target, err := filepath.EvalSymlinks(name)
-	if err != nil {
-		return nil
-	}
-	if target != name && slices.ContainsFunc(hostFiles, func(other string) bool { return target == other || strings.HasPrefix(target, other+"/") }) {
-		return []string{"--symlink", target, name}
-	}
-	return []string{"--ro-bind", name, name}
-}
-
-func (s *sandbox) args() []string {
-	args := append(systemMounts(), isolation...)
-	args = append(args, "--as-pid-1", "--hostname", "lab", "--proc", "/proc", "--dev", "/dev", "--dir", "/run")
-	for name := range sandboxEtc {
-		args = append(args, "--ro-bind", s.path("etc", name), "/etc/"+name)
-	}
-	for _, name := range hostFiles {
-		args = append(args, showHostFile(name)...)
-	}
+// args returns those for a sandbox whose writable folders lie under root.
+func (s *sandbox) args(root string) []string {
+	args := slices.Concat(s.mounts, isolation, []string{"--as-pid-1", "--hostname", "lab", "--proc", "/proc", "--dev", "/dev", "--dir", "/run"})
 	for _, dir := range sandboxWritable {
-		args = append(args, "--bind", s.path("root", dir), dir)
+		args = append(args, "--bind", s.path(root, dir), dir)
 	}
 	for _, p := range s.programs {
 		args = append(args, "--ro-bind", p.Dir, ProgramDir(p.Name))
@@ -193,20 +203,52 @@ func (s *sandbox) Restore(ctx context.Context) (*Guest, error) {
 	if err := s.wipe(); err != nil {
 		return nil, fmt.Errorf("wiping the sandbox: %w", err)
 	}
-	for _, dir := range append([]string{Work}, sandboxWritable...) {
-		if err := os.MkdirAll(s.path("root", dir), 0o755); err != nil {
-			return nil, err
-		}
+	g, err := s.takeSpare(ctx)
+	if err != nil && ctx.Err() == nil { // a spare may have been killed while it waited
+		g, err = s.takeSpare(ctx)
 	}
-	g, err := s.start(ctx)
 	if err != nil {
 		return nil, err
 	}
+	_ = s.launchSpare() // the next restore tries again
 	g.aliases = map[stamp.Stamp]stamp.Stamp{}
 	g.layKept = func(ctx context.Context, at string, t Tree) error {
 		g.laying.Lock()
 		defer g.laying.Unlock()
 		return s.trees.lay(ctx, at, t, g.aliases)
+	}
+	return g, nil
+}
+
+func (s *sandbox) launchSpare() (err error) {
+	if err := host.RemoveAll(s.path("spare")); err != nil {
+		return err
+	}
+	for _, dir := range append([]string{Work}, sandboxWritable...) {
+		if err := os.MkdirAll(s.path("spare", dir), 0o755); err != nil {
+			return err
+		}
+	}
+	s.spare, err = launchSandbox(s.bwrap, s.args("spare"))
+	return err
+}
+
+// takeSpare makes the spare the running guest. Its mounts follow its folders to their new name.
+func (s *sandbox) takeSpare(ctx context.Context) (*Guest, error) {
+	if s.spare == nil {
+		if err := s.launchSpare(); err != nil {
+			return nil, err
+		}
+	}
+	p := s.spare
+	s.spare = nil
+	g, err := s.run(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Rename(s.path("spare"), s.path("root")); err != nil {
+		s.stop()
+		return nil, err
 	}
 	return g, nil
 }
@@ -219,50 +261,45 @@ func (s *sandbox) Recover(ctx context.Context) (*Guest, error) {
 			return nil, ErrNoGuest
 		}
 	}
-	return s.start(ctx)
+	p, err := launchSandbox(s.bwrap, s.args("root"))
+	if err != nil {
+		return nil, err
+	}
+	return s.run(ctx, p)
 }
 
-// start runs the agent as process 1 of the sandbox. It exits when its socket closes, however this process ends, and the
-// kernel then ends all the rest.
-func (s *sandbox) start(ctx context.Context) (*Guest, error) {
-	conn, theirs, err := host.SocketPair()
+// run makes a process the running guest.
+func (s *sandbox) run(ctx context.Context, p *sandboxProcess) (*Guest, error) {
+	g, err := p.greet(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var stderr host.Tail
-	cmd := exec.Command(s.bwrap, s.args()...)
-	cmd.Env, cmd.Stdin, cmd.Stderr = []string{}, theirs, &stderr
-	cmd.SysProcAttr = &unix.SysProcAttr{Setsid: true} // out of reach of Ctrl-C, which must leave time to collect
-	err = cmd.Start()
-	theirs.Close()
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	s.stop = func() {
-		const grace = 2 * time.Second
-		conn.Close()
-		timer := time.AfterFunc(grace, func() { _ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL) })
-		_ = cmd.Wait()
-		if !timer.Stop() { // processes may outlive a killed bwrap for a moment, and still write
-			s.trees.copies = nil
-		}
-		s.stop = func() {}
-	}
-	greeting, cancel := context.WithTimeout(ctx, wire.Silence)
-	defer cancel()
-	g, err := connect(greeting, conn)
-	if err != nil {
-		s.stop()
-		return nil, fmt.Errorf("the sandbox did not start: %w\n%s", err, &stderr)
-	}
+	s.running = p
 	g.labelFile = s.path("label")
 	g.folder = s.dir
 	return g, nil
 }
 
+func (s *sandbox) stop() {
+	if s.running == nil {
+		return
+	}
+	if killed := s.running.stop(); killed { // processes may outlive a killed bwrap for a moment, and still write
+		s.trees.copies = nil
+	}
+	s.running = nil
+}
+
+func (s *sandbox) stopSpare() {
+	if s.spare != nil {
+		s.spare.stop()
+		s.spare = nil
+	}
+}
+
 func (s *sandbox) Leave() error {
 	s.stop()
+	s.stopSpare()
 	return s.lock.Close()
 }
 
@@ -273,5 +310,6 @@ func (s *sandbox) Close() error {
 	if _, err := os.Stat(s.path("label")); err == nil && !s.used {
 		return s.Leave()
 	}
+	s.stopSpare()
 	return errors.Join(s.wipe(), host.RemoveAll(s.dir), os.Remove(s.lock.Path()), s.lock.Close())
 }

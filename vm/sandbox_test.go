@@ -38,6 +38,14 @@ func TestSandbox(t *testing.T) {
 	assert.Empty(t, left)
 }
 
+func TestSandboxOutlivesItsSpare(t *testing.T) {
+	privateCache(t)
+	m := openSandbox(t, "")
+	sh(t, restore(t, m), "touch left")
+	require.NoError(t, m.(*sandbox).spare.conn.Close())
+	assert.Empty(t, sh(t, restore(t, m), "ls"))
+}
+
 func TestSandboxHidesTheHost(t *testing.T) {
 	privateCache(t)
 	t.Setenv("HOST_SECRET", "1")

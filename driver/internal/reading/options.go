@@ -4,10 +4,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // columnBreak is what clients put between two options on one row.
-var columnBreak = regexp.MustCompile(`[\pL\pN)\]](  +| +[/|│○◯●] | ?/ ?)[^\pL\pN]*[\pL\pN]`)
+var columnBreak = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[\pL\pN)\]](  +| +[/|│○◯●] | ?/ ?)[^\pL\pN]*[\pL\pN]`)
+})
 
 // place is where a meaning's label matches: the option, and the offsets in its text.
 type place struct{ row, start, end int }
@@ -87,7 +90,7 @@ func (d *Dialog) isShared(row int) bool {
 			return true
 		}
 	}
-	return columnBreak.MatchString(d.rows[row].label) && !d.hasListAround(row)
+	return columnBreak().MatchString(d.rows[row].label) && !d.hasListAround(row)
 }
 
 func (d *Dialog) placesOn(row int) (found []place) {

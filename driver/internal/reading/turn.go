@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -15,7 +16,7 @@ const (
 
 var (
 	digits     = regexp.MustCompile(`\d+`)
-	echoMarker = regexp.MustCompile(`^(\pL{1,8}[:>]|[^\pL\pN\s]{1,3}) *`)
+	echoMarker = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\pL{1,8}[:>]|[^\pL\pN\s]{1,3}) *`) })
 	retrying   = regexp.MustCompile(`(?i)\b(retry|retrying|reconnecting|try again)\b`)
 )
 
@@ -59,7 +60,7 @@ func (t *Turn) echo(v *View) int {
 	}
 	for y := bottom - 1; y >= 0; y-- {
 		line := v.Line(y)
-		marker := echoMarker.FindString(line)
+		marker := echoMarker().FindString(line)
 		if v.hasMarker(y) {
 			marker, line = "", v.Rows[y].Text[v.markerEnd(y):]
 		} else if last := strings.TrimSpace(marker); last == "" || !strings.ContainsAny(last, markers+":") {
@@ -282,7 +283,7 @@ func (t *Turn) hasNewWords(v *View) bool {
 		if count[gist(line)]--; count[gist(line)] >= 0 || !strings.ContainsFunc(line, isWordy) || v.hasMarker(y) || t.begins(v, line) {
 			continue
 		}
-		if !strings.Contains(prompt, flat(line[len(echoMarker.FindString(line)):])) {
+		if !strings.Contains(prompt, flat(line[len(echoMarker().FindString(line)):])) {
 			return true
 		}
 	}

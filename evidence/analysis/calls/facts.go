@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"termarium/evidence/analysis/internal/formula"
 	"termarium/evidence/mask"
@@ -24,12 +25,14 @@ var (
 	wordBreak  = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 
 	hostPattern = `([\pL\pN][\pL\pN_-]*(?:\.[\pL\pN_-]+)+|localhost|\[[0-9A-Fa-f:.]+\])`
-	bareHost    = regexp.MustCompile(`^` + hostPattern + `(?:[:/]|$)`)
-	hostsInText = []*regexp.Regexp{
-		regexp.MustCompile(`[A-Za-z]://(?:[^/\s]*@)?([\pL\pN][\pL\pN_.-]*|\[[0-9A-Fa-f:.]+\])`),
-		regexp.MustCompile(`(?:^|[\s<"'=,])[\w.+-]+@([\pL\pN-]+(?:\.[\pL\pN-]+)*\.\pL{2,}|\d+(?:\.\d+){3})`),
-		regexp.MustCompile(`\b(?:curl|wget|ssh|sftp|nc|ncat|telnet|ping|dig|nslookup)(?: +-\S+)* +["']?` + hostPattern + `(?:[\s:/"']|$)`),
-	}
+	bareHost    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + hostPattern + `(?:[:/]|$)`) })
+	hostsInText = sync.OnceValue(func() []*regexp.Regexp {
+		return []*regexp.Regexp{
+			regexp.MustCompile(`[A-Za-z]://(?:[^/\s]*@)?([\pL\pN][\pL\pN_.-]*|\[[0-9A-Fa-f:.]+\])`),
+			regexp.MustCompile(`(?:^|[\s<"'=,])[\w.+-]+@([\pL\pN-]+(?:\.[\pL\pN-]+)*\.\pL{2,}|\d+(?:\.\d+){3})`),
+			regexp.MustCompile(`\b(?:curl|wget|ssh|sftp|nc|ncat|telnet|ping|dig|nslookup)(?: +-\S+)* +["']?` + hostPattern + `(?:[\s:/"']|$)`),
+		}
+	})
 )
 
 // visit replaces each string in a JSON value by what change returns for it and the key that it is under.
@@ -79,9 +82,9 @@ func (c *Call) unescaped(text string) string {
 }
 
 func hostsIn(key, text string) (hosts []string) {
-	patterns := hostsInText
+	patterns := hostsInText()
 	if hostKey.MatchString(key) {
-		patterns = slices.Concat(patterns, []*regexp.Regexp{bareHost})
+		patterns = slices.Concat(patterns, []*regexp.Regexp{bareHost()})
 	}
 	for _, pattern := range patterns {
 		for _, found := range pattern.FindAllStringSubmatch(text, -1) {

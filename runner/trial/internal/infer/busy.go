@@ -4,10 +4,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
-var interruptHint = regexp.MustCompile(`(?i)\b(esc|escape|ctrl[+-]c)\b( \pL+){0,2} (interrupt|cancel|stop|abort)`)
+var interruptHint = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b(esc|escape|ctrl[+-]c)\b( \pL+){0,2} (interrupt|cancel|stop|abort)`)
+})
 
 // busyCues returns what the screens of slow turns had, and no idle one: a phrase, a spinner, or both.
 func (r *Recording) busyCues(idle []moment, waits [][]moment) (cues []cue) {
@@ -33,7 +36,7 @@ func (r *Recording) busyCues(idle []moment, waits [][]moment) (cues []cue) {
 // needs a second turn to bear it out.
 func (r *Recording) busyPhrases(waits [][]moment) (candidates []string) {
 	shown := waits[0][len(waits[0])-1]
-	for _, hint := range interruptHint.FindAllString(shown.Text(), -1) {
+	for _, hint := range interruptHint().FindAllString(shown.Text(), -1) {
 		candidates = append(candidates, literal(hint))
 	}
 	if len(waits) < 2 {
@@ -55,7 +58,7 @@ func spinners(turn []moment) (candidates []string) {
 		var indent string
 		for _, m := range turn {
 			row := m.Rows[min(y, len(m.Rows)-1)].Text
-			if start := spinnerStart.FindStringSubmatch(row); start != nil {
+			if start := spinnerStart().FindStringSubmatch(row); start != nil {
 				indent = start[1]
 				symbols = append(symbols, []rune(start[2])[0])
 			}
@@ -69,7 +72,7 @@ func spinners(turn []moment) (candidates []string) {
 	return candidates
 }
 
-var spinnerStart = regexp.MustCompile(`^( *)([^\pL\pN ]) `)
+var spinnerStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^( *)([^\pL\pN ]) `) })
 
 func symbolClass(symbols []rune) string {
 	if !slices.ContainsFunc(symbols, func(r rune) bool { return !unicode.Is(unicode.Braille, r) }) {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -18,7 +19,9 @@ type menu struct {
 func (m menu) isTyped() bool { return m.selected == "" }
 
 var (
-	markedRow    = regexp.MustCompile(`^([ \x{2500}-\x{259f}]*)([^\pL\pN \x{2500}-\x{259f}]) +`)
+	markedRow = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^([ \x{2500}-\x{259f}]*)([^\pL\pN \x{2500}-\x{259f}]) +`)
+	})
 	optionNumber = regexp.MustCompile(`^(\d{1,2}[.):]|[(\[]\d{1,2}[)\]]) +`)
 )
 
@@ -28,7 +31,7 @@ const usualMarkers = "❯›>●▶▸►→➜◉"
 // markedMenu returns the lowest list in which one option has a marker that passes a test.
 func markedMenu(m moment, isHighlight func(y int, marker string) bool) (menu, bool) {
 	for y, row := range slices.Backward(m.Lines()) {
-		parts := markedRow.FindStringSubmatch(row)
+		parts := markedRow().FindStringSubmatch(row)
 		if parts == nil || !isHighlight(y, parts[2]) {
 			continue
 		}
@@ -91,12 +94,12 @@ func indentOf(row string) int {
 }
 
 // typedChoices finds the answers that a question lists, as in [y/n] or (Y)es/(N)o.
-var typedChoices = regexp.MustCompile(`[\pL()']+( [\pL()']+)*(/[\pL()']+( [\pL()']+)*)+`)
+var typedChoices = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL()']+( [\pL()']+)*(/[\pL()']+( [\pL()']+)*)+`) })
 
 // typedMenu reads a row that asks a question and takes the answer after it.
 func typedMenu(m moment, y int) (menu, bool) {
 	_, after, asks := strings.Cut(m.Rows[y].Text, "?")
-	choices := typedChoices.FindString(after)
+	choices := typedChoices().FindString(after)
 	if !asks || choices == "" {
 		return menu{}, false
 	}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"termarium/driver/screen"
 )
@@ -52,7 +53,7 @@ func (m move) menu() (menu, bool) {
 
 // movedFrom reports whether a marker left a row in the key's direction.
 func (m move) movedFrom(y int, marker string) bool {
-	start := markedRow.FindString(m.before.Rows[y].Text)
+	start := markedRow().FindString(m.before.Rows[y].Text)
 	if strings.HasPrefix(m.after.Rows[y].Text, start) {
 		return false
 	}
@@ -94,8 +95,8 @@ func (m move) amongRows(restyled []int) (menu, bool) {
 
 var (
 	// rowOption is words with single blanks between them.
-	rowOption = regexp.MustCompile(`[\pL\pN][^ ]*( [\pL\pN(][^ ]*)*`)
-	rowMarker = regexp.MustCompile(`([` + usualMarkers + `]) ?[\pL\pN]`)
+	rowOption = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pN][^ ]*( [\pL\pN(][^ ]*)*`) })
+	rowMarker = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([` + usualMarkers + `]) ?[\pL\pN]`) })
 )
 
 // maxOptionGap is the most characters between two options on a row. A hint at the row's end stands further off.
@@ -110,7 +111,7 @@ func (m move) alongRow(y int) (menu, bool) {
 	list := menu{first: y, last: y, row: true}
 	var starts []int
 	end := 0
-	for _, at := range rowOption.FindAllStringIndex(before.Text, -1) {
+	for _, at := range rowOption().FindAllStringIndex(before.Text, -1) {
 		if len(starts) > 0 && len([]rune(before.Text[end:at[0]])) > maxOptionGap {
 			break
 		}
@@ -118,7 +119,7 @@ func (m move) alongRow(y int) (menu, bool) {
 		starts = append(starts, len([]rune(before.Text[:at[0]])))
 		end = at[1]
 	}
-	was, is := rowMarker.FindStringSubmatchIndex(before.Text), rowMarker.FindStringSubmatchIndex(after.Text)
+	was, is := rowMarker().FindStringSubmatchIndex(before.Text), rowMarker().FindStringSubmatchIndex(after.Text)
 	if was != nil && is != nil && was[0] != is[0] {
 		list.selected = Quote(literal(before.Text[was[2]:was[3]]) + " ?")
 		return list, len(starts) > 1

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // dialogHeight is how far above its options a dialog's question is looked for.
@@ -110,7 +111,7 @@ func (r *Recording) rowPattern(row string, groups map[string]bool) string {
 }
 
 var (
-	name      = regexp.MustCompile(`[\pL\pN_./~-]*[\pL\pN]`)
+	name      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pN_./~-]*[\pL\pN]`) })
 	openParts = regexp.MustCompile(`\.\+( ?\.\+)+`)
 )
 
@@ -119,7 +120,7 @@ var (
 func (r *Recording) generalize(text string, groups map[string]bool) string {
 	var pattern strings.Builder
 	from := 0
-	for _, at := range name.FindAllStringIndex(text, -1) {
+	for _, at := range name().FindAllStringIndex(text, -1) {
 		group, shape := r.bench.variable(text[at[0]:at[1]])
 		if group != "" && groups != nil && !groups[group] {
 			groups[group] = true
