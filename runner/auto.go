@@ -45,7 +45,7 @@ func (c *campaign) mostAutoJobs() int {
 func (c *campaign) newGovernor(workers int, scale verdict.Scale) (*jobs.Governor, error) {
 	processors, need := runtime.GOMAXPROCS(0), c.demandOfRun(c.plan)
 	config := jobs.Config{
-		Processors: processors, First: max(1, min(workers, 2*processors/need.processors)), Most: workers, Window: scale.Of(verdict.Window),
+		Processors: processors, First: max(1, min(workers, 3*processors/need.processors)), Most: workers, Window: scale.Of(verdict.Window),
 		HasMemory: func() bool { return jobs.FreeMemory()>>20 >= uint64(need.memoryMiB) },
 		Changed: func(limit int, reason string) error {
 			c.report.setJobs(limit)

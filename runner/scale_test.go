@@ -130,7 +130,7 @@ func BenchmarkJobs(b *testing.B) {
 }
 
 func TestAutoJobsAreJournalled(t *testing.T) {
-	first := 2 * runtime.GOMAXPROCS(0)
+	first := 3 * runtime.GOMAXPROCS(0)
 	plan, dir := waitingPlan(t, first+2, 1500*time.Millisecond, "")
 	outcome, err := Run(t.Context(), plan, dir, Options{AutoJobs: true})
 	require.NoError(t, err)

@@ -14,6 +14,7 @@ import (
 	"termarium/plans"
 	"termarium/runner/internal/canary"
 	"termarium/runner/internal/diff"
+	"termarium/runner/internal/jobs"
 	"termarium/runner/internal/preflight"
 	"termarium/runner/internal/stage"
 	"termarium/runner/internal/verdict"
@@ -90,9 +91,11 @@ func (w *worker) next(ctx context.Context, s *schedule) (t *ticket, err error) {
 	if w.governor == nil {
 		return s.next(ctx)
 	}
-	admitErr := w.governor.Admit(ctx, w.id, func() bool {
-		t, err = s.next(ctx)
-		return t != nil
+	admitErr := w.governor.Admit(ctx, w.id, func() (string, bool) {
+		if t, err = s.next(ctx); t == nil {
+			return "", false
+		}
+		return t.Cell.Client, true
 	})
 	if admitErr != nil {
 		return nil, admitErr
@@ -176,7 +179,10 @@ func (w *worker) attempt(ctx context.Context, run plans.Run, g guest, began time
 	w.holds = false
 	slog.Debug("sealed", "run", run.ID, "attempt", number, "status", v.Status, "reason", v.Reason)
 	if w.governor != nil {
-		w.governor.Judge(a.facts.Host.WorstShare(), v.Reason == event.HostFault)
+		w.governor.Judge(jobs.Outcome{
+			Client: run.Cell.Client, ProcessorTime: time.Duration(a.record.Health.ProcessorTime * float64(time.Second)),
+			WorstLost: a.facts.Host.WorstShare(), HostFault: v.Reason == event.HostFault,
+		})
 	} else {
 		w.warnOfLoad(&a.record)
 	}

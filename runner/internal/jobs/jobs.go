@@ -1,8 +1,8 @@
 // Package jobs decides for `--jobs auto` how many runs go at once, from the health of the attempts under way.
 //
-// A run begins only while the others leave a processor some room. That alone would let a hundred runs begin that wait first
-// and work later, so there is also a limit. It grows by one with each attempt that ends unhindered, and shrinks as soon as
-// one loses too much of its time.
+// Beyond one run for each processor, a run begins only while the others leave room, and at a pace that the processors can
+// keep. That would let a hundred runs begin that wait first and work later, so there is also a limit. It grows by one with
+// each attempt that ends unhindered, and shrinks as soon as one loses too much of its time.
 package jobs
 
 import (
@@ -17,8 +17,8 @@ import (
 
 // Shares of verdict.Window that an attempt loses to other work. Both lie well below the one that makes it invalid.
 const (
-	strained   = 0.55
-	unhindered = 0.45
+	strained   = 0.6
+	unhindered = 0.5
 )
 
 // Config says how far a Governor may go.
@@ -35,11 +35,12 @@ type Config struct {
 // Governor admits workers, which are numbered from 0. Only those below the limit work, so the others never start a guest.
 type Governor struct {
 	config Config
-	door   sync.Mutex // one worker is let in at a time, so that it counts before the next is
+	door   chan struct{} // holds a token while a worker is let in, so that it counts before the next is
 
 	mu        sync.Mutex
 	limit     int
 	wanted    map[int]float64 // processors, by each worker that has a run
+	pace      pace
 	backedOff time.Time
 	changed   chan struct{} // closed and replaced when a worker may have become admissible
 	closed    bool
@@ -48,12 +49,15 @@ type Governor struct {
 
 // New returns a governor.
 func New(config Config) *Governor {
-	return &Governor{config: config, limit: config.First, wanted: map[int]float64{}, changed: make(chan struct{})}
+	return &Governor{
+		config: config, door: make(chan struct{}, 1), limit: config.First, wanted: map[int]float64{}, changed: make(chan struct{}),
+		pace: pace{processors: config.Processors, costs: map[string]mean{}},
+	}
 }
 
-// Admit waits until the worker may begin a run, and then calls take, which reports whether there is one. Once there is
-// none, or the context has ended, it calls nothing.
-func (g *Governor) Admit(ctx context.Context, worker int, take func() bool) error {
+// Admit waits until the worker may begin a run, and then calls take, which returns the run's client if there is one. Once
+// there is none, or the context has ended, it calls nothing.
+func (g *Governor) Admit(ctx context.Context, worker int, take func() (client string, ok bool)) error {
 	for g.await(ctx, func() bool { return worker < g.limit }) {
 		if g.enter(ctx, worker, take) {
 			break
@@ -65,9 +69,9 @@ func (g *Governor) Admit(ctx context.Context, worker int, take func() bool) erro
 }
 
 // enter reports false if the limit has fallen below the worker meanwhile.
-func (g *Governor) enter(ctx context.Context, worker int, take func() bool) bool {
-	g.door.Lock()
-	defer g.door.Unlock()
+func (g *Governor) enter(ctx context.Context, worker int, take func() (client string, ok bool)) bool {
+	g.door <- struct{}{}
+	defer func() { <-g.door }()
 	allowed := false
 	open := g.await(ctx, func() bool {
 		allowed = worker < g.limit
@@ -76,11 +80,15 @@ func (g *Governor) enter(ctx context.Context, worker int, take func() bool) bool
 	if !open || !allowed {
 		return !open
 	}
-	if !take() {
+	client, ok := take()
+	if !ok {
 		g.Close()
 		return true
 	}
-	g.update(func() { g.wanted[worker] = 1 }) // until its first sample
+	g.update(func() {
+		g.wanted[worker] = 1 // until its first sample
+		g.pace.started(client)
+	})
 	return true
 }
 
@@ -112,10 +120,11 @@ func (g *Governor) hasRoom() bool {
 		return true
 	case running >= g.limit:
 		return false
-	case running >= g.config.Processors && wanted > float64(g.config.Processors):
-		return false
+	case running < g.config.Processors:
+		return g.config.HasMemory()
 	}
-	return g.config.HasMemory()
+	const leastRoom = 0.25 // processors
+	return wanted <= float64(g.config.Processors)-leastRoom && !time.Now().Before(g.pace.next) && g.config.HasMemory()
 }
 
 func (g *Governor) update(change func()) {
@@ -136,13 +145,22 @@ func (g *Governor) Sample(worker int, load health.Load) {
 	})
 }
 
-// Judge takes the outcome of an attempt: the largest share of a window that it lost, and whether the host made it invalid.
-func (g *Governor) Judge(worstLost float64, hostFault bool) {
+// Outcome is how an attempt fared.
+type Outcome struct {
+	Client        string
+	ProcessorTime time.Duration
+	WorstLost     float64 // the largest share of a window that it lost
+	HostFault     bool
+}
+
+// Judge takes the outcome of an attempt.
+func (g *Governor) Judge(o Outcome) {
 	g.update(func() {
+		g.pace.learn(o.Client, o.ProcessorTime)
 		switch {
-		case hostFault:
+		case o.HostFault:
 			g.backOff("an attempt ended as host-fault")
-		case worstLost < unhindered && g.settled() && len(g.wanted) >= g.limit && g.limit < g.config.Most:
+		case o.WorstLost < unhindered && g.settled() && len(g.wanted) >= g.limit && g.limit < g.config.Most:
 			g.setLimit(g.limit+1, "a run ended unhindered while all jobs were in use")
 		}
 	})

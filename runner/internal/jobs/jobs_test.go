@@ -40,9 +40,9 @@ func newFloor(t *testing.T) *floor {
 
 func (f *floor) work(id int) {
 	for f.t.Context().Err() == nil {
-		assert.NoError(f.t, f.Admit(f.t.Context(), id, func() bool {
+		assert.NoError(f.t, f.Admit(f.t.Context(), id, func() (string, bool) {
 			f.running[id].Store(true)
-			return true
+			return "a", true
 		}))
 		select {
 		case <-f.ends[id]:
@@ -74,20 +74,20 @@ func (f *floor) sampleAll(load health.Load) {
 func TestRunsBeginOnlyWhileThereIsRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFloor(t)
-		assert.Equal(t, "012", f.at())
+		assert.Equal(t, "01", f.at())
 		f.sampleAll(health.Load{Wanted: 1})
-		assert.Equal(t, "012", f.at(), "the processors are taken")
+		assert.Equal(t, "01", f.at(), "the processors are taken")
 		f.memory.Store(false)
 		f.sampleAll(health.Load{})
-		assert.Equal(t, "012", f.at(), "the memory is taken")
+		assert.Equal(t, "01", f.at(), "the memory is taken")
 		f.memory.Store(true)
 		f.sampleAll(health.Load{})
 		f.sampleAll(health.Load{})
 		assert.Equal(t, "0123", f.at(), "idle runs may be about to work")
-		f.Judge(0.5, false)
+		f.Judge(Outcome{WorstLost: 0.55})
 		assert.Empty(t, f.limits)
 		for range 2 {
-			f.Judge(0.1, false)
+			f.Judge(Outcome{WorstLost: 0.1})
 			f.sampleAll(health.Load{})
 		}
 		assert.Equal(t, "01234", f.at())
@@ -99,23 +99,39 @@ func TestBackingOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFloor(t)
 		f.sampleAll(health.Load{})
-		f.sampleAll(health.Load{Lost: 0.6})
-		f.Judge(0.1, false)
+		f.sampleAll(health.Load{Lost: 0.7})
+		f.Judge(Outcome{WorstLost: 0.1})
 		assert.Equal(t, []int{3}, f.limits, "one loss is one step back, and no step forward follows at once")
 		time.Sleep(11 * time.Second)
-		f.sampleAll(health.Load{Lost: 0.6})
+		f.sampleAll(health.Load{Lost: 0.7})
 		assert.Equal(t, []int{3}, f.limits, "the step has yet to take effect")
 		f.ends[3] <- struct{}{}
 		assert.Equal(t, "012", f.at())
 		time.Sleep(11 * time.Second)
-		f.Judge(0, true)
+		f.Judge(Outcome{HostFault: true})
 		assert.Equal(t, []int{3, 2}, f.limits)
+	})
+}
+
+func TestStartsAreSpacedByWhatARunCosts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := pace{processors: 2, costs: map[string]mean{}}
+		p.started("heavy")
+		assert.LessOrEqual(t, time.Until(p.next), time.Duration(0), "nothing is known yet")
+		p.next = time.Now()
+		p.learn("heavy", 20*time.Second)
+		p.learn("light", 2*time.Second)
+		for client, cost := range map[string]float64{"heavy": 20, "light": 2, "new": 11} {
+			time.Sleep(time.Until(p.next))
+			p.started(client)
+			assert.InDelta(t, cost/2/busyShare, time.Until(p.next).Seconds(), 0.001)
+		}
 	})
 }
 
 func TestAFailedJournalStopsAdmission(t *testing.T) {
 	full := errors.New("the disk is full")
 	g := New(Config{First: 2, Changed: func(int, string) error { return full }})
-	g.Judge(0, true)
-	assert.ErrorIs(t, g.Admit(t.Context(), 0, func() bool { panic("a run was taken") }), full)
+	g.Judge(Outcome{HostFault: true})
+	assert.ErrorIs(t, g.Admit(t.Context(), 0, func() (string, bool) { panic("a run was taken") }), full)
 }

@@ -1,0 +1,42 @@
+package jobs
+
+import "time"
+
+// busyShare is the share of the processors that the guests are to use in the mean. The rest is for the runner, and for
+// the moments at which several runs have work.
+const busyShare = 0.92
+
+// pace spaces the starts of runs by the processor time that their clients' earlier attempts took. Runs that begin together
+// also work together later, when nothing can hold them back.
+type pace struct {
+	processors int
+	costs      map[string]mean // by client
+	overall    mean            // stands for a client that has yet to end an attempt
+	next       time.Time       // of a start
+}
+
+type mean struct {
+	sum   time.Duration
+	count int
+}
+
+func (m mean) with(d time.Duration) mean { return mean{m.sum + d, m.count + 1} }
+
+func (m mean) value() time.Duration { return m.sum / time.Duration(max(1, m.count)) }
+
+func (p *pace) learn(client string, cost time.Duration) {
+	p.costs[client] = p.costs[client].with(cost)
+	p.overall = p.overall.with(cost)
+}
+
+func (p *pace) started(client string) {
+	cost, known := p.costs[client]
+	if !known {
+		cost = p.overall
+	}
+	gap := time.Duration(float64(cost.value()) / (busyShare * float64(p.processors)))
+	// A start that came late makes up for some of that, so that waiting for room does not lower the rate.
+	const mostMadeUp = 3 * time.Second
+	late := min(max(0, time.Since(p.next)), mostMadeUp)
+	p.next = time.Now().Add(gap - late)
+}
