@@ -113,6 +113,9 @@ func (w *worker) makeRun(ctx context.Context, run plans.Run) (reason string, ret
 		if err != nil || w.store.Run(run.ID).Done || !evidence.UsesAttempt(v.Reason) {
 			return v.Reason, v.RetryAfter, err
 		}
+		if w.governor != nil {
+			w.governor.Again(ctx, w.id, run.Cell.Client)
+		}
 	}
 	return event.Interrupted, 0, nil
 }

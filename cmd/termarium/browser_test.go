@@ -51,6 +51,11 @@ func newBrowser(tb testing.TB) *browser {
 	ctx, cancel = chromedp.NewContext(ctx)
 	tb.Cleanup(cancel)
 	b := &browser{ctx: ctx, tb: tb, isSnap: strings.Contains(path, "/snap/"), servers: map[string]*httptest.Server{}}
+	tb.Cleanup(func() {
+		for _, server := range b.servers {
+			server.Close()
+		}
+	})
 	chromedp.ListenTarget(ctx, b.note)
 	require.NoError(tb, chromedp.Run(ctx))
 	return b
@@ -93,7 +98,6 @@ func (b *browser) folderURL(dir string) string {
 	}
 	if b.servers[dir] == nil {
 		b.servers[dir] = httptest.NewServer(http.FileServer(http.Dir(dir)))
-		b.tb.Cleanup(b.servers[dir].Close)
 	}
 	return b.servers[dir].URL + "/"
 }

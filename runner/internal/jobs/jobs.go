@@ -85,11 +85,25 @@ func (g *Governor) enter(ctx context.Context, worker int, take func() (client st
 		g.Close()
 		return true
 	}
-	g.update(func() {
-		g.wanted[worker] = 1 // until its first sample
-		g.pace.started(client)
-	})
+	g.update(func() { g.begin(worker, client) })
 	return true
+}
+
+func (g *Governor) begin(worker int, client string) {
+	g.wanted[worker] = 1 // until its first sample
+	g.pace.started(client)
+}
+
+// Again waits until a worker may make a further attempt at its run. It may do so even if it is now above the limit.
+func (g *Governor) Again(ctx context.Context, worker int, client string) {
+	g.Leave(worker)
+	g.await(ctx, func() bool {
+		if !g.hasRoom() {
+			return false
+		}
+		g.begin(worker, client)
+		return true
+	})
 }
 
 // await waits until a condition on the governor's state holds, and reports false if there is no more to wait for.
@@ -159,7 +173,7 @@ func (g *Governor) Judge(o Outcome) {
 		g.pace.learn(o.Client, o.ProcessorTime)
 		switch {
 		case o.HostFault:
-			g.backOff("an attempt ended as host-fault")
+			g.retreat()
 		case o.WorstLost < unhindered && g.settled() && len(g.wanted) >= g.limit && g.limit < g.config.Most:
 			g.setLimit(g.limit+1, "a run ended unhindered while all jobs were in use")
 		}
@@ -177,6 +191,16 @@ func (g *Governor) backOff(reason string) {
 	// With more runs under way than the limit allows, the last step back has yet to take effect.
 	if running := len(g.wanted); running <= g.limit && g.limit > 1 {
 		g.setLimit(max(1, running-max(1, running/4)), reason)
+	}
+}
+
+// retreat halves the limit. Beyond one run for each processor it never grows back to where it was, since a plan with tight
+// time-outs fails on a loss that looks harmless.
+func (g *Governor) retreat() {
+	if running := len(g.wanted); running <= g.limit && g.limit > 1 { // else the last step back has yet to take effect
+		g.backedOff = time.Now()
+		g.config.Most = min(g.config.Most, max(g.config.Processors, running-1))
+		g.setLimit(max(1, running/2), "an attempt ended as host-fault")
 	}
 }
 

@@ -66,6 +66,7 @@ func (f *floor) at() string {
 }
 
 func (f *floor) sampleAll(load health.Load) {
+	time.Sleep(firstGuess)
 	for _, id := range f.at() {
 		f.Sample(int(id-'0'), load)
 	}
@@ -99,6 +100,7 @@ func TestBackingOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFloor(t)
 		f.sampleAll(health.Load{})
+		f.sampleAll(health.Load{})
 		f.sampleAll(health.Load{Lost: 0.7})
 		f.Judge(Outcome{WorstLost: 0.1})
 		assert.Equal(t, []int{3}, f.limits, "one loss is one step back, and no step forward follows at once")
@@ -109,15 +111,25 @@ func TestBackingOff(t *testing.T) {
 		assert.Equal(t, "012", f.at())
 		time.Sleep(11 * time.Second)
 		f.Judge(Outcome{HostFault: true})
-		assert.Equal(t, []int{3, 2}, f.limits)
+		assert.Equal(t, []int{3, 1}, f.limits)
+		f.ends[1] <- struct{}{}
+		retried := make(chan struct{})
+		go func() {
+			f.Again(t.Context(), 2, "a")
+			close(retried)
+		}()
+		synctest.Wait()
+		select {
+		case <-retried:
+			t.Error("a further attempt began while the one job was in use")
+		default:
+		}
 	})
 }
 
 func TestStartsAreSpacedByWhatARunCosts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := pace{processors: 2, costs: map[string]mean{}}
-		p.started("heavy")
-		assert.LessOrEqual(t, time.Until(p.next), time.Duration(0), "nothing is known yet")
 		p.next = time.Now()
 		p.learn("heavy", 20*time.Second)
 		p.learn("light", 2*time.Second)

@@ -4,7 +4,10 @@ import "time"
 
 // busyShare is the share of the processors that the guests are to use in the mean. The rest is for the runner, and for
 // the moments at which several runs have work.
-const busyShare = 0.92
+const busyShare = 0.96
+
+// firstGuess is the processor time of a run until one has ended. It is about that of a real client that takes a few turns.
+const firstGuess = 3 * time.Second
 
 // pace spaces the starts of runs by the processor time that their clients' earlier attempts took. Runs that begin together
 // also work together later, when nothing can hold them back.
@@ -22,7 +25,12 @@ type mean struct {
 
 func (m mean) with(d time.Duration) mean { return mean{m.sum + d, m.count + 1} }
 
-func (m mean) value() time.Duration { return m.sum / time.Duration(max(1, m.count)) }
+func (m mean) value() time.Duration {
+	if m.count == 0 {
+		return firstGuess
+	}
+	return m.sum / time.Duration(m.count)
+}
 
 func (p *pace) learn(client string, cost time.Duration) {
 	p.costs[client] = p.costs[client].with(cost)
@@ -36,7 +44,6 @@ func (p *pace) started(client string) {
 	}
 	gap := time.Duration(float64(cost.value()) / (busyShare * float64(p.processors)))
 	// A start that came late makes up for some of that, so that waiting for room does not lower the rate.
-	const mostMadeUp = 3 * time.Second
-	late := min(max(0, time.Since(p.next)), mostMadeUp)
+	late := min(max(0, time.Since(p.next)), gap/2)
 	p.next = time.Now().Add(gap - late)
 }
