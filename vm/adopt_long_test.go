@@ -79,12 +79,11 @@ func (u usersDaemon) boot() {
 	require.Eventually(u, func() bool { return strings.Contains(u.virsh("dumpxml", "mine"), "state='connected'") }, 5*time.Minute, time.Second)
 }
 
-// useUEFI gives the domain firmware whose variables are in a file of this format, and returns that file.
-func (u usersDaemon) useUEFI(format string) string {
+// useUEFI gives the domain firmware whose variables are in a file of this format.
+func (u usersDaemon) useUEFI(format string) {
 	variables := filepath.Join(u.images, "VARS."+format)
 	command(u.T, "qemu-img", "convert", "-O", format, "/usr/share/OVMF/OVMF_VARS_4M.fd", variables)
 	u.redefine("</os>", fmt.Sprintf("<loader readonly='yes' type='pflash'>/usr/share/OVMF/OVMF_CODE_4M.fd</loader><nvram format='%s'>%s</nvram></os>", format, variables))
-	return variables
 }
 
 func defineWithVirsh(t *testing.T) usersDaemon {
