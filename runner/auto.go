@@ -33,7 +33,7 @@ func (c *campaign) mostAutoJobs() int {
 		c.report.note("--jobs auto makes one run at a time on a named domain, since each further job may copy its disks. Give a number for more.")
 		return 1
 	}
-	perProcessor := 6 // a client in the sandbox mostly waits
+	perProcessor := 8 // a client in the sandbox mostly waits
 	if !c.sandboxed() {
 		perProcessor = 2
 	}
@@ -41,11 +41,14 @@ func (c *campaign) mostAutoJobs() int {
 	return int(max(1, min(fitInMemory, uint64(perProcessor*runtime.GOMAXPROCS(0)), MaxJobs)))
 }
 
-// newGovernor begins with as many runs as can all be busy at once without one being starved.
+// newGovernor begins with as many runs as can each keep their processors busy without one being starved.
 func (c *campaign) newGovernor(workers int, scale verdict.Scale) (*jobs.Governor, error) {
 	processors, need := runtime.GOMAXPROCS(0), c.demandOfRun(c.plan)
+	if emulated := scale > 1; emulated { // such a guest keeps its processors busy, and QEMU's other threads need one too
+		workers = min(workers, max(1, processors/need.processors))
+	}
 	config := jobs.Config{
-		Processors: processors, First: max(1, min(workers, 3*processors/need.processors)), Most: workers, Window: scale.Of(verdict.Window),
+		Processors: processors, First: max(1, min(workers, 4*processors/need.processors)), Most: workers, Window: scale.Of(verdict.Window),
 		HasMemory: func() bool { return jobs.FreeMemory()>>20 >= uint64(need.memoryMiB) },
 		Changed: func(limit int, reason string) error {
 			c.report.setJobs(limit)

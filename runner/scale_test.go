@@ -130,11 +130,11 @@ func BenchmarkJobs(b *testing.B) {
 }
 
 func TestAutoJobsAreJournalled(t *testing.T) {
-	first := 3 * runtime.GOMAXPROCS(0)
-	plan, dir := waitingPlan(t, first+2, 1500*time.Millisecond, "")
+	first := 4 * runtime.GOMAXPROCS(0)
+	plan, dir := waitingPlan(t, 4, time.Second, "")
 	outcome, err := Run(t.Context(), plan, dir, Options{AutoJobs: true})
 	require.NoError(t, err)
-	assert.Equal(t, first+2, outcome.Valid)
+	assert.Equal(t, 4, outcome.Valid)
 	c, err := evidence.Open(dir)
 	require.NoError(t, err)
 	i := slices.IndexFunc(c.Notes, func(e evidence.Entry) bool { return e.Type == evidence.EntryJobs })

@@ -4,7 +4,7 @@ import "time"
 
 // busyShare is the share of the processors that the guests are to use in the mean. The rest is for the runner, and for
 // the moments at which several runs have work.
-const busyShare = 0.96
+const busyShare = 0.92
 
 // firstGuess is the processor time of a run until one has ended. It is about that of a real client that takes a few turns.
 const firstGuess = 3 * time.Second
@@ -42,8 +42,11 @@ func (p *pace) started(client string) {
 	if !known {
 		cost = p.overall
 	}
-	gap := time.Duration(float64(cost.value()) / (busyShare * float64(p.processors)))
-	// A start that came late makes up for some of that, so that waiting for room does not lower the rate.
-	late := min(max(0, time.Since(p.next)), gap/2)
-	p.next = time.Now().Add(gap - late)
+	// A start that came late makes up for that, by as much as one run, so that waiting for room does not lower the rate.
+	late := min(max(0, time.Since(p.next)), p.gap(p.overall))
+	p.next = time.Now().Add(p.gap(cost) - late)
+}
+
+func (p *pace) gap(cost mean) time.Duration {
+	return time.Duration(float64(cost.value()) / (busyShare * float64(p.processors)))
 }
