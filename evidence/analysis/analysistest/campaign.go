@@ -101,7 +101,7 @@ func (c *Campaign) Seal(run string, a Attempt) {
 	if a.Started.IsZero() {
 		a.Started = Epoch
 	}
-	require.NoError(c.tb, c.Append(evidence.Entry{Type: evidence.EntryStart, Run: run, Attempt: a.Attempt.Attempt}))
+	require.NoError(c.tb, c.Append(evidence.Entry{Type: evidence.EntryStart, Run: run, Attempt: a.Attempt.Attempt, Backend: a.Backend}))
 	draft, err := c.Draft(run, a.Attempt.Attempt)
 	require.NoError(c.tb, err)
 	defer draft.Close()
