@@ -1,6 +1,8 @@
 package vm
 
 import (
+	"os"
+	"os/exec"
 	"runtime"
 	"strings"
 	"testing"
@@ -93,5 +95,21 @@ func TestAdoptionChecks(t *testing.T) {
 		if tc.unmet != "" {
 			assert.ErrorContains(t, c.refuse(needs), tc.says)
 		}
+	}
+}
+
+func TestTheLoaderIsNotStartedUnderSELinux(t *testing.T) {
+	for _, c := range []struct{ label, enforce, want string }{
+		{"system_u:system_r:virt_qemu_ga_t:s0", "1", "SELinux confines what it runs\n"},
+		{"system_u:system_r:virt_qemu_ga_t:s0", "0", "started\n"},
+		{"unconfined", "1", "started\n"},
+	} {
+		dir := t.TempDir()
+		require.NoError(t, os.WriteFile(dir+"/label", []byte(c.label), 0o600))
+		require.NoError(t, os.WriteFile(dir+"/enforce", []byte(c.enforce), 0o600))
+		cmd := exec.Command("sh", "-c", strings.NewReplacer("/proc/self/attr/current", "label", "/sys/fs/selinux/enforce", "enforce").Replace(unlessConfined)+"echo started")
+		cmd.Dir = dir
+		out, _ := cmd.CombinedOutput()
+		assert.Equal(t, c.want, string(out))
 	}
 }
