@@ -96,7 +96,9 @@ func (s *Session) attend(ctx context.Context, limit time.Duration, done func(*re
 // respond is await that answers dialogs, and dismisses notices when the client is idle. Once it has begun to press keys
 // for either, it finishes even if ctx ends.
 func (s *Session) respond(ctx context.Context, limit time.Duration, done func(*reading.View) bool) (*reading.View, error) {
-	slog.Debug("watching the screen", "limit", limit)
+	if limit < forever {
+		slog.Debug("watching the screen", "limit", limit)
+	}
 	deadline := s.now().Add(limit)
 	for {
 		var dialog streak[string]
