@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -59,10 +60,12 @@ type sandbox struct {
 	dir      string
 	lock     *flock.Flock
 	running  *sandboxProcess // nil if there is no guest
-	// spare is the next guest, which starts in empty folders of its own while this one works. It is nil before the first.
-	spare *sandboxProcess
-	used  bool
-	trees workingCopies
+	// spare is the next guest, which starts in empty folders of its own while this one works. It is mostly nil.
+	spare    *sandboxProcess
+	restored time.Time // last
+	brief    int       // guests in a row that lived for less than a second
+	used     bool
+	trees    workingCopies
 }
 
 // OpenSandbox prepares a sandbox: fresh namespaces, a fresh home, loopback only, and the host's /usr read-only.
@@ -210,7 +213,7 @@ func (s *sandbox) Restore(ctx context.Context) (*Guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = s.launchSpare() // the next restore tries again
+	s.anticipate()
 	g.aliases = map[stamp.Stamp]stamp.Stamp{}
 	g.layKept = func(ctx context.Context, at string, t Tree) error {
 		g.laying.Lock()
@@ -218,6 +221,19 @@ func (s *sandbox) Restore(ctx context.Context) (*Guest, error) {
 		return s.trees.lay(ctx, at, t, g.aliases)
 	}
 	return g, nil
+}
+
+// anticipate starts the next guest now, if the last few were so brief that starting one is much of a run.
+func (s *sandbox) anticipate() {
+	const few = 3
+	s.brief++
+	if time.Since(s.restored) >= time.Second {
+		s.brief = 0
+	}
+	s.restored = time.Now()
+	if s.brief >= few {
+		_ = s.launchSpare() // the next restore tries again
+	}
 }
 
 func (s *sandbox) launchSpare() (err error) {
@@ -233,7 +249,7 @@ func (s *sandbox) launchSpare() (err error) {
 	return err
 }
 
-// takeSpare makes the spare the running guest. Its mounts follow its folders to their new name.
+// takeSpare makes the spare the running guest, and starts one first if need be. Its mounts follow its folders to their new name.
 func (s *sandbox) takeSpare(ctx context.Context) (*Guest, error) {
 	if s.spare == nil {
 		if err := s.launchSpare(); err != nil {

@@ -42,6 +42,7 @@ func TestSandboxOutlivesItsSpare(t *testing.T) {
 	privateCache(t)
 	m := openSandbox(t, "")
 	sh(t, restore(t, m), "touch left")
+	require.NoError(t, m.(*sandbox).launchSpare())
 	require.NoError(t, m.(*sandbox).spare.conn.Close())
 	assert.Empty(t, sh(t, restore(t, m), "ls"))
 }

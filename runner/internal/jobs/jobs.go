@@ -106,12 +106,15 @@ func (g *Governor) Again(ctx context.Context, worker int, client string) {
 	})
 }
 
-// await waits until a condition on the governor's state holds, and reports false if there is no more to wait for.
-func (g *Governor) await(ctx context.Context, holds func() bool) bool {
+// await calls try, with the state locked, after each change until it succeeds. It reports false if there is no more to wait for.
+func (g *Governor) await(ctx context.Context, try func() bool) bool {
 	for ctx.Err() == nil {
 		g.mu.Lock()
 		closed, changed := g.closed, g.changed
-		ready := !closed && holds()
+		ready := false
+		if !closed {
+			ready = try()
+		}
 		g.mu.Unlock()
 		if closed || ready {
 			return ready
