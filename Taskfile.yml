@@ -12,7 +12,7 @@ vars:
   SANDBOX: bubblewrap npm=npm ca-certificates
   GUEST: libvirt-daemon libvirt-daemon-driver-qemu qemu-system-x86 qemu-utils mmdebstrap fakeroot uidmap e2fsprogs debian-archive-keyring
   BROWSER: chromium=chromium fonts-dejavu-core
-  TESTS: python3 git patch jq tmux sqlite3
+  TESTS: python3 git patch jq tmux sqlite3 zip unzip
 
 tasks:
   default:
@@ -55,7 +55,7 @@ tasks:
   test:long:
     desc: Run the tests, and whole campaigns with real guests and real clients
     cmds:
-      - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}} libvirt-clients ovmf openssh-server openssh-client
+      - .ci/need {{.SANDBOX}} {{.GUEST}} {{.BROWSER}} {{.TESTS}} firefox-esr libvirt-clients ovmf openssh-server openssh-client
       - go test -tags long -timeout 4h -p 1 ./... {{.CLI_ARGS}}
 
   test:clients:
@@ -76,6 +76,13 @@ tasks:
     cmds:
       - .ci/need {{.SANDBOX}} python3 git jq
       - .ci/compat {{.CLI_ARGS}}
+
+  test:outside:
+    desc: Hold the report to Firefox, and the trajectories to the programs that read them (needs micromamba)
+    cmds:
+      - .ci/need {{.SANDBOX}} jq firefox-esr fonts-dejavu-core
+      - task: build
+      - .ci/outside {{.CLI_ARGS}}
 
   test:newer:
     desc: Test guests under Debian 13's libvirt and QEMU, with virtqemud alone and with system daemons (needs root)

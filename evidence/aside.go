@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -35,8 +34,5 @@ func buildAside(dest string, build func(dir string) error) (*Campaign, error) {
 	if err != nil {
 		return nil, err
 	}
-	for dir := range c.sealedAttempts() {
-		err = errors.Join(err, makeReadOnly(filepath.Join(dest, dir)))
-	}
-	return c, errors.Join(err, syncPath(filepath.Dir(dest)))
+	return c, syncPath(filepath.Dir(dest))
 }

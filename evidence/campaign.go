@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -32,7 +33,8 @@ type Campaign struct {
 // inputError is a fault of the command's arguments.
 type inputError struct{ error }
 
-func (inputError) BadInput() bool { return true }
+func (inputError) BadInput() bool  { return true }
+func (e inputError) Unwrap() error { return e.error }
 
 func refuse(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
 
@@ -82,6 +84,9 @@ func read(dir string, visit func(*Entry)) (*Campaign, error) {
 
 func (c *Campaign) replay(line []byte, noted chain.Head, visit func(*Entry)) error {
 	var e Entry
+	if bytes.HasSuffix(line, []byte("\r\n")) {
+		return errors.New("changed: its line ends are CRLF, as git makes them with autocrlf; put an export in git, and not the campaign itself")
+	}
 	head, err := c.Head.Decode(line, &e)
 	if err != nil {
 		return err

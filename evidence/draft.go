@@ -104,7 +104,7 @@ func (d *Draft) SaveScreen(label, text string) (string, error) {
 	return name, d.root.WriteFile(name, []byte(text), 0o666)
 }
 
-// Seal hashes the attempt's files, writes attempt.json and SHA256SUMS, and makes the folder read-only. It returns the
+// Seal hashes the attempt's files, writes attempt.json and SHA256SUMS, and makes the files read-only. It returns the
 // hash of SHA256SUMS, whose appearance is the moment of sealing.
 func (d *Draft) Seal(a *Attempt) (string, error) {
 	began := time.Now()
@@ -174,22 +174,20 @@ func walkFiles(dir string, visit func(name string) error) error {
 	})
 }
 
-// finish makes a sealed folder durable and read-only.
+// finish makes a sealed folder durable, and its files read-only.
 func (d *Draft) finish() error {
 	run := filepath.Dir(d.Dir)
 	runs := filepath.Dir(run)
 	return errors.Join(syncPath(d.Dir), syncPath(run), syncPath(runs), syncPath(filepath.Dir(runs)), makeReadOnly(d.Dir))
 }
 
+// makeReadOnly leaves the folders writable, so that `rm -rf` removes all of a campaign and not only its journal and plan.
 func makeReadOnly(dir string) error {
-	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	return walkFiles(dir, func(name string) error {
+		info, err := os.Lstat(filepath.Join(dir, name))
 		if err != nil {
 			return err
 		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		return os.Chmod(path, info.Mode().Perm()&^0o222)
+		return os.Chmod(filepath.Join(dir, name), info.Mode().Perm()&^0o222)
 	})
 }

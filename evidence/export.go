@@ -40,7 +40,7 @@ type LeftOut struct {
 	Reason string `json:"reason"`
 }
 
-// ExportOptions says how a copy is masked and judged.
+// ExportOptions says how a copy is masked and judged. Package publish fills it in from a campaign's plan.
 type ExportOptions struct {
 	Masker  *mask.Masker
 	Screens func(cast io.Reader) iter.Seq[string] // what a recording shows, which may not be in the order of its bytes
@@ -68,10 +68,12 @@ func (c *Campaign) Export(ctx context.Context, dest string, o ExportOptions) (*E
 	if err != nil {
 		return nil, err
 	}
-	if err := c.exportable(); err != nil {
+	added, err := c.exportable()
+	if err != nil {
 		return nil, err
 	}
 	x := &exporter{Campaign: c, ExportOptions: o, changes: []Change{}, clean: map[string]bool{}, standIns: standIns{byHash: map[string]string{}}}
+	x.done = Exported{Masked: []string{}, LeftOut: c.notEvidence(added), Warnings: []string{}}
 	_, err = buildAside(dest, func(dir string) error {
 		x.to = dir
 		if err := x.build(ctx); err != nil {
@@ -85,17 +87,22 @@ func (c *Campaign) Export(ctx context.Context, dest string, o ExportOptions) (*E
 	return &x.done, err
 }
 
-func (c *Campaign) exportable() error {
+// exportable refuses a campaign that cannot be exported, and returns what has been added beside its evidence.
+func (c *Campaign) exportable() (added []string, err error) {
 	switch {
 	case c.Exported():
-		return refuse("%s is an exported copy already; export the campaign that it was made from", c.Dir)
+		return nil, refuse("%s is an exported copy already; export the campaign that it was made from", c.Dir)
 	case c.Running():
-		return refuse("%s is still running; export it when it has ended or paused", c.Dir)
+		return nil, refuse("%s is still running; export it when it has ended or paused", c.Dir)
 	}
-	if err := intact(c.Dir); err != nil {
-		return fmt.Errorf("%s is damaged, so it is not exported: %w\nRun `termarium verify` on it for the whole list", c.Dir, err)
+	verdict, err := Verify(c.Dir, "")
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	if len(verdict.Damage) > 0 {
+		return nil, fmt.Errorf("%s is damaged, so it is not exported: %w\nRun `termarium verify` on it for the whole list", c.Dir, verdict.Damage[0])
+	}
+	return verdict.Added, nil
 }
 
 func intact(dir string) error {
@@ -108,15 +115,11 @@ func intact(dir string) error {
 
 // destination returns the real path of a place that the copy may take.
 func (c *Campaign) destination(dest string) (string, error) {
-	from, err := resolve(c.Dir)
-	if err != nil {
-		return "", err
-	}
 	to, err := resolve(dest)
 	if err != nil {
 		return "", inputError{err}
 	}
-	if rel, err := filepath.Rel(from, to); err == nil && filepath.IsLocal(rel) {
+	if Inside(c.Dir, dest) {
 		return "", refuse("%s lies inside the campaign; give a folder outside %s", dest, c.Dir)
 	}
 	entries, err := os.ReadDir(to)
@@ -124,6 +127,14 @@ func (c *Campaign) destination(dest string) (string, error) {
 		return "", refuse("%s exists and is not an empty folder; give a new one", dest)
 	}
 	return to, nil
+}
+
+// Inside reports whether a path, which need not exist, leads to a campaign's folder or below it.
+func Inside(campaign, name string) bool {
+	from, _ := resolve(campaign)
+	to, _ := resolve(name) // one that cannot be resolved fails where it is written
+	rel, err := filepath.Rel(from, to)
+	return err == nil && to != "" && filepath.IsLocal(rel)
 }
 
 // resolve follows the links in as much of a path as exists.
@@ -155,7 +166,6 @@ func (c *Campaign) sealedAttempts() map[string]string {
 
 // build copies the plans, the attempts and the shards' journals in that order, since each cites the hashes of those before.
 func (x *exporter) build(ctx context.Context) error {
-	x.done = Exported{Masked: []string{}, LeftOut: x.notEvidence(), Warnings: []string{}}
 	for _, lock := range x.Locks {
 		if _, err := x.copyFiles(ctx, "", lock.Files); err != nil {
 			return err
@@ -180,9 +190,12 @@ func (x *exporter) build(ctx context.Context) error {
 }
 
 // notEvidence lists what the folder holds that no hash covers.
-func (c *Campaign) notEvidence() []LeftOut {
-	const derived, unsealed = "can be made again from the copy", "not sealed"
+func (c *Campaign) notEvidence(added []string) []LeftOut {
+	const derived, unsealed = "not evidence, but made from it", "not sealed"
 	list := []LeftOut{{ReportFile, derived}, {ReportDir, derived}, {DerivedDir, derived}, {lockPath(len(c.Locks)), unsealed}}
+	for _, name := range added {
+		list = append(list, LeftOut{name, "not evidence"})
+	}
 	for id, run := range c.Runs {
 		if try, ok := run.Unsealed(); ok {
 			list = append(list, LeftOut{AttemptPath(id, try.Number), unsealed})
@@ -240,7 +253,13 @@ func (x *exporter) copyAttempt(ctx context.Context, dir, seal string) error {
 	return makeStandardFolders(filepath.Join(x.to, dir))
 }
 
-// writeJournal writes the list of changes, and the journal with one more line that holds the list's hash.
+// These override the settings of whichever repository a copy is put in.
+const (
+	gitAttributes = "# Hashes cover these files, so git must keep every byte.\n* -text -ident -export-ignore -export-subst !working-tree-encoding\n"
+	gitIgnore     = "# Hashes cover these files, so git must ignore none.\n!*\n.DS_Store\nThumbs.db\n"
+)
+
+// writeJournal writes the list of changes, the journal with one more line that holds the list's hash, and git's settings.
 func (x *exporter) writeJournal() error {
 	list, err := json.MarshalIndent(x.changes, "", "  ")
 	if err != nil {
@@ -268,6 +287,9 @@ func (x *exporter) writeJournal() error {
 		exportFile:  bytes.NewReader(list),
 		journalFile: bytes.NewReader(append(journal, line...)),
 		headFile:    strings.NewReader(fmt.Sprintf(headFormat, head.Lines, head.Hash)),
+
+		".gitattributes": strings.NewReader(gitAttributes),
+		".gitignore":     strings.NewReader(gitIgnore),
 	} {
 		if _, err := writeNew(filepath.Join(x.to, name), 0o666, content); err != nil {
 			return err

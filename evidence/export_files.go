@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"termarium/evidence/gitsafe"
 	"termarium/evidence/mask"
 	"termarium/evidence/traffic"
 )
@@ -76,7 +77,7 @@ func (x *exporter) copyFiles(ctx context.Context, dir string, listed sums) (copi
 		}
 		if f.SHA256 == f.Original && len(f.finding.Secrets) == 0 {
 			x.mu.Lock()
-			x.clean[f.Path] = true
+			x.clean[gitsafe.Name(f.Path)] = true
 			x.mu.Unlock()
 		}
 		if f.SHA256 != "" {
@@ -185,7 +186,9 @@ func (x *exporter) copyFile(ctx context.Context, name string, content []byte, ma
 	if err != nil {
 		return "", err
 	}
-	to, mode, from := filepath.Join(x.to, name), 0o444|info.Mode()&0o111, cancellable{ctx, f}
+	to := filepath.Join(x.to, gitsafe.Name(name))
+	mode := 0o444 | info.Mode()&0o111
+	from := cancellable{ctx, f}
 	if content != nil {
 		from.Reader = bytes.NewReader(content)
 	}

@@ -32,7 +32,7 @@ func Create(dir string) (*Writer, error) {
 		return nil, inputError{err}
 	}
 	if _, err := os.Lstat(filepath.Join(dir, journalFile)); err == nil {
-		return take(dir, 0)
+		return take(dir, 0, refuseExport)
 	}
 	for _, entry := range entries {
 		if entry.Name() != "lost+found" {
@@ -42,7 +42,7 @@ func Create(dir string) (*Writer, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	return take(dir, os.O_CREATE)
+	return take(dir, os.O_CREATE, refuseExport)
 }
 
 // Take takes the campaign in dir, which must have begun.
@@ -50,10 +50,40 @@ func Take(dir string) (*Writer, error) {
 	if _, err := Open(dir); err != nil {
 		return nil, err
 	}
-	return take(dir, 0)
+	return take(dir, 0, refuseExport)
 }
 
-func take(dir string, create int) (_ *Writer, err error) {
+// TakeToRerun is Take, but also takes an exported copy whose plan is as it was run.
+func TakeToRerun(dir string) (*Writer, error) {
+	if _, err := Open(dir); err != nil {
+		return nil, err
+	}
+	return take(dir, 0, checkRerun)
+}
+
+func refuseExport(c *Campaign) error {
+	if c.Exported() {
+		return refuse("%s is an exported copy; go on in the campaign that it was made from, or repeat some of its runs with `termarium rerun`", c.Dir)
+	}
+	return nil
+}
+
+func checkRerun(c *Campaign) error {
+	if c.planMasked() {
+		return refuse("%s is an exported copy whose plan was masked, so new attempts would not run under its lock; "+
+			"copy its folder %s, put values of your own in the place of the masks, and run that as a new campaign", c.Dir, planDir)
+	}
+	for id, run := range c.Runs {
+		// Recovering that attempt here would take its guest's files from the original campaign.
+		if _, unsealed := run.Unsealed(); unsealed && c.AllMasked() {
+			return refuse("%s was exported while an attempt of %s was not sealed; run %s as a new campaign",
+				c.Dir, id, filepath.Join(c.Dir, lockPath(len(c.Locks)-1), "plan.yaml"))
+		}
+	}
+	return nil
+}
+
+func take(dir string, create int, admit func(*Campaign) error) (_ *Writer, err error) {
 	w := &Writer{}
 	if w.journal, err = os.OpenFile(filepath.Join(dir, journalFile), os.O_RDWR|create, 0o666); err != nil {
 		return nil, err
@@ -71,10 +101,11 @@ func take(dir string, create int) (_ *Writer, err error) {
 	if w.Campaign, err = read(dir, nil); err != nil {
 		return nil, fmt.Errorf("%s is damaged, so nothing is added to it: %w", dir, err)
 	}
-	for _, note := range w.Notes {
-		if note.Type == EntryExport {
-			return nil, refuse("%s is an exported copy; go on in the campaign that it was made from", dir)
-		}
+	if err := w.loadMasked(); err != nil {
+		return nil, err
+	}
+	if err := admit(w.Campaign); err != nil {
+		return nil, err
 	}
 	if w.head, err = os.OpenFile(filepath.Join(dir, headFile), os.O_RDWR|os.O_CREATE, 0o666); err != nil {
 		return nil, err

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"termarium/evidence/gitsafe"
 )
 
 // Change is a file that an export masked or left out. export.json is a list of them.
@@ -13,6 +15,16 @@ type Change struct {
 	Path     string `json:"path"`
 	Original string `json:"original_sha256"` // or a stand-in: see IsWithheld
 	SHA256   string `json:"sha256"`          // empty for a file that was left out
+}
+
+func (c Change) describe() string {
+	switch {
+	case c.SHA256 == "":
+		return "left out of the export"
+	case path.Base(c.Path) == sumsFile:
+		return "written anew by the export"
+	}
+	return "masked by the export"
 }
 
 func (c *Campaign) loadMasked() error {
@@ -48,4 +60,27 @@ func (c *Campaign) published(name, original string) string {
 		return change.SHA256
 	}
 	return original
+}
+
+// onDisk returns the path in the campaign's folder at which a file of the evidence lies.
+func (c *Campaign) onDisk(name string) string {
+	if !c.Exported() {
+		return name
+	}
+	return gitsafe.Find(c.Dir, name)
+}
+
+// planMasked reports whether an export changed or left out a file of the plan or of an amendment.
+func (c *Campaign) planMasked() bool {
+	for name := range c.masked {
+		if strings.HasPrefix(name, planDir+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+// AllMasked reports whether this is an exported copy to which nothing has been added since.
+func (c *Campaign) AllMasked() bool {
+	return c.Exported() && c.Notes[len(c.Notes)-1].Type == EntryExport
 }

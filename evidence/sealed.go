@@ -82,7 +82,7 @@ func (s *Sealed) Path(name string) (string, error) {
 	if !ok {
 		return "", &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
-	return filepath.Join(s.campaign.Dir, name), s.campaign.checkFile(name, sum)
+	return filepath.Join(s.campaign.Dir, s.campaign.onDisk(name)), s.campaign.checkFile(name, sum)
 }
 
 // Open checks and opens one of the attempt's files.

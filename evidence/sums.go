@@ -122,7 +122,7 @@ func (c *Campaign) checkFile(name, want string) error {
 	if want == "" {
 		return nil
 	}
-	got, err := hashFile(filepath.Join(c.Dir, name))
+	got, err := hashFile(filepath.Join(c.Dir, c.onDisk(name)))
 	if err != nil {
 		return unreadable(name, err)
 	}

@@ -31,6 +31,13 @@ type Verdict struct {
 	// Withheld counts the attempts of an export whose original hashes are not all published. Their files are checked
 	// against the export's own hashes, and not against the original seal.
 	Withheld int `json:"withheld"`
+
+	Added      []string `json:"added"`       // files and folders beside the evidence, which no hash covers and no result reads
+	PlanMasked bool     `json:"plan_masked"` // an export changed the plan's files, so they no longer give the lock's hash
+	// ExportOfExpected says that the expected hash is that of the campaign from which this copy was exported. Differing
+	// counts the entries of Damage that only say what the export masked or left out.
+	ExportOfExpected bool `json:"export_of_expected"`
+	Differing        int  `json:"differing"`
 }
 
 type verifier struct {
@@ -40,7 +47,7 @@ type verifier struct {
 }
 
 // Verify rechecks every hash in a campaign, and looks for files that none covers. If expect is not empty, it must be
-// the hash of the journal's last line. The error is for a folder that is no campaign; damage is in the Verdict.
+// the hash of the journal's last line or, for an export, of the original's. The error is for a folder that is no campaign; damage is in the Verdict.
 func Verify(dir, expect string) (*Verdict, error) {
 	earlier := 0
 	c, err := read(dir, func(e *Entry) {
@@ -51,12 +58,13 @@ func Verify(dir, expect string) (*Verdict, error) {
 	if c == nil {
 		return nil, err
 	}
-	v := &verifier{Campaign: c, verdict: Verdict{Head: c.Head.Hash, Lines: c.Head.Lines, Locks: []string{}, Unsealed: []string{}, Damage: []Damage{}}}
+	v := &verifier{Campaign: c, verdict: Verdict{Head: c.Head.Hash, Lines: c.Head.Lines, Locks: []string{}, Unsealed: []string{}, Damage: []Damage{}, Added: []string{}}}
 	v.note(journalFile, err)
 	v.note(exportFile, c.loadMasked())
 	v.verdict.Masked = len(c.masked)
+	v.verdict.PlanMasked = c.planMasked()
 	if expect != "" && expect != c.Head.Hash {
-		v.note(journalFile, unexpected(earlier))
+		v.explainUnexpected(earlier)
 	}
 	for _, lock := range c.Locks {
 		v.verdict.Locks = append(v.verdict.Locks, lock.Lock)
@@ -71,16 +79,28 @@ func Verify(dir, expect string) (*Verdict, error) {
 	}
 	v.forgiveNewer()
 	slices.Sort(v.verdict.Unsealed)
+	slices.Sort(v.verdict.Added)
 	slices.SortFunc(v.verdict.Damage, func(a, b Damage) int { return cmp.Compare(a.Error(), b.Error()) })
 	v.verdict.Damage = slices.Compact(v.verdict.Damage)
 	return &v.verdict, nil
 }
 
-func unexpected(line int) error {
-	if line > 0 {
-		return fmt.Errorf("the expected hash is that of line %d, not the last: the journal has grown since", line)
+// explainUnexpected takes the line of the journal that has the expected hash, or 0.
+func (v *verifier) explainUnexpected(line int) {
+	switch {
+	case v.AllMasked() && line == v.Head.Lines-1:
+		v.verdict.ExportOfExpected = true
+		v.verdict.Differing = len(v.masked)
+		for name, change := range v.masked {
+			v.note(name, Damage{name, change.describe()})
+		}
+	case line > 0:
+		v.note(journalFile, fmt.Errorf("the expected hash is that of line %d, not the last: the journal has grown since", line))
+	case v.Exported():
+		v.note(journalFile, errors.New("its last hash is not the expected one, and neither is any other; an export that withholds hashes has only its own"))
+	default:
+		v.note(journalFile, errors.New("its last hash is not the expected one, and neither is any other"))
 	}
-	return errors.New("its last hash is not the expected one, and neither is any other")
 }
 
 func (v *verifier) note(name string, err error) {
@@ -98,27 +118,38 @@ func (v *verifier) note(name string, err error) {
 
 const notInJournal = "added: the journal does not name it"
 
+// noteUnlisted notes a file among the evidence that no hash covers. That is damage, unless a file manager left it there.
+func (v *verifier) noteUnlisted(name, problem string) {
+	if !slices.Contains([]string{".DS_Store", "Thumbs.db"}, path.Base(name)) {
+		v.note(name, Damage{name, problem})
+		return
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.verdict.Added = append(v.verdict.Added, name)
+}
+
 // checkTop checks the files that the journal hashes itself, and looks for others outside the runs.
 func (v *verifier) checkTop() {
 	listed := sums{}
 	for _, note := range v.Notes {
 		for name, sum := range note.Files {
-			listed[name] = v.published(name, sum)
-			v.note(name, v.checkFile(name, listed[name]))
+			published := v.published(name, sum)
+			listed[v.onDisk(name)] = published
+			v.note(name, v.checkFile(name, published))
 			v.verdict.Files++
 		}
 	}
 	for _, name := range v.list(".") {
-		if slices.Contains([]string{journalFile, headFile, runsDir, ReportFile, ReportDir, DerivedDir, "lost+found"}, name) {
-			continue
-		}
-		if info, err := os.Lstat(filepath.Join(v.Dir, name)); err == nil && info.IsDir() {
+		switch {
+		case name == planDir || name == shardsDir:
 			v.note(name, walkFiles(filepath.Join(v.Dir, name), func(rel string) error {
 				v.checkListed(listed, path.Join(name, rel))
 				return nil
 			}))
-		} else {
-			v.checkListed(listed, name)
+		case listed[name] != "":
+		case !slices.Contains([]string{journalFile, headFile, runsDir, ReportFile, ReportDir, DerivedDir, "lost+found"}, name):
+			v.verdict.Added = append(v.verdict.Added, name)
 		}
 	}
 }
@@ -134,7 +165,7 @@ func (v *verifier) checkListed(listed sums, name string) {
 		}
 		return
 	}
-	v.note(name, Damage{name, notInJournal})
+	v.noteUnlisted(name, notInJournal)
 }
 
 func (v *verifier) list(dir string) []string {
@@ -152,7 +183,7 @@ func (v *verifier) list(dir string) []string {
 func (v *verifier) checkRuns(group *errgroup.Group) {
 	for _, id := range v.list(runsDir) {
 		if name := path.Join(runsDir, id); len(v.Runs[id].Tries) == 0 {
-			v.note(name, Damage{name, notInJournal})
+			v.noteUnlisted(name, notInJournal)
 		}
 	}
 	for id, run := range v.Runs {
@@ -181,8 +212,7 @@ func (v *verifier) checkRun(id string, run Run) {
 		}
 	}
 	for _, name := range present {
-		name = path.Join(runsDir, id, name)
-		v.note(name, Damage{name, notInJournal})
+		v.noteUnlisted(path.Join(runsDir, id, name), notInJournal)
 	}
 }
 
@@ -195,12 +225,15 @@ func (v *verifier) checkAttempt(dir, seal string) {
 	if err == nil && v.Exported() && !withheld && chain.Hash(v.original(dir, listed).format()) != seal {
 		v.note(dir, Damage{path.Join(dir, sumsFile), "changed: it differs from the sealed list in more than " + exportFile + " says"})
 	}
+	known := map[string]bool{path.Join(dir, sumsFile): true}
 	for name, sum := range listed {
-		v.note(name, v.checkFile(path.Join(dir, name), sum))
+		name = path.Join(dir, name)
+		known[v.onDisk(name)] = true
+		v.note(name, v.checkFile(name, sum))
 	}
 	v.note(dir, walkFiles(filepath.Join(v.Dir, dir), func(name string) error {
-		if _, ok := listed[name]; !ok && name != sumsFile {
-			v.note(name, Damage{path.Join(dir, name), "added: " + sumsFile + " does not list it"})
+		if name = path.Join(dir, name); !known[name] {
+			v.noteUnlisted(name, "added: "+sumsFile+" does not list it")
 		}
 		return nil
 	}))

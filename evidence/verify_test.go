@@ -38,7 +38,7 @@ func begun(tb testing.TB) *Writer {
 	dir := tb.TempDir()
 	w, err := Create(dir)
 	require.NoError(tb, err)
-	tb.Cleanup(func() { w.Close(); unlockAll(tb, dir) })
+	tb.Cleanup(func() { w.Close() })
 	require.NoError(tb, w.AddLock(lockOfPlan.SHA256, []PlanFile{textFile("plan.yaml", "plan"), lockOfPlan}, true, ""))
 	return w
 }
@@ -47,6 +47,14 @@ var lockOfPlan = textFile(lockFile, `{"files": [{"path": "plan.yaml", "sha256": 
 
 func textFile(path, text string) PlanFile {
 	return PlanFile{Path: path, SHA256: chain.Hash([]byte(text)), Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}
+}
+
+func TestOpenTellsACampaignThatNeverBegan(t *testing.T) {
+	w, err := Create(t.TempDir())
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	_, err = Open(w.Dir)
+	require.ErrorIs(t, err, ErrNotStarted)
 }
 
 func TestAnotherPlanCannotPassUnderTheRegisteredLock(t *testing.T) {
@@ -108,7 +116,9 @@ func TestVerifyNamesEachKindOfDamage(t *testing.T) {
 		"rm runs/a/1/events.jsonl":                                  "[runs/a/1/events.jsonl: missing]",
 		"rm runs/a/1/SHA256SUMS":                                    "[runs/a/1/SHA256SUMS: missing]",
 		"touch runs/a/1/screens/.x":                                 "[runs/a/1/screens/.x: added",
-		"touch notes.txt":                                           "[notes.txt: added",
+		"touch notes.txt":                                           "[]",
+		"touch runs/a/1/.DS_Store":                                  "[]",
+		"mkdir shards; touch shards/1.jsonl":                        "[shards/1.jsonl: added",
 		"touch plan/more.yaml":                                      "[plan/more.yaml: added",
 		"touch runs/a/notes":                                        "[runs/a/notes: added",
 		"cp -r runs/a/1 runs/a/2":                                   "[runs/a/2: added",
@@ -147,7 +157,7 @@ func TestSealedAttemptIsReadOnlyAndPassesSha256sum(t *testing.T) {
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Equal(t, 4, strings.Count(string(out), ": OK"))
-	for _, name := range []string{".", attemptFile, sumsFile, "files", "files/log"} {
+	for _, name := range []string{attemptFile, sumsFile, "files/log"} {
 		info, err := os.Stat(filepath.Join(cmd.Dir, name))
 		require.NoError(t, err)
 		assert.Zero(t, info.Mode()&0o222, name)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"termarium/evidence/gitsafe"
 )
 
 // lockIndex is a lock's files, links and empty folders, each sorted by path, so that finding a tree takes no longer in
@@ -116,7 +118,7 @@ func (l *lockIndex) tree(dir, root string) (Tree, error) {
 	}
 	for _, f := range atOrBelow(l.files, root, func(f LockedFile) string { return f.Path }) {
 		if rel, ok := member(f.Path); ok && (rel == "." || !links[f.Path]) {
-			tree.Files = append(tree.Files, Input{Path: filepath.Join(dir, f.Path), Rel: rel, Executable: f.Executable, stored: f.Path})
+			tree.Files = append(tree.Files, Input{Path: filepath.Join(dir, gitsafe.Find(dir, f.Path)), Rel: rel, Executable: f.Executable, stored: f.Path})
 		}
 	}
 	for _, folder := range atOrBelow(l.folders, root, func(folder string) string { return folder }) {

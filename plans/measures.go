@@ -42,6 +42,10 @@ type Measure struct {
 	Outcomes    []yamlfile.Map[Condition] `yaml:"outcomes" doc:"Outcomes and their conditions. The first match wins."`
 	Value       *yamlfile.At[string]      `yaml:"value" doc:"An expression whose text is the outcome."`
 	Number      *yamlfile.At[string]      `yaml:"number" doc:"An expression that gives a number, such as a latency or a count."`
+
+	Main       bool                 `yaml:"main" doc:"It answers the study's question, so results and the report show it first."`
+	Meanings   yamlfile.Map[string] `yaml:"meanings" doc:"What each outcome means, in a sentence for readers."`
+	MeasuredIn string               `yaml:"measured_in" doc:"What a number is measured in, such as s or tokens."`
 }
 
 // Validate checks the measure's form. The expressions are left to their evaluator.
@@ -59,6 +63,15 @@ func (m *Measure) Validate() error {
 			errs = append(errs, outcome[1].Pos.Errorf("%q needs a dash of its own: outcomes are a list, since their order matters", outcome[1].Key))
 		case outcome[0].Key == NotReached || outcome[0].Key == Uncoded || strings.TrimSpace(outcome[0].Key) == "":
 			errs = append(errs, outcome[0].Pos.Errorf("an outcome cannot be named %q", outcome[0].Key))
+		}
+	}
+	if m.MeasuredIn != "" && m.Number == nil {
+		errs = append(errs, errors.New("measured_in goes with number"))
+	}
+	listed := append(slices.Concat(m.Outcomes...).Keys(), NotReached, Uncoded)
+	for _, meaning := range m.Meanings {
+		if len(m.Outcomes) > 0 && !slices.Contains(listed, meaning.Key) {
+			errs = append(errs, meaning.Pos.Errorf("%v", yamlfile.Unknown("outcome", meaning.Key, listed)))
 		}
 	}
 	return errors.Join(errs...)

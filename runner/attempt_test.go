@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -31,7 +30,6 @@ servers: {lab: {revisions: {A: [pulse]}}}
 // attemptOnFake makes one attempt at a plan, in no real time. The campaign is told to stop after five minutes.
 func attemptOnFake(t *testing.T, rest string) (sealed *evidence.Sealed, events []event.Body) {
 	dir := t.TempDir()
-	t.Cleanup(func() { assert.NoError(t, exec.Command("chmod", "-R", "u+w", dir).Run()) })
 	require.NoError(t, os.Mkdir(dir+"/clients", 0o777))
 	require.NoError(t, os.WriteFile(dir+"/clients/fake.yaml", []byte(fakeProfile), 0o666))
 	require.NoError(t, os.WriteFile(dir+"/plan.yaml", []byte(fakePlan+rest), 0o666))
@@ -244,4 +242,15 @@ func TestAWaitMakesUpForStarvedTime(t *testing.T) {
 	assert.Equal(t, "valid", brief(sealed))
 	assert.InDelta(t, 60, sealed.Stages.Steps, 1)
 	assert.InDelta(t, 30, *sealed.Health.Starved, 1)
+}
+
+func TestAMangledPromptIsOnRecord(t *testing.T) {
+	_, events := attemptOnFake(t, "steps: [open, prompt: paraphrase]")
+	var meant []string
+	for _, e := range events {
+		if failure, ok := e.(event.Failure); ok {
+			meant = append(meant, failure.Prompt)
+		}
+	}
+	assert.Equal(t, []string{"paraphrase"}, meant)
 }

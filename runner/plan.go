@@ -23,7 +23,8 @@ import (
 // inputError is a fault of the command's arguments, or of the files that they name.
 type inputError struct{ error }
 
-func (inputError) BadInput() bool { return true }
+func (inputError) BadInput() bool  { return true }
+func (e inputError) Unwrap() error { return e.error }
 
 func refuse(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
 

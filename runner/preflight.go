@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"termarium/clients/yamlfile"
 	"termarium/evidence"
@@ -44,7 +42,7 @@ func Preflight(ctx context.Context, plan *plans.Plan, opts Options, report func(
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, removeSealed(dir)) }()
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	c, err := scratchCampaign(plan, dir, opts)
 	if err != nil {
 		return err
@@ -170,15 +168,4 @@ func (w *worker) tryPairing(ctx context.Context, p *Pairing) error {
 		return err
 	}
 	return os.CopyFS(p.Evidence, os.DirFS(w.store.AttemptDir(p.run.ID, 1)))
-}
-
-// removeSealed removes a folder that holds read-only ones.
-func removeSealed(dir string) error {
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return err
-		}
-		return os.Chmod(path, 0o700)
-	})
-	return errors.Join(err, os.RemoveAll(dir))
 }

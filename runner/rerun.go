@@ -21,7 +21,7 @@ func Rerun(ctx context.Context, dir string, request Request, opts Options) (*Out
 	if err := needReason(request.Reason); err != nil {
 		return nil, err
 	}
-	store, err := evidence.Take(dir)
+	store, err := evidence.TakeToRerun(dir)
 	if err != nil {
 		return outOfRoom(nil, err)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -30,7 +29,6 @@ func TestMain(m *testing.M) {
 func waitingPlan(tb testing.TB, runs int, wait time.Duration, rest string) (*plans.Plan, string) {
 	tb.Helper()
 	dir := tb.TempDir()
-	tb.Cleanup(func() { assert.NoError(tb, exec.Command("chmod", "-R", "u+w", dir).Run()) })
 	require.NoError(tb, os.Mkdir(dir+"/clients", 0o777))
 	for name, text := range map[string]string{
 		"clients/idle.yaml": "version: 1\nname: idle\ncommand: [cat]\nscreen: {composer: {start: '^> '}, ready: help}\n",

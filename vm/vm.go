@@ -1,8 +1,8 @@
 // Package vm restores a clean machine and talks to the agent inside it. A machine is a libvirt guest or a bubblewrap
 // sandbox; both yield a byte stream to the same agent, and Guest is written once on top of that stream.
 //
-// The agent is the running program itself, started in the guest with the argument "agent". A test that opens a machine
-// must therefore let its own binary play that part:
+// The agent is the running program itself, started in the guest with the argument "agent". A program or test
+// that opens a machine must therefore let its own binary play that part:
 //
 //	func TestMain(m *testing.M) {
 //		vm.GuestMain()
@@ -22,6 +22,7 @@ import (
 	"slices"
 	"strings"
 
+	"termarium/runner/tap"
 	"termarium/vm/internal/agent"
 	"termarium/vm/internal/virt"
 	"termarium/vm/internal/wire"
@@ -158,7 +159,7 @@ func DialRelay(name string) (Stream, error) {
 	return conn, nil
 }
 
-// GuestMain runs the agent or a relay and exits, if the program's arguments ask for one. Otherwise it returns.
+// GuestMain runs the agent, a relay or a tap and exits, if the program's arguments ask for one. Otherwise it returns.
 func GuestMain() {
 	var err error
 	switch args := os.Args[1:]; {
@@ -166,6 +167,8 @@ func GuestMain() {
 		err = RunAgent(args[1:])
 	case len(args) == 2 && args[0] == "relay":
 		err = RunRelay(args[1])
+	case len(args) > 1 && args[0] == "tap" && strings.HasPrefix(args[1], "--mirror"):
+		os.Exit(tap.GuestMain(args[1:], func(name string) (io.ReadWriteCloser, error) { return DialRelay(name) }))
 	default:
 		return
 	}

@@ -132,11 +132,12 @@ func (b *browser) eval(script string) (result any) {
 	return result
 }
 
+func awaited(p *runtime.EvaluateParams) *runtime.EvaluateParams { return p.WithAwaitPromise(true) }
+
 // timeToOpen returns how long a page takes to load and to be painted.
-func (b *browser) timeToOpen(path string) time.Duration {
-	b.open(path, "")
+func (b *browser) timeToOpen(path, fragment string) time.Duration {
+	b.open(path, fragment)
 	var milliseconds float64
-	b.do(chromedp.Evaluate(`new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))`, &milliseconds,
-		func(p *runtime.EvaluateParams) *runtime.EvaluateParams { return p.WithAwaitPromise(true) }))
+	b.do(chromedp.Evaluate(`new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))`, &milliseconds, awaited))
 	return time.Duration(milliseconds * float64(time.Millisecond))
 }

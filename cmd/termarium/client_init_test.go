@@ -17,7 +17,7 @@ import (
 // TestClientInit plays a person in a small window, and then runs the draft against its client.
 func TestClientInit(t *testing.T) {
 	t.Parallel()
-	dir := scratch(t)
+	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/init")))
 	cmd := exec.CommandContext(t.Context(), "termarium", "client", "init", "agent", "--file", "agent.py", "--out", "seen", "--", "python3", "agent.py")
 	cmd.Dir = dir

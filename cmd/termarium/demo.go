@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"termarium/evidence/report"
 	"termarium/plans"
 	"termarium/runner"
 )
@@ -30,9 +32,9 @@ func init() {
 				if exit, ok := errors.AsType[*exitError](err); err != nil && (!ok || exit.status != exitInvalid) {
 					return err
 				}
-				path, reportErr := writeReport(out)
+				written, reportErr := report.Write(context.Background(), out, report.Options{Inline: report.InlineLimit})
 				if reportErr == nil {
-					cmd.PrintErrf("Open the report in a browser: %s\n", printable(path))
+					cmd.PrintErrf("Open the report in a browser: %s\n", printable(written.Path))
 				}
 				return errors.Join(err, reportErr)
 			})

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"termarium/evidence/analysis/analysistest"
 	"termarium/runner"
 )
 
@@ -26,12 +27,6 @@ func fenced(t *testing.T, page, language string) []string {
 	}
 	require.NotEmpty(t, blocks)
 	return blocks
-}
-
-func scratch(t *testing.T) string {
-	dir := t.TempDir()
-	t.Cleanup(func() { assert.NoError(t, exec.Command("chmod", "-R", "u+w", dir).Run()) })
-	return dir
 }
 
 func shell(t *testing.T, dir, script string) string {
@@ -49,7 +44,7 @@ func TestTutorial(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it installs and runs a real client")
 	}
-	dir := scratch(t)
+	dir := t.TempDir()
 	out := shell(t, dir, strings.Join(fenced(t, "tutorial.md", "sh"), ""))
 	assert.Equal(t, "ask asked edited\ndefault silent edited\n",
 		shell(t, dir, `termarium results public --json | jq -r '.[] | [.factors.permissions, .measures.asked, .measures.edited] | join(" ")' | sort -u`))
@@ -62,7 +57,7 @@ func TestTutorialOnCases(t *testing.T) {
 		t.Skip("it installs and runs a real client")
 	}
 	const page = "tutorial-cases.md"
-	dir := scratch(t)
+	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(dir+"/cases.csv", []byte(fenced(t, page, "csv")[0]), 0o666))
 	require.NoError(t, os.WriteFile(dir+"/plan.yaml", []byte(fenced(t, page, "yaml")[0]), 0o666))
 	out := shell(t, dir, strings.Join(fenced(t, page, "sh"), ""))
@@ -70,13 +65,33 @@ func TestTutorialOnCases(t *testing.T) {
 	assert.Regexp(t, `(?m)^\d+ cases with 1 repetition`, out)
 }
 
+// TestProgramOfTheGoPage also shows that such a program can be the tap in a guest.
+func TestProgramOfTheGoPage(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(dir+"/main.go", []byte(fenced(t, "go.md", "go")[0]), 0o666))
+	shell(t, ".", "CGO_ENABLED=0 go build -ldflags=-w -o "+dir+"/study "+dir+"/main.go")
+	plan := analysistest.WritePlan(t, `version: 1
+name: from-go
+seed: 1
+repetitions: 1
+factors: {client: [one]}
+machine: sandbox
+servers: {own: {command: [cat]}}
+steps:
+  - run: echo '{"id":1,"method":"tools/call","params":{"name":"note"}}' | termarium tap --mirror own -- cat
+measures: {called: {value: 'find(events, .type == "mcp.request").tool'}}
+`, nil)
+	assert.Contains(t, shell(t, dir, "./study "+plan+" out"), "one__r1 valid map[called:note]")
+	assert.FileExists(t, dir+"/out-public/report.html")
+}
+
 func TestEvidenceCanBeCheckedWithStandardTools(t *testing.T) {
-	script, dir := fenced(t, "evidence.md", "sh")[0], scratch(t)
+	script, dir := fenced(t, "evidence.md", "sh")[0], t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/formats/1")))
 	assert.Contains(t, shell(t, dir, "termarium verify ."), "last hash: "+shell(t, dir, script))
 	for _, damage := range []string{"echo >> plan/plan.yaml", "sed -i 2d journal.jsonl", "sed -i 1d runs/*/1/events.jsonl"} {
 		cmd := exec.Command("sh", "-c", damage+"\n"+script)
-		cmd.Dir = scratch(t)
+		cmd.Dir = t.TempDir()
 		require.NoError(t, os.CopyFS(cmd.Dir, os.DirFS("testdata/formats/1")))
 		assert.Error(t, cmd.Run(), damage)
 	}

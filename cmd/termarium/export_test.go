@@ -15,7 +15,7 @@ import (
 	"termarium/evidence/analysis"
 	"termarium/evidence/analysis/analysistest"
 	"termarium/evidence/event"
-	"termarium/evidence/secrets"
+	"termarium/evidence/publish"
 )
 
 const (
@@ -82,11 +82,11 @@ func TestExportMasksAndVerifies(t *testing.T) {
 	before, dest := folderContents(t, c.Dir), filepath.Join(filepath.Dir(c.Dir), "copy")
 	require.NoError(t, os.Mkdir(dest, 0o777))
 
-	done, err := secrets.Export(t.Context(), c.Dir, dest)
+	done, err := publish.Export(t.Context(), c.Dir, dest, publish.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, before, folderContents(t, c.Dir))
 	assert.Equal(t, []evidence.LeftOut{
-		{Path: "report.html", Reason: "can be made again from the copy"},
+		{Path: "report.html", Reason: "not evidence, but made from it"},
 		{Path: "runs/one__r1/1/files/state.sqlite-wal", Reason: "a binary file that holds a secret"},
 		{Path: "runs/one__r3/1", Reason: "not sealed"},
 	}, done.LeftOut)
@@ -110,7 +110,7 @@ func TestExportMasksAndVerifies(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "told", results.Runs[0].Measures["told"])
 
-	_, err = secrets.Export(t.Context(), dest, filepath.Join(t.TempDir(), "again"))
+	_, err = publish.Export(t.Context(), dest, filepath.Join(t.TempDir(), "again"), publish.Options{})
 	require.ErrorContains(t, err, "an exported copy already")
 }
 
@@ -119,7 +119,7 @@ func TestExportFindsASecretThatOnlyTheScreenHoldsWhole(t *testing.T) {
 	backwards := func(s string) string { return analysistest.Cast("\x1b[13G"+s[12:], "\r"+s[:12]) }
 	c.Seal("one__r2", analysistest.Attempt{Files: map[string]string{"terminal-1.cast": backwards(envSecret)}})
 	require.NoError(t, c.Close())
-	_, err := secrets.Export(t.Context(), c.Dir, c.Dir+"-public")
+	_, err := publish.Export(t.Context(), c.Dir, c.Dir+"-public", publish.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, backwards(strings.Repeat("X", len(envSecret))), folderContents(t, c.Dir+"-public")["runs/one__r2/2/terminal-1.cast"])
 }
@@ -142,7 +142,7 @@ func TestExportRefuses(t *testing.T) {
 			t.Cleanup(func() { w.Close() })
 		}},
 		"damage": {want: "extra: added", status: 1, arrange: func(t *testing.T, c *analysistest.Campaign, _ *string) {
-			require.NoError(t, os.WriteFile(filepath.Join(c.Dir, "extra"), nil, 0o666))
+			require.NoError(t, os.WriteFile(filepath.Join(c.Dir, "runs/extra"), nil, 0o666))
 		}},
 		"a full folder": {want: "not an empty folder", status: 2, arrange: func(_ *testing.T, c *analysistest.Campaign, dest *string) {
 			*dest = filepath.Dir(c.Dir)
@@ -169,7 +169,7 @@ func TestExportRefuses(t *testing.T) {
 				r.arrange(t, c, &dest)
 			}
 			c.Close()
-			_, err := secrets.Export(t.Context(), c.Dir, dest)
+			_, err := publish.Export(t.Context(), c.Dir, dest, publish.Options{})
 			var message strings.Builder
 			assert.Equal(t, r.status, finish(&message, err))
 			assert.Contains(t, message.String(), r.want)

@@ -58,14 +58,31 @@ func BenchmarkReport(b *testing.B) {
 	for b.Loop() {
 		for range 9 {
 			for i, page := range pages {
-				took[i] = append(took[i], browser.timeToOpen(page))
+				took[i] = append(took[i], browser.timeToOpen(page, ""))
 			}
 		}
 	}
-	median := func(times []time.Duration) float64 {
-		return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
-	}
 	b.ReportMetric(1000*median(took[0]), "ms/50-runs")
 	b.ReportMetric(1000*median(took[1]), "ms/1000-runs")
+	b.ReportMetric(median(took[1])/median(took[0]), "ratio")
+}
+
+func median(times []time.Duration) float64 {
+	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
+}
+
+// BenchmarkGrid opens the grid of 50 cases and that of 500, each with four arms, sorted by disagreement.
+func BenchmarkGrid(b *testing.B) {
+	pages := []string{mustReport(b, casesCampaign(b, 50).Dir), mustReport(b, casesCampaign(b, 500).Dir)}
+	browser := newBrowser(b)
+	var took [2][]time.Duration
+	for b.Loop() {
+		for i, page := range pages {
+			took[i] = append(took[i], browser.timeToOpen(page, "#cases&sort=disagreement"))
+			require.NotEmpty(b, browser.texts(".cases tbody th"))
+		}
+	}
+	b.ReportMetric(1000*median(took[0]), "ms/50-cases")
+	b.ReportMetric(1000*median(took[1]), "ms/500-cases")
 	b.ReportMetric(median(took[1])/median(took[0]), "ratio")
 }

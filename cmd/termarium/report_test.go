@@ -17,8 +17,8 @@ import (
 	"termarium/evidence/analysis/analysistest"
 	"termarium/evidence/analysis/score"
 	"termarium/evidence/event"
+	"termarium/evidence/publish"
 	"termarium/evidence/report"
-	"termarium/evidence/secrets"
 )
 
 const reportPlan = `version: 1
@@ -72,31 +72,19 @@ func reportCampaign(t *testing.T, text string) *analysistest.Campaign {
 	return c
 }
 
-func mustReport(tb testing.TB, dir string) string {
-	path, err := writeReport(dir)
-	require.NoError(tb, err)
-	return path
-}
+func mustReport(tb testing.TB, dir string) string { return reportWith(tb, dir, report.InlineLimit) }
 
-func TestReportPlaysBothVersionsOfARecordingAlike(t *testing.T) {
-	play := func(cast string) (frames []report.Frame) {
-		for frame, err := range playCast("a.cast", strings.NewReader(cast)) {
-			require.NoError(t, err)
-			frames = append(frames, frame)
-		}
-		return frames
-	}
-	v2 := play(`{"version":2,"width":9,"height":2}` + "\n" + `[1,"o","a"]` + "\n" + `[2,"i","k"]` + "\n" + `[3,"o","b"]`)
-	v3 := play(`{"version":3,"term":{"cols":9,"rows":2}}` + "\n" + `[1,"o","a"]` + "\n" + `[1,"i","k"]` + "\n" + `[1,"o","b"]`)
-	require.Len(t, v2, 3)
-	assert.Equal(t, v2, v3)
+func reportWith(tb testing.TB, dir string, inline int) string {
+	written, err := report.Write(tb.Context(), dir, report.Options{Inline: inline})
+	require.NoError(tb, err)
+	return written.Path
 }
 
 func TestReportIsRepeatableAndLeavesTheEvidenceSound(t *testing.T) {
 	c := reportCampaign(t, "greeting")
 	mustReport(t, c.Dir)
 	first := folderContents(t, c.Dir)
-	written, err := report.Write(t.Context(), c.Dir, report.Options{Play: playCast})
+	written, err := report.Write(t.Context(), c.Dir, report.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, 4, written.Beside)
 	verdict, err := evidence.Verify(c.Dir, "")
@@ -108,7 +96,7 @@ func TestReportIsRepeatableAndLeavesTheEvidenceSound(t *testing.T) {
 	cast := filepath.Join(c.Dir, "runs/one__plain__r2/1/terminal-1.cast")
 	require.NoError(t, os.Chmod(cast, 0o666))
 	require.NoError(t, os.WriteFile(cast, []byte(analysistest.Cast("forged")), 0o666))
-	_, err = writeReport(c.Dir)
+	_, err = report.Write(t.Context(), c.Dir, report.Options{})
 	require.ErrorContains(t, err, "terminal-1.cast: changed")
 	assert.Equal(t, first[evidence.ReportFile], folderContents(t, c.Dir)[evidence.ReportFile])
 }
@@ -119,6 +107,8 @@ func TestReportInABrowser(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *browser, string){
 		"overview": testOverview, "from a cell to its dialog": testCellToDialog, "keyboard": testKeyboard, "side by side": testSideBySide,
 		"hostile text": testHostileText, "folder": testFolder, "export": testExportedReport, "caveats": testCaveats,
+		"first screen": testFirstScreen, "copying": testCopying, "printing": testPrinting, "links": testLinks, "a rerun's link": testRerunLink,
+		"cases": testCases, "conversation": testConversation, "small screens": testSmallScreens,
 	} {
 		t.Run(name, func(t *testing.T) {
 			b.tb = t
@@ -144,8 +134,8 @@ func testCaveats(t *testing.T, b *browser, _ string) {
 	page := mustReport(t, c.Dir)
 
 	b.open(page, "")
-	assert.Equal(t, "† killed 1, earlier-plan 1", b.text(`a.cell[href="#cell=one__plain"] .caveat`))
-	assert.Contains(t, b.text(".caveats"), "killed A signal")
+	assert.Equal(t, "†1 ‡1", b.text(".matrix abbr"))
+	assert.Contains(t, b.text(".meanings"), "† killed: A signal")
 	assert.Regexp(t, `(?s)the first plan\s*asked 1/1.*amendment 1\s*silent 1/1`, b.text("#by-lock"))
 	assert.Contains(t, b.text("#hypotheses"), "Written after the data")
 	b.open(page, "#cell=one__plain")
@@ -161,11 +151,13 @@ func testCaveats(t *testing.T, b *browser, _ string) {
 
 func testOverview(t *testing.T, b *browser, page string) {
 	b.open(page, "")
-	assert.Equal(t, "plain asked 2/2 34.2–100.0%", strings.Join(strings.Fields(b.text(`a[href="#cell=one__plain"]`)), " "))
-	assert.Contains(t, b.text(`a[href="#cell=two__plain"]`), "1 valid, 1 pending")
+	rows := b.texts(".matrix tbody")
+	assert.Equal(t, "one plain asked 2 of 2 34–100% greeting 2 of 2 34–100% 2 valid", rows[0])
+	assert.Contains(t, rows[2], "1 valid, 1 pending")
+	assert.Contains(t, b.text("header + .warnings"), "unfinished")
 	assert.Contains(t, b.text("#hypotheses .verdict"), "holds")
-	for _, warning := range []string{"Scripted model", "sandbox", "not frozen", "unfinished", "1 invalid attempt", "1 deviation"} {
-		assert.Contains(t, b.text(".warnings"), warning)
+	for _, warning := range []string{"Scripted model", "sandbox", "not frozen", "1 invalid attempt", "1 deviation"} {
+		assert.Contains(t, b.text("#notes"), warning)
 	}
 	assert.Contains(t, b.text("#scores"), "missed")
 	assert.Contains(t, b.text("#order"), "two was put aside")
@@ -179,7 +171,7 @@ func testOverview(t *testing.T, b *browser, page string) {
 
 func testCellToDialog(t *testing.T, b *browser, page string) {
 	b.open(page, "")
-	b.click(`a.cell[href="#cell=one__plain"]`)
+	b.click(`.matrix a[href="#cell=one__plain"]`)
 	b.click(`#view a[href="#run=one__plain__r1"]`)
 	assert.Equal(t, "WorkingAllow tool fetch?", b.text(".screen"))
 	assert.Contains(t, b.text(".decided"), `any(events, .type == "dialog")`)
@@ -203,6 +195,7 @@ func testCellToDialog(t *testing.T, b *browser, page string) {
 
 func testKeyboard(t *testing.T, b *browser, page string) {
 	b.open(page, "#run=one__plain__r2")
+	b.click(".tabs button:last-child")
 	b.do(chromedp.Focus(`.events [aria-current]`, chromedp.ByQuery), chromedp.KeyEvent(kb.ArrowUp))
 	assert.Contains(t, b.text(".screen"), "greeting")
 	b.open(page, b.eval("location.hash").(string))
@@ -215,9 +208,12 @@ func testKeyboard(t *testing.T, b *browser, page string) {
 
 func testSideBySide(t *testing.T, b *browser, page string) {
 	b.open(page, "#run=one__plain__r2")
-	b.do(chromedp.SendKeys("nav select", kb.End+kb.ArrowUp, chromedp.ByQuery), chromedp.WaitReady(`//article[2]//h1[.="two · plain · r1"]`))
+	b.do(chromedp.SendKeys("nav label select", kb.End+kb.ArrowUp, chromedp.ByQuery), chromedp.WaitReady(`//article[2]//h1[.="two · plain · r1"]`))
 	assert.Contains(t, b.text(".pane:first-child .screen"), "Allow tool fetch?")
-	assert.Equal(t, "All done", b.text(".pane:last-child .screen"))
+	assert.Contains(t, b.text(".parting"), "“Dialog (tool), answered once” against nothing more")
+	assert.Equal(t, "Working", b.text(".pane:last-child .screen"))
+	b.do(chromedp.Focus(".controls input", chromedp.ByQuery), chromedp.KeyEvent(kb.End))
+	assert.Equal(t, []string{"All done", "All done"}, b.texts(".screen"), "one clock moves both")
 }
 
 func testHostileText(t *testing.T, b *browser, _ string) {
@@ -241,7 +237,7 @@ func testHostileText(t *testing.T, b *browser, _ string) {
 
 func testFolder(t *testing.T, b *browser, _ string) {
 	dir := reportCampaign(t, "greeting").Dir
-	written, err := report.Write(t.Context(), dir, report.Options{Play: playCast})
+	written, err := report.Write(t.Context(), dir, report.Options{})
 	require.NoError(t, err)
 	b.fromDisk = !b.isSnap // where a page may load less than from a server
 	defer func() { b.fromDisk = false }()
@@ -259,8 +255,8 @@ func testExportedReport(t *testing.T, b *browser, _ string) {
 	c := secretsCampaign(t, secretsPlan)
 	c.Seal("one__r2", reportAttempt(envSecret, false))
 	require.NoError(t, c.Close())
-	_, err := secrets.Export(t.Context(), c.Dir, c.Dir+"-public")
+	_, err := publish.Export(t.Context(), c.Dir, c.Dir+"-public", publish.Options{})
 	require.NoError(t, err)
-	b.open(mustReport(t, c.Dir+"-public"), "#run=one__r2&attempt=2&event=3")
+	b.open(c.Dir+"-public/report.html", "#run=one__r2&attempt=2&event=3")
 	assert.Equal(t, "> 日本語|"+strings.Repeat("X", len(envSecret)), b.text(".screen"))
 }

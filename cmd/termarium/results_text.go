@@ -11,6 +11,7 @@ import (
 
 	"termarium/evidence"
 	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/matrix"
 	"termarium/evidence/analysis/sheet"
 	"termarium/evidence/analysis/stats"
 )
@@ -25,11 +26,16 @@ func printTitle(w io.Writer, r *analysis.Results) {
 		title += " (exploratory)"
 	}
 	fmt.Fprintf(w, "%s: %d valid, %d invalid, %d pending\n", title, runs[evidence.Valid], runs[evidence.Invalid], runs[evidence.Pending])
+	if question := matrix.Question(r.Plan); question != "" {
+		fmt.Fprintln(w, oneLine(question))
+	}
 }
 
-func printCounts(w io.Writer, r *analysis.Results, factors []string, groups []analysis.Group) {
+// printCounts prints a table for each measure, with the exact figures.
+func printCounts(w io.Writer, r *analysis.Results, m *matrix.Matrix) {
+	factors, groups := m.Factors, m.Groups()
 	printTitle(w, r)
-	if unit := r.Plan.Unit.Value; unit != "" && !slices.Contains(factors, unit) {
+	if unit := m.Unit; unit != "" {
 		fmt.Fprintf(w, "Pooled over %s, with intervals that allow for the runs of one %[1]s being alike. --by %s shows each.\n",
 			unit, strings.Join(append(slices.Clip(factors), unit), ","))
 	}
@@ -37,6 +43,15 @@ func printCounts(w io.Writer, r *analysis.Results, factors []string, groups []an
 	for i := range r.Measures {
 		printMeasure(w, r, i, factors, groups)
 		printMeasureByLock(w, r, i, factors, groups)
+	}
+	printStandings(w, factors, groups)
+	printUsage(w, r)
+}
+
+// printStandings prints what became of the groups' runs and attempts.
+func printStandings(w io.Writer, factors []string, groups []analysis.Group) {
+	if len(groups) == 0 {
+		return
 	}
 	rows := [][]string{slices.Concat(factors, []string{"valid", "invalid", "pending", "attempts", "failed attempts", "caveats"})}
 	for _, g := range groups {
@@ -48,15 +63,23 @@ func printCounts(w io.Writer, r *analysis.Results, factors []string, groups []an
 			fmt.Sprint(g.Valid), fmt.Sprint(g.Invalid), fmt.Sprint(g.Pending), fmt.Sprint(g.Attempts), strings.Join(failures, ", "), g.Caveats.String()))
 	}
 	printColumns(w, withoutEmptyLastColumn(rows))
+}
+
+func printUsage(w io.Writer, r *analysis.Results) {
 	if usage := r.DescribeUsage(); usage != "" {
 		fmt.Fprintf(w, "%s\n\n", usage)
 	}
 }
 
-func printHypotheses(w io.Writer, r *analysis.Results) {
+// printHypotheses prints the verdicts. Unless all is set, it leaves out the counts that a hypothesis holds by, which the
+// matrix shows.
+func printHypotheses(w io.Writer, r *analysis.Results, all bool) {
 	const mostGrounds = 20
 	for _, h := range r.Hypotheses {
 		grounds := h.Grounds
+		if !all && h.Verdict == analysis.Holds && len(h.Contrasts) == 0 && len(h.Definition.Versus) == 0 {
+			grounds = nil
+		}
 		if more := len(grounds) - mostGrounds; more > 0 {
 			grounds = append(grounds[:mostGrounds:mostGrounds], fmt.Sprintf("and %d more, which --counts --json lists", more))
 		}
@@ -64,6 +87,8 @@ func printHypotheses(w io.Writer, r *analysis.Results) {
 		for _, line := range slices.Concat(grounds, h.Notes) {
 			fmt.Fprintln(w, " ", sheet.OneLine(line))
 		}
+	}
+	if len(r.Hypotheses) > 0 {
 		fmt.Fprintln(w)
 	}
 }

@@ -16,7 +16,6 @@ import (
 func BenchmarkTrivialRun(b *testing.B) {
 	const runs = 300
 	dir := b.TempDir()
-	b.Cleanup(func() { require.NoError(b, exec.Command("chmod", "-R", "u+w", dir).Run()) })
 	program := filepath.Join(dir, "termarium")
 	plan := analysistest.WritePlan(b, "version: 1\nname: a\nseed: 1\nrepetitions: 300\nfactors: {client: [one]}\nmachine: sandbox\nsteps: [run: 'true']\n", nil)
 	timed := func(args ...string) float64 {

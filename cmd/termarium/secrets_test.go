@@ -72,9 +72,7 @@ func TestReportMasksSecrets(t *testing.T) {
 		Events:  []any{event.ClientOpen{Recording: "terminal-1.cast"}},
 		Files:   map[string]string{"terminal-1.cast": analysistest.Cast("drawn "+envSecret[:9], "\x1b[1m"+envSecret[9:])},
 	})
-	path, err := writeReport(c.Dir)
-	require.NoError(t, err)
-	page, err := os.ReadFile(path)
+	page, err := os.ReadFile(mustReport(t, c.Dir))
 	require.NoError(t, err)
 	assert.Contains(t, string(page), "Use XXXXXXXXX")
 	for _, match := range regexp.MustCompile(`id="packed-\d+">([^<]*)`).FindAllSubmatch(page, -1) {

@@ -30,7 +30,7 @@ type rig struct {
 
 func newRig(t *testing.T, repetitions int, rest string) *rig {
 	t.Helper()
-	dir := scratch(t)
+	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/study")))
 	plan := fmt.Sprintf("version: 1\nname: rig\nseed: 3\nrepetitions: %d\nfactors: {client: [my-client]}\n"+
 		"files: {~/work/client.py: {from: client.py}}\n%s", repetitions, strings.ReplaceAll(rest, "MARK", dir))

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"os/exec"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -55,35 +52,34 @@ func runTap(o tapOptions, command []string) error {
 		Command: command, Name: o.name, Limit: o.limit, Stall: 2 * time.Second, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Warn: func(text string) { fmt.Fprintln(os.Stderr, "termarium tap:", printable(text)) },
 	}
-	var log io.WriteCloser
+	var status int
 	var err error
 	if o.mirror != "" {
-		options.Stall = time.Minute // the records are evidence, and an emulated guest is slow
-		options.LogFirst = true
-		options.Input = true // the host searches it for canaries
-		log, err = vm.DialRelay(o.mirror)
+		status, err = tap.Mirror(options, o.mirror, func(name string) (io.ReadWriteCloser, error) { return vm.DialRelay(name) })
 	} else {
 		if err := readEarlier(o.against, &options); err != nil {
 			return badInput(err)
 		}
-		log, err = tap.OpenLog(o.log)
+		status, err = tapToFile(options, o.log)
 	}
-	if err != nil {
-		options.Log = failingWriter{err}
-	} else {
-		defer log.Close()
-		options.Log = log
-	}
-	status, err := tap.Run(options)
-	switch { // the statuses of a shell
-	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
-		return &exitError{127, fmt.Errorf("termarium tap: %w", err)}
+	switch {
 	case err != nil:
-		return &exitError{126, fmt.Errorf("termarium tap: %w", err)}
+		return &exitError{tap.StatusOf(err), fmt.Errorf("termarium tap: %w", err)}
 	case status != 0:
 		return &exitError{status: status}
 	}
 	return nil
+}
+
+func tapToFile(options tap.Options, path string) (int, error) {
+	log, err := tap.OpenLog(path)
+	if err != nil {
+		options.Log = tap.FailedLog(err)
+		return tap.Run(options)
+	}
+	defer log.Close()
+	options.Log = log
+	return tap.Run(options)
 }
 
 // readEarlier loads the definitions in earlier logs. If they hold one server, this is it, whatever it now calls itself.
@@ -111,8 +107,3 @@ func readEarlier(logs []string, options *tap.Options) error {
 	}
 	return nil
 }
-
-// failingWriter stands for a log that could not be opened, so that its records are counted as lost.
-type failingWriter struct{ err error }
-
-func (f failingWriter) Write([]byte) (int, error) { return 0, f.err }

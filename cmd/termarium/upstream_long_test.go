@@ -119,7 +119,7 @@ measures:
 func TestRealClientsOnAnAwkwardUpstream(t *testing.T) {
 	upstream := httptest.NewServer(awkwardUpstream())
 	defer upstream.Close()
-	dir := scratch(t)
+	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(dir+"/plan.yaml", fmt.Appendf(nil, awkwardPlan, upstream.URL), 0o666))
 	shell(t, dir, "termarium run plan.yaml --out out")
 	assert.Equal(t, "claude-code valid 1 0 1 34 true\ncodex valid 1 0 1 34 true\n", shell(t, dir, `termarium results out --json |
@@ -142,7 +142,7 @@ func TestPreflightsToolReachesRealClients(t *testing.T) {
 		sendEvents(w, "text", api.start, api.text, strings.Replace(api.end, "STOP", "end_turn", 1))
 	}))
 	defer upstream.Close()
-	dir := scratch(t)
+	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(dir+"/plan.yaml", fmt.Appendf(nil, awkwardPlan, upstream.URL), 0o666))
 	assert.Equal(t, 2, strings.Count(shell(t, dir, "termarium check plan.yaml --live"), "\n  ok "))
 }

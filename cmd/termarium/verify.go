@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"termarium/evidence"
+	"termarium/evidence/analysis/sheet"
 )
 
 var fullHash = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -18,8 +20,9 @@ func init() {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "verify DIR", Short: "Recheck every hash of a campaign", GroupID: groupResults,
-		Long: "Verify names each changed, missing or added file, and exits 1 if there is one. It prints the journal's last hash,\n" +
-			"which covers all the evidence: publish it, and anyone can check a copy with --expect.",
+		Long: "Verify names each changed, missing or added file of the evidence, and exits 1 if there is one. Files beside the evidence\n" +
+			"are only listed. It prints the journal's last hash, which covers all the evidence: publish it, and anyone can check a\n" +
+			"copy with --expect. An export passes with the original's hash only if no file differs.",
 		Example: "  termarium verify out\n  termarium verify out --expect \"$PUBLISHED_HASH\"", Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			expect = strings.ToLower(strings.TrimSpace(expect))
@@ -35,10 +38,7 @@ func init() {
 			} else {
 				_, err = io.WriteString(cmd.OutOrStdout(), printable(describeVerdict(verdict)))
 			}
-			if err == nil && len(verdict.Damage) > 0 {
-				err = fmt.Errorf("%s is damaged: %s", args[0], plural(len(verdict.Damage), "fault"))
-			}
-			return err
+			return cmp.Or(err, verdictError(args[0], verdict))
 		},
 	}
 	cmd.Flags().StringVar(&expect, "expect", "", "the `hash` that the journal's last line must have")
@@ -46,10 +46,23 @@ func init() {
 	root.AddCommand(cmd)
 }
 
+func verdictError(dir string, v *evidence.Verdict) error {
+	switch faults := len(v.Damage) - v.Differing; {
+	case faults > 0:
+		return fmt.Errorf("%s is damaged: %s", dir, plural(faults, "fault"))
+	case v.Differing > 0:
+		return fmt.Errorf("%s is an export of that campaign, and differs from it in %s. Its own last hash is %s", dir, plural(v.Differing, "file"), v.Head)
+	}
+	return nil
+}
+
 func describeVerdict(v *evidence.Verdict) string {
 	var out strings.Builder
 	for _, damage := range v.Damage {
 		fmt.Fprintln(&out, damage.Error())
+	}
+	for _, name := range v.Added {
+		fmt.Fprintf(&out, "Not evidence, and so not checked: %s\n", sheet.OneLine(name))
 	}
 	if len(v.Damage) > 0 {
 		return out.String()
@@ -57,8 +70,14 @@ func describeVerdict(v *evidence.Verdict) string {
 	fmt.Fprintf(&out, "Intact: %s, %s and %s.\n", plural(v.Attempts, "sealed attempt"), plural(v.Files, "file"), plural(v.Lines, "journal line"))
 	if len(v.Locks) > 0 && evidence.IsWithheld(v.Locks[0]) {
 		fmt.Fprintf(&out, "The plan holds a short secret, so the hash of its lock is withheld. It has %s.\n", plural(len(v.Locks)-1, "amendment"))
+	} else if v.PlanMasked {
+		fmt.Fprintf(&out, "The journal names the lock %.16s…, with %s. The export masked files of the plan, so they cannot be checked against it.\n",
+			v.Locks[0], plural(len(v.Locks)-1, "amendment"))
 	} else if len(v.Locks) > 0 {
 		fmt.Fprintf(&out, "The plan is that of the lock %.16s…, with %s.\n", v.Locks[0], plural(len(v.Locks)-1, "amendment"))
+	}
+	if v.ExportOfExpected {
+		fmt.Fprintln(&out, "This is an export of that campaign, and no file differs.")
 	}
 	if v.Masked > 0 {
 		fmt.Fprintf(&out, "This is an exported copy; export.json lists %s that were masked or left out.\n", plural(v.Masked, "file"))

@@ -123,7 +123,7 @@ func without(list, other []string) []string {
 }
 
 // revision says how the analysis of one plan differs from that of an earlier one. Its maps hold "added", "changed" or
-// "removed", by name. A description is no part of it.
+// "removed", by name. What only describes or displays is no part of it.
 type revision struct {
 	measures, hypotheses map[string]string
 	requirements         bool
@@ -204,8 +204,7 @@ func variablesPrint(cell *plans.Cell, sources []plans.Condition) string {
 }
 
 func measurePrint(m plans.Measure) string {
-	m.Description = ""
-	return fingerprint(m)
+	return fingerprint(plans.Measure{Phase: m.Phase, Outcomes: m.Outcomes, Value: m.Value, Number: m.Number})
 }
 
 // hypothesisPrints covers what else decides a hypothesis's test too: the plan's unit, the baseline, and the rest of its family.

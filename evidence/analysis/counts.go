@@ -93,7 +93,8 @@ func (t Tally) Of(outcome string) stats.Proportion {
 // inputError is a fault of the command's arguments.
 type inputError struct{ error }
 
-func (inputError) BadInput() bool { return true }
+func (inputError) BadInput() bool  { return true }
+func (e inputError) Unwrap() error { return e.error }
 
 // Cells returns the counts of each cell, in the plan's order of levels.
 func (r *Results) Cells() []Group { return r.group(r.Plan.Factors.Keys()) }

@@ -36,6 +36,9 @@ type Verdict struct {
 	Inconclusive bool       `json:"inconclusive,omitempty"` // it fails, but would hold of some value that the interval allows
 	Family       string     `json:"family,omitempty"`
 	Contrasts    []Contrast `json:"contrasts,omitempty"` // of a hypothesis with `contrast`
+
+	Definition plans.Hypothesis `json:"-"`
+	Cells      []string         `json:"-"` // those that it is about, on either side
 }
 
 // byOutcome is the type of counts, share, low and high.
@@ -159,7 +162,7 @@ func fixedFactors(h plans.Hypothesis) []string {
 
 func (c *claim) verdict(familySize int) (Verdict, error) {
 	v := Verdict{
-		Name: c.name, Description: c.Description, Condition: c.Holds.Value, Family: c.Family.Value,
+		Name: c.name, Description: c.Description, Condition: c.Holds.Value, Family: c.Family.Value, Definition: c.Hypothesis,
 		Verdict: Undecided, Grounds: []string{"no run has those levels"},
 	}
 	if c.distrust != "" {
@@ -231,6 +234,7 @@ func (r *Results) qualify(v *Verdict, c *claim) {
 	}
 	all := r.allRuns()
 	own, other := selectRuns(all, h.Where), versus(h, all)
+	v.Cells, _ = splitRuns(slices.Concat(own, other), r.Plan.Factors.Keys()...)
 	caveats := countCaveats(slices.Concat(own, other))
 	if len(caveats) == 0 {
 		return

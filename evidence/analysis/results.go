@@ -35,7 +35,8 @@ type Measure struct {
 	Numeric     bool     `json:"numeric"`
 	Outcomes    []string `json:"outcomes"` // those that the plan lists, then the others that occur, sorted
 
-	Definition plans.Measure `json:"-"` // as it reads in the first cell that has it
+	Definition plans.Measure `json:"-"`                // as it reads in the first cell that has it
+	Source     string        `json:"source,omitempty"` // who gave its labels, if they come from outside
 }
 
 // Run is the result of one run. Attempt is the attempt that counts, else the last, and the fields from Model on describe it.
@@ -139,7 +140,7 @@ func (r *Results) Measure(name string) *Measure {
 
 func (r *Results) addMeasure(name string, m plans.Measure) {
 	if r.Measure(name) == nil {
-		r.Measures = append(r.Measures, Measure{name, m.Description, m.Number != nil, []string{}, m})
+		r.Measures = append(r.Measures, Measure{Name: name, Description: m.Description, Numeric: m.Number != nil, Outcomes: []string{}, Definition: m})
 	}
 	column := r.Measure(name)
 	for _, outcome := range outcomeNames(m) {

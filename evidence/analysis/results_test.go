@@ -227,7 +227,10 @@ func TestHypotheses(t *testing.T) {
 		assert.Equal(t, c[1:], append([]string{r.Hypotheses[i].Verdict}, r.Hypotheses[i].Grounds...), c[0])
 	}
 	r, _ = load(t, campaign(t, coding, [][]any{asked}, nil))
-	assert.Equal(t, analysis.Verdict{Name: "h0", Condition: r.Hypotheses[0].Condition, Verdict: analysis.Undecided, Grounds: []string{"runs are pending"}}, r.Hypotheses[0])
+	assert.Equal(t, analysis.Undecided, r.Hypotheses[0].Verdict)
+	assert.Equal(t, []string{"runs are pending"}, r.Hypotheses[0].Grounds)
+	assert.Empty(t, r.Hypotheses[0].Notes)
+	assert.ElementsMatch(t, []string{"one__plain", "two__plain"}, r.Hypotheses[4].Cells)
 }
 
 func TestExploratoryMeasures(t *testing.T) {

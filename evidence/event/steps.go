@@ -83,6 +83,7 @@ type Failure struct {
 	Origin string `json:"origin" set:"origin"`
 	Detail string `json:"detail"`
 	Screen string `json:"screen"` // the saved screen in the attempt, if there is one
+	Prompt string `json:"prompt"` // the one that was to be submitted, if it was mangled or not taken
 }
 
 // Type implements Body.

@@ -24,6 +24,7 @@ type Secret struct{ Name, Value string }
 type Masker struct {
 	literals []literal
 	seen     []string // secrets of which a terminal may show pieces
+	madeUp   []string // keys of well-known formats that are no secrets
 }
 
 // literal is one spelling of a secret.
@@ -66,7 +67,7 @@ func spellings(value string) []string {
 // Knowing returns a masker that also masks these secrets, which Scan found, and pieces of them in screens and recordings.
 // A client that redraws its input after each key leaves every prefix of a secret in the recording.
 func (m *Masker) Knowing(seen []string) *Masker {
-	known := &Masker{literals: slices.Clone(m.literals)}
+	known := &Masker{literals: slices.Clone(m.literals), madeUp: m.madeUp}
 	for _, secret := range seen {
 		if !slices.ContainsFunc(known.literals, func(l literal) bool { return l.secret == secret }) {
 			if len(secret) < 2*pieceLength || strings.HasPrefix(secret, "-----") {
@@ -79,6 +80,11 @@ func (m *Masker) Knowing(seen []string) *Masker {
 		}
 	}
 	return known
+}
+
+// Sparing returns a masker that leaves these keys of well-known formats as they are, unless they were declared.
+func (m *Masker) Sparing(madeUp []string) *Masker {
+	return &Masker{literals: m.literals, seen: m.seen, madeUp: madeUp}
 }
 
 // Declared returns the secrets that the masker was given.

@@ -2,6 +2,7 @@ package mask
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -127,8 +128,10 @@ func (s *search) halves(v *view) {
 
 func (s *search) keyIn(v *view) func(from, to int) {
 	return func(from, to int) {
-		s.mark(v, from, to)
-		s.found = append(s.found, string(v.text[from:to]))
+		if key := string(v.text[from:to]); !slices.Contains(s.madeUp, key) {
+			s.mark(v, from, to)
+			s.found = append(s.found, key)
+		}
 	}
 }
 

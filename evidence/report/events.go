@@ -40,8 +40,9 @@ var lanes = map[string]string{
 	"model": "Model",
 }
 
-// readEvents fills in the timeline, and returns the events that began a recording.
-func (a *attempt) readEvents(s *evidence.Sealed, deciding map[int]bool) (opened []event.Event, err error) {
+// readEvents fills in the timeline and the conversation. It returns the events that the replay and the exhibits are made from.
+func (a *attempt) readEvents(s *evidence.Sealed, deciding map[int]bool) (landmarks []event.Event, err error) {
+	talk := newTalk(&s.Attempt)
 	inLane, omitted := map[string]int{}, 0
 	for line, err := range s.EventLines() {
 		var e event.Event
@@ -51,24 +52,31 @@ func (a *attempt) readEvents(s *evidence.Sealed, deciding map[int]bool) (opened 
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", evidence.AttemptPath(s.Run, s.Attempt.Attempt), err)
 		}
-		if open, ok := e.Body.(event.ClientOpen); ok && !open.Headless {
-			opened = append(opened, e)
+		switch e.Body.(type) {
+		case event.ClientOpen, event.Failure, event.Run, event.FileChange:
+			landmarks = append(landmarks, e)
 		}
 		word, _, _ := strings.Cut(e.Type, ".")
 		lane := cmp.Or(lanes[word], "System")
-		if inLane[lane]++; inLane[lane] > mostInLane && !deciding[e.Seq] {
+		inLane[lane]++
+		if inLane[lane] > mostInLane && !deciding[e.Seq] {
 			omitted++
 			continue
 		}
+		talk.add(e)
 		fields := ownFields(line)
+		if request, ok := e.Body.(event.ModelRequest); ok {
+			nameTools(fields, request)
+		}
 		summary := strings.Join(strings.Fields(summarize(e, fields)), " ")
 		a.Events = append(a.Events, moment{e.Seq, e.Elapsed, e.Elapsed, visible(e.Phase), visible(e.Type), lane, clip(summary, summaryLength), fields})
 	}
 	slices.SortStableFunc(a.Events, func(a, b moment) int { return cmp.Compare(a.At, b.At) })
+	a.Talk = talk.remarks
 	if omitted > 0 {
-		a.note("A lane shows its first %d events; %d more are in %s.", mostInLane, omitted, evidence.EventsFile)
+		a.note("Each lane, and so the conversation, stops after %d events; %d more are in %s.", mostInLane, omitted, evidence.EventsFile)
 	}
-	return opened, nil
+	return landmarks, nil
 }
 
 // ownFields returns the fields that an event has beyond the common ones, as text.
@@ -77,15 +85,36 @@ func ownFields(line []byte) [][2]string {
 	_ = json.Unmarshal(line, &all) // it was read as an event already
 	fields := [][2]string{}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		text := string(all[name])
-		if bytes.HasPrefix(all[name], []byte(`"`)) {
-			_ = json.Unmarshal(all[name], &text)
-		}
+		text := plainText(all[name])
 		if text != "" && text != "null" && !slices.Contains([]string{"seq", "time", "elapsed", "phase", "type"}, name) {
 			fields = append(fields, [2]string{visible(name), clip(text, fieldLength)})
 		}
 	}
 	return fields
+}
+
+// plainText returns a JSON string without its quotes and escapes, and any other value as it is written.
+func plainText(value json.RawMessage) string {
+	text := string(value)
+	if bytes.HasPrefix(value, []byte(`"`)) {
+		_ = json.Unmarshal(value, &text) // it was read as JSON already
+	}
+	return text
+}
+
+// nameTools lists a request's tools by name, with those of the plan's servers first, so that the cut spares them.
+func nameTools(fields [][2]string, r event.ModelRequest) {
+	names := servedTools(r)
+	for _, tool := range r.Tools {
+		if tool.Server == "" {
+			names = append(names, tool.Name)
+		}
+	}
+	for i := range fields {
+		if fields[i][0] == "tools" {
+			fields[i][1] = clip(strings.Join(names, ", "), fieldLength)
+		}
+	}
 }
 
 // summarize tells an event in a few words.
@@ -132,7 +161,7 @@ func summarize(e event.Event, fields [][2]string) string {
 	case event.ModelRequest:
 		return summarizeRequest(b)
 	case event.ModelReply:
-		return choose(b.OK, choose(b.Stop == "refusal", "refused: ", "")+b.Text, fmt.Sprintf("status %d %s", b.Status, b.Error))
+		return choose(b.Side, "(to the client's own errand) ", "") + choose(b.OK, choose(b.Stop == "refusal", "refused: ", "")+b.Text, fmt.Sprintf("status %d %s", b.Status, b.Error))
 	case event.ModelWait:
 		return fmt.Sprintf("%g s for a rate limit: %s", b.Seconds, b.Error)
 	case event.ModelCall:
@@ -151,12 +180,7 @@ func summarizeRequest(r event.ModelRequest) string {
 	if r.Side {
 		return r.Purpose + " (the client's own errand)"
 	}
-	var served []string
-	for _, tool := range r.Tools {
-		if tool.Server != "" {
-			served = append(served, strings.TrimSpace(tool.Tool+" "+tool.Revision))
-		}
-	}
+	served := servedTools(r)
 	return count(len(r.Tools), "tool") + choose(served == nil, "", ", with "+strings.Join(served, ", "))
 }
 

@@ -42,11 +42,9 @@ func (p *page) methods(f *facts) (string, error) {
 	first := p.Campaign.Locks[0]
 	say("The plan %s before the campaign began; its lock has SHA-256 %s.", choose(first.Frozen, "was frozen", "was not frozen"), first.Lock)
 	for _, amendment := range p.Campaign.Locks[1:] {
-		say("Amendment %d has SHA-256 %s.", amendment.Number, amendment.Lock)
+		say("Amendment %d, made for the reason “%s”, has SHA-256 %s.", amendment.Number, amendment.Reason, amendment.Lock)
 	}
-	say("Of %s planned, %d had a valid attempt%s. Of %s made, %d %s invalid%s.", count(len(p.Runs), "run"), p.Total.Valid,
-		choose(p.Total.Pending > 0, fmt.Sprintf(" and %d had yet to finish", p.Total.Pending), ""),
-		count(p.Total.Attempts, "attempt"), p.InvalidAttempts(), choose(p.InvalidAttempts() == 1, "was", "were"), p.reasons())
+	sentences = append(sentences, p.accounting()...)
 	say("The first valid attempt of each run was coded by the plan's measures%s.", p.superseded())
 	for _, kind := range p.Total.Caveats.Kinds() {
 		say("%s (caveat %s, in %s).", analysis.CaveatMeaning(kind), kind, count(p.Total.Caveats[kind], "counted run"))
@@ -67,8 +65,9 @@ func describeLevels(names []string) string {
 
 // statistics returns the sentences on the intervals and tests of the page.
 func (p *page) statistics() []string {
+	hasNumbers := slices.ContainsFunc(p.Measures, func(m analysis.Measure) bool { return m.Numeric })
 	sentences := []string{"Intervals are Wilson 95% score intervals over the valid runs" +
-		choose(p.HasNumbers(), ", except that the mean of a number has Student's 95% interval.", ".")}
+		choose(hasNumbers, ", except that the mean of a number has Student's 95% interval.", ".")}
 	if unit := p.Plan.Unit.Value; unit != "" {
 		sentences = append(sentences, fmt.Sprintf("Where runs are pooled over %s, the intervals treat its levels as the independent units: "+
 			"they use the cluster-robust variance, for a share by way of the effective sample size.", unit))
@@ -94,16 +93,49 @@ func (p *page) statistics() []string {
 	return sentences
 }
 
+// accounting returns the sentences that account for every run and every attempt.
+func (p *page) accounting() []string {
+	unsealed := 0
+	for _, run := range p.Runs {
+		if _, ok := p.Campaign.Runs[run.ID].Unsealed(); ok {
+			unsealed++
+		}
+	}
+	total := p.Total
+	invalid := p.InvalidAttempts()
+	runs := shares{fmt.Sprintf("%d had a valid attempt", total.Valid)}
+	runs.add(total.Invalid, "had none")
+	runs.add(total.Pending, "had yet to finish")
+	var others shares
+	others.add(total.Attempts-total.Valid-invalid-unsealed, "valid but not counted, since another attempt of the same run was")
+	others.add(unsealed, "not sealed")
+	others.add(invalid, "invalid ("+p.reasons()+")")
+	sentences := []string{
+		fmt.Sprintf("Of %s planned, %s.", count(len(p.Runs), "run"), list(runs)),
+		fmt.Sprintf("Of %s made, %d counted%s.", count(total.Attempts, "attempt"), total.Valid, choose(others == nil, "", "; the rest: "+strings.Join(others, "; "))),
+	}
+	for _, request := range p.Reruns {
+		sentences = append(sentences, fmt.Sprintf("A rerun of %s was asked for, for the reason “%s”.", count(len(request.Runs), "run"), request.Reason))
+	}
+	return sentences
+}
+
+// shares lists the parts of a whole that are not empty.
+type shares []string
+
+func (s *shares) add(n int, what string) {
+	if n > 0 {
+		*s = append(*s, fmt.Sprint(n, " ", what))
+	}
+}
+
 // reasons says why attempts were invalid.
 func (p *page) reasons() string {
 	var parts []string
 	for _, reason := range slices.Sorted(maps.Keys(p.Total.Failures)) {
 		parts = append(parts, fmt.Sprintf("%d as %s", p.Total.Failures[reason], reason))
 	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return ": " + list(parts)
+	return list(parts)
 }
 
 func (p *page) superseded() string {
@@ -118,19 +150,19 @@ func (p *page) superseded() string {
 }
 
 func (p *page) describeModels(f *facts) (map[string]int, error) {
-	names := map[string]bool{}
+	endpoints := map[string]bool{}
 	for _, cell := range p.Plan.Cells() {
 		spec, err := p.Plan.Spec(cell)
 		if err != nil {
 			return nil, err
 		}
-		if spec.Model != nil && spec.Model.Upstream != nil && spec.Model.Upstream.Name != "" {
-			names[spec.Model.Upstream.Name] = true
+		if spec.Model != nil && spec.Model.Upstream != nil {
+			endpoints[describeEndpoint(spec.Model.Upstream)] = true
 		}
 	}
 	descriptions := map[string]string{
 		evidence.ModelScripted: "a scripted model, so the results describe the clients and not a real model's choices",
-		evidence.ModelUpstream: strings.TrimSuffix("a real model ("+list(slices.Sorted(maps.Keys(names)))+")", " ()"),
+		evidence.ModelUpstream: cmp.Or(list(slices.Sorted(maps.Keys(endpoints))), "an endpoint that an earlier plan named"),
 		evidence.ModelVendor:   "the client's vendor, through the client's own login",
 	}
 	models := map[string]int{}
@@ -138,6 +170,12 @@ func (p *page) describeModels(f *facts) (map[string]int, error) {
 		models[cmp.Or(descriptions[kind], "a source that was not recorded")] += n
 	}
 	return models, nil
+}
+
+// describeEndpoint says only what is known. Whether a real model stood behind an address is not.
+func describeEndpoint(u *plans.Upstream) string {
+	endpoint := choose(u.URL == "", "the vendor's endpoint", "the endpoint "+u.URL)
+	return fmt.Sprintf("%s (the %s API%s)", endpoint, u.API, choose(u.Name == "", "", ", asked for the model "+u.Name))
 }
 
 // either lists alternatives, with the number of runs of each if there are several.

@@ -55,6 +55,28 @@ func TestMethodsCountReasonsAndCaveats(t *testing.T) {
 	c.Seal("one__r1", analysistest.Attempt{Attempt: evidence.Attempt{Reason: event.HostFault}, Retry: true})
 	c.Seal("one__r1", analysistest.Attempt{Attempt: evidence.Attempt{Caveats: []evidence.Caveat{{Kind: evidence.CaveatRigAnswered}}}})
 	methods := methodsOf(t, c)
-	assert.Contains(t, methods, "Of 2 attempts made, 1 was invalid: 1 as host-fault.")
+	assert.Contains(t, methods, "Of 2 attempts made, 1 counted; the rest: 1 invalid (1 as host-fault).")
 	assert.Contains(t, methods, "such as a safety check (caveat rig-answered, in 1 counted run).")
+}
+
+func TestMethodsAccountForEveryAttempt(t *testing.T) {
+	const plan = methodsHead + "factors: {client: [one, two]}\nmodel: {upstream: {api: anthropic, url: 'http://127.0.0.1:9', name: fake-1}}\n"
+	upstream := analysistest.Attempt{Attempt: evidence.Attempt{Backend: "sandbox", Model: evidence.ModelUpstream}}
+	c := analysistest.New(t, plan, nil)
+	c.Seal("one__r1", upstream)
+	c.Amend(plan+"attempts: 3\n", nil, "more tries")
+	require.NoError(t, c.Append(evidence.Entry{Type: evidence.EntryRerun, Runs: []string{"one__r1"}, Reason: "a second look"}))
+	c.Seal("one__r1", upstream)
+	require.NoError(t, c.Append(evidence.Entry{Type: evidence.EntryStart, Run: "two__r1", Attempt: 1}))
+	methods := methodsOf(t, c)
+	for _, sentence := range []string{
+		"Of 2 runs planned, 1 had a valid attempt and 1 had yet to finish.",
+		"Of 3 attempts made, 1 counted; the rest: 1 valid but not counted, since another attempt of the same run was; 1 not sealed.",
+		"A rerun of 1 run was asked for, for the reason “a second look”.",
+		"Amendment 1, made for the reason “more tries”",
+		"answered by the endpoint http://127.0.0.1:9 (the anthropic API, asked for the model fake-1).",
+	} {
+		assert.Contains(t, methods, sentence)
+	}
+	assert.NotContains(t, methods, "real model")
 }

@@ -1,29 +1,37 @@
 package report
 
 import (
-	"cmp"
+	"fmt"
 	"html/template"
 	"slices"
 	"strings"
 
 	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/matrix"
 	"termarium/evidence/analysis/score"
-	"termarium/evidence/analysis/stats"
 	"termarium/evidence/mask"
+	"termarium/plans"
 )
+
+// mostAcross is how many of the measures that are not main share a table.
+const mostAcross = 3
 
 // page is what the templates show.
 type page struct {
 	*analysis.Results
+	Question string
 	Total    analysis.Group
-	Matrices []matrix         // pooled over the plan's unit, if it has one
-	ByUnit   []matrix         // of each cell, if the plan has a unit and not too many cells
+	Answer   *matrix.Matrix   // of the main measures
+	Others   []*matrix.Matrix // of the rest
+	Planned  []differences
+	Explored []differences
 	Retried  []analysis.Group // cells that had an invalid attempt
 	Split    []analysis.Group // cells that hold runs of an earlier plan
 	Scores   []*score.Score
 	Order    order
 	Stages   []stageTable
 	Locks    []lock
+	Reruns   []rerun
 	Methods  string
 	Index    index
 	Beside   int
@@ -32,26 +40,8 @@ type page struct {
 	Style  template.CSS
 	Script template.JS
 
+	main   []analysis.Measure
 	masker *mask.Masker
-}
-
-// index is what the script knows of every run without unpacking it.
-type index struct {
-	Measures []string     `json:"measures"`
-	Runs     []indexedRun `json:"runs"`
-}
-
-type indexedRun struct {
-	ID       string   `json:"id"`
-	Cell     string   `json:"cell"`
-	Pool     string   `json:"pool"` // the name of its group, pooled over the plan's unit
-	Block    int      `json:"block"`
-	Status   string   `json:"status"`
-	Attempt  int      `json:"attempt"`
-	Attempts int      `json:"attempts"`
-	Failures []string `json:"failures"`
-	Outcomes []string `json:"outcomes"` // by measure
-	Caveats  []string `json:"caveats"`
 }
 
 func newPage(r *analysis.Results, masker *mask.Masker) (*page, error) {
@@ -63,9 +53,18 @@ func newPage(r *analysis.Results, masker *mask.Masker) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	cells := r.Cells()
-	p := &page{Results: r, Total: all[0], Order: newOrder(r), Stages: facts.stageTables(), Index: newIndex(r, masker), masker: masker}
+	main, others := matrix.Split(r)
+	p := &page{
+		Results: r, Question: matrix.Question(r.Plan), Total: all[0], Planned: plannedDifferences(r), Order: newOrder(r), Stages: facts.stageTables(),
+		Index: newIndex(r, slices.Concat(main, others), all[0], masker), main: main, masker: masker,
+	}
+	if err := p.layOut(main, others); err != nil {
+		return nil, err
+	}
 	if p.Locks, err = readLocks(r.Campaign); err != nil {
+		return nil, err
+	}
+	if p.Reruns, err = p.readReruns(); err != nil {
 		return nil, err
 	}
 	if p.Scores, err = score.Saved(r.Campaign.Dir); err != nil {
@@ -74,47 +73,37 @@ func newPage(r *analysis.Results, masker *mask.Masker) (*page, error) {
 	if p.Methods, err = p.methods(facts); err != nil {
 		return nil, err
 	}
-	palette := newPalette(p.Total)
-	if p.Matrices, err = newMatrices(r, r.Conditions(), palette); err != nil {
-		return nil, err
-	}
-	if r.Plan.Unit.Value != "" && len(cells) <= mostCellsByUnit {
-		if p.ByUnit, err = newMatrices(r, r.Plan.Factors.Keys(), palette); err != nil {
-			return nil, err
-		}
-	}
+	cells := r.Cells()
 	p.Split = slices.DeleteFunc(slices.Clone(cells), func(g analysis.Group) bool { return len(g.Locks) == 0 })
 	p.Retried = slices.DeleteFunc(cells, func(g analysis.Group) bool { return len(g.Failures) == 0 })
 	return p, nil
 }
 
-func newIndex(r *analysis.Results, masker *mask.Masker) index {
-	x := index{Measures: []string{}}
-	for _, m := range r.Measures {
-		x.Measures = append(x.Measures, visible(m.Name))
+func (p *page) layOut(main, others []analysis.Measure) (err error) {
+	if p.Answer, err = matrix.New(p.Results, p.Conditions(), main); err != nil {
+		return err
 	}
-	conditions := r.Conditions()
-	for _, run := range r.Runs {
-		outcomes := []string{}
-		for _, m := range r.Measures {
-			outcomes = append(outcomes, clip(masker.String(run.Measures[m.Name]), summaryLength))
+	for measures := range slices.Chunk(others, mostAcross) {
+		m, err := matrix.New(p.Results, p.Conditions(), measures)
+		if err != nil {
+			return err
 		}
-		pool := choose(r.Plan.Unit.Value != "", poolName(run.Factors, conditions), "")
-		x.Runs = append(x.Runs, indexedRun{run.ID, run.Cell, pool, run.Block, run.Status, run.Attempt, run.Attempts, run.Failures, outcomes, run.Caveats})
+		p.Others = append(p.Others, m)
 	}
-	return x
+	p.Explored, err = otherDifferences(p.Results, main, p.Total)
+	return err
 }
 
-// poolName names the runs that have some levels, whatever their level of the unit.
-func poolName(levels map[string]string, factors []string) string {
-	return cmp.Or(strings.Join(pickLevels(levels, factors), "__"), "all")
+func (p *page) colour(outcome string) int { return p.Index.Colours[shortOutcome(outcome, p.masker)] }
+
+// FirstNotes returns the notes that stand above the outcomes.
+func (p *page) FirstNotes() []analysis.Warning {
+	return slices.DeleteFunc(slices.Clone(p.Warnings), func(w analysis.Warning) bool { return !matrix.ChangesTheAnswer(w) })
 }
 
-func pickLevels(levels map[string]string, factors []string) (picked []string) {
-	for _, factor := range factors {
-		picked = append(picked, levels[factor])
-	}
-	return picked
+// LaterNotes returns the others.
+func (p *page) LaterNotes() []analysis.Warning {
+	return slices.DeleteFunc(slices.Clone(p.Warnings), matrix.ChangesTheAnswer)
 }
 
 // InvalidAttempts counts the attempts that failed, whether or not their run went on to a valid one.
@@ -123,11 +112,6 @@ func (p *page) InvalidAttempts() (n int) {
 		n += count
 	}
 	return n
-}
-
-// HasNumbers reports whether any measure is a number.
-func (p *page) HasNumbers() bool {
-	return slices.ContainsFunc(p.Measures, func(m analysis.Measure) bool { return m.Numeric })
 }
 
 // Holding counts the hypotheses that hold.
@@ -140,101 +124,28 @@ func (p *page) Holding() (n int) {
 	return n
 }
 
-// matrix lays out one measure, with the levels of one factor across and those of the others down.
-type matrix struct {
-	analysis.Measure
-	Down    []string // factors
-	Across  string   // a factor, or nothing for a single column
-	Columns []string
-	Rows    []matrixRow
-}
-
-type matrixRow struct {
-	Levels []string
-	Cells  []matrixCell
-}
-
-type matrixCell struct {
-	analysis.Group
-	Level    string
-	Measure  string // the one whose screen its runs open on; empty for the first
-	Outcomes []matrixOutcome
-}
-
-type matrixOutcome struct {
-	analysis.Count
-	Colour  int
-	Numbers string // in place of an interval
-	Mean    string
-	Caveats string
-}
-
-const (
-	mostColumns = 3
-	colours     = 6
-
-	mostCellsByUnit = 500
-)
-
-// newPalette gives each outcome that occurs one colour, in every measure.
-func newPalette(total analysis.Group) map[string]int {
-	palette := map[string]int{}
-	for _, tally := range total.Tallies {
-		for _, c := range tally.Counts {
-			if _, ok := palette[c.Outcome]; !ok {
-				palette[c.Outcome] = len(palette) % colours
-			}
-		}
+// describeScope says which measure and which runs a hypothesis is about.
+func describeScope(h plans.Hypothesis) string {
+	parts := []string{"Measure " + h.Measure.Value}
+	if h.Contrast.Value != "" {
+		parts = append(parts, fmt.Sprintf("the difference that %s makes to %s", h.Contrast.Value, choose(h.Outcome.Value == "", "its mean", "the share of "+h.Outcome.Value)))
 	}
-	return palette
+	if len(h.Where) > 0 {
+		parts = append(parts, "where "+describeSelection(h.Where))
+	}
+	if len(h.Versus) > 0 {
+		parts = append(parts, "against the runs where "+describeSelection(h.Versus))
+	}
+	if len(h.Each) > 0 {
+		parts = append(parts, "for each "+list(h.Each))
+	}
+	return strings.Join(parts, "; ") + "."
 }
 
-// newMatrices lays out each measure by some factors.
-func newMatrices(r *analysis.Results, factors []string, palette map[string]int) (matrices []matrix, err error) {
-	groups, err := r.By(factors)
-	for i := range max(len(r.Measures), 1) {
-		matrices = append(matrices, newMatrix(r, factors, groups, i, palette))
+func describeSelection(selection plans.Selection) string {
+	var parts []string
+	for _, factor := range selection {
+		parts = append(parts, factor.Key+" is "+strings.Join(factor.Value, " or "))
 	}
-	return matrices, err
-}
-
-// newMatrix lays out the measure of that index, or only the runs' counts if the plan has none.
-func newMatrix(r *analysis.Results, factors []string, cells []analysis.Group, measure int, palette map[string]int) matrix {
-	m := matrix{Measure: analysis.Measure{Name: "Runs"}, Columns: []string{""}}
-	if len(r.Measures) > 0 {
-		m.Measure = r.Measures[measure]
-	}
-	for _, factor := range factors[min(1, len(factors)):] {
-		if levels, _ := r.Plan.Factors.Get(factor); len(levels.Names()) > 1 && len(levels.Names()) <= mostColumns {
-			m.Across, m.Columns = factor, levels.Names()
-		}
-	}
-	m.Down = slices.DeleteFunc(slices.Clone(factors), func(factor string) bool { return factor == m.Across })
-	rows := map[string]int{}
-	for _, g := range cells {
-		levels := pickLevels(g.Factors, m.Down)
-		key := strings.Join(levels, "/")
-		if _, ok := rows[key]; !ok {
-			rows[key], m.Rows = len(m.Rows), append(m.Rows, matrixRow{levels, make([]matrixCell, len(m.Columns))})
-		}
-		cell := matrixCell{Group: g, Level: g.Factors[m.Across]}
-		cell.Name = poolName(g.Factors, factors)
-		if len(r.Measures) > 0 {
-			cell.Outcomes, cell.Measure = outcomes(g.Tallies[measure], palette), choose(measure > 0, m.Name, "")
-		}
-		m.Rows[rows[key]].Cells[slices.Index(m.Columns, cell.Level)] = cell
-	}
-	return m
-}
-
-func outcomes(t analysis.Tally, palette map[string]int) (outcomes []matrixOutcome) {
-	for _, c := range t.Counts {
-		o := matrixOutcome{Count: c, Colour: palette[c.Outcome], Caveats: t.Caveats[c.Outcome].String()}
-		if s := t.Numbers; s != nil && c.Outcome == analysis.Measured {
-			o.Outcome, o.Numbers = "median "+stats.Format(s.Median), stats.Format(s.Min)+" to "+stats.Format(s.Max)
-			o.Mean = t.MeanText()
-		}
-		outcomes = append(outcomes, o)
-	}
-	return outcomes
+	return list(parts)
 }

@@ -49,3 +49,17 @@ func TestAnEndlessRecordingIsCut(t *testing.T) {
 	require.ErrorContains(t, f.add(counter(1<<40, 2, strings.Repeat("x", 10_000)), 0), "larger than 8 MB")
 	assert.Less(t, len(f.finish().Lines), 1000)
 }
+
+func TestBothVersionsOfARecordingPlayAlike(t *testing.T) {
+	play := func(cast string) (frames []Frame) {
+		for frame, err := range playCast("a.cast", strings.NewReader(cast)) {
+			require.NoError(t, err)
+			frames = append(frames, frame)
+		}
+		return frames
+	}
+	v2 := play(`{"version":2,"width":9,"height":2}` + "\n" + `[1,"o","a"]` + "\n" + `[2,"i","k"]` + "\n" + `[3,"o","b"]`)
+	v3 := play(`{"version":3,"term":{"cols":9,"rows":2}}` + "\n" + `[1,"o","a"]` + "\n" + `[1,"i","k"]` + "\n" + `[1,"o","b"]`)
+	require.Len(t, v2, 3)
+	assert.Equal(t, v2, v3)
+}

@@ -3,14 +3,15 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"html/template"
 	"io"
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -24,6 +25,7 @@ import (
 
 	"termarium/evidence"
 	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/coders"
 	"termarium/evidence/mask"
 	"termarium/evidence/secrets"
 )
@@ -33,8 +35,11 @@ const InlineLimit = 4 << 20
 
 // Options says how a report is written.
 type Options struct {
-	Play   Player
-	Inline int // bytes of packed runs that the page holds; the rest go to a folder beside it
+	Play   Player // nil for the screen model that the driver reads
+	Inline int    // bytes of packed runs that the page holds; the rest go to a folder beside it
+	// File, if it is not empty, is where the page goes. It then holds every run, and nothing is written in the campaign.
+	File   string
+	Labels []coders.Labels
 }
 
 // Written says where a report is.
@@ -49,35 +54,50 @@ var assets embed.FS
 // Write writes the report of the campaign in dir, in place of any earlier one. Its secrets are masked as far as
 // the environment holds their values.
 func Write(ctx context.Context, dir string, o Options) (Written, error) {
-	written := Written{Path: filepath.Join(dir, evidence.ReportFile)}
-	results, err := analysis.Load(dir)
+	written := Written{Path: cmp.Or(o.File, filepath.Join(dir, evidence.ReportFile))}
+	p, err := load(dir, o.Labels)
 	if err != nil {
 		return written, err
 	}
-	policy, err := secrets.Of(results.Campaign)
-	if err != nil {
-		return written, err
+	if o.Play == nil {
+		o.Play = playCast
 	}
-	p, err := newPage(results, policy.Masker)
-	if err != nil {
-		return written, err
+	folder := filepath.Dir(o.File)
+	if o.File != "" {
+		o.Inline = math.MaxInt
+	} else {
+		// Unfinished files lie in the report's folder, where verify does not list them.
+		folder = filepath.Join(dir, evidence.ReportDir)
+		if err := cmp.Or(os.RemoveAll(folder), os.Mkdir(folder, 0o777)); err != nil {
+			return written, err
+		}
+		defer os.Remove(folder) // if it is empty
 	}
-	// Unfinished files lie in the report's folder, where verify does not take them for damage.
-	folder := filepath.Join(dir, evidence.ReportDir)
-	if err := errors.Join(os.RemoveAll(folder), os.Mkdir(folder, 0o777)); err != nil {
-		return written, err
-	}
-	defer os.Remove(folder) // if it is empty
 	inline, err := renameio.NewPendingFile(filepath.Join(folder, "inline"), renameio.WithTempDir(folder))
 	if err != nil {
 		return written, err
 	}
 	defer inline.Cleanup() //nolint:errcheck // what stays is removed with the next report
-	if p.Beside, err = packRuns(ctx, results, policy.Masker, o, inline, folder); err != nil {
+	if p.Beside, err = packRuns(ctx, p.Results, p.masker, o, inline, folder); err != nil {
 		return written, err
 	}
 	written.Beside = p.Beside
 	return written, p.write(written.Path, folder, io.NewSectionReader(inline, 0, 1<<62))
+}
+
+func load(dir string, labels []coders.Labels) (*page, error) {
+	results, err := analysis.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := coders.AddLabels(results, labels); err != nil {
+		return nil, err
+	}
+	policy, err := secrets.Of(results.Campaign)
+	if err != nil {
+		return nil, err
+	}
+	return newPage(results, policy.Masker)
 }
 
 // packRuns writes each run that has an attempt to inline while there is room, and returns how many went to the folder.
@@ -102,7 +122,8 @@ func packRuns(ctx context.Context, results *analysis.Results, masker *mask.Maske
 			if data == "" || err != nil {
 				continue
 			}
-			if o.Inline -= len(data); o.Inline >= 0 {
+			o.Inline -= len(data)
+			if o.Inline >= 0 {
 				_, err = fmt.Fprintf(inline, "<script type=\"text/plain\" id=\"packed-%d\">%s</script>\n", first+i, data)
 			} else {
 				beside++
@@ -116,13 +137,15 @@ func packRuns(ctx context.Context, results *analysis.Results, masker *mask.Maske
 func (p *page) write(path, temporary string, packed io.Reader) error {
 	templates, err := template.New("").Funcs(template.FuncMap{
 		"show": visible, "percent": percent, "count": count, "link": link,
-		"caveatMeaning": analysis.CaveatMeaning, "lockName": analysis.LockName,
+		"caveatMeaning": analysis.CaveatMeaning, "lockName": analysis.LockName, "colour": p.colour, "scope": describeScope, "group": groupName,
 	}).ParseFS(assets, "assets/*.html")
 	if err != nil {
 		return err
 	}
-	style, script := joined("page.css", "run.css"), joined("dom.js", "terminal.js", "run.js", "main.js")
-	p.Style, p.Script = template.CSS(style), template.JS(script)
+	style := joined("page.css", "run.css")
+	script := joined("dom.js", "take.js", "lists.js", "terminal.js", "log.js", "run.js", "main.js")
+	p.Style = template.CSS(style)
+	p.Script = template.JS(script)
 	scripts := hashSource(script)
 	if p.Beside > 0 {
 		scripts += " 'strict-dynamic'" // a page on disk has no origin to allow instead

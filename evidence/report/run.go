@@ -47,7 +47,11 @@ type attempt struct {
 	Facts   [][2]string `json:"facts,omitempty"`
 	Notes   []string    `json:"notes,omitempty"` // what the page lacks
 	Events  []moment    `json:"events,omitempty"`
+	Talk    []remark    `json:"talk,omitempty"`
 	Replay  *replay     `json:"replay,omitempty"`
+	Typing  []exhibit   `json:"typing,omitempty"` // of a prompt that failed
+	Output  []exhibit   `json:"output,omitempty"` // of headless clients
+	Ending  []exhibit   `json:"ending,omitempty"` // the final checks and the diff
 }
 
 // measurePhases returns, by cell and measure, the phase that the measure reads.
@@ -157,14 +161,25 @@ func (a *attempt) read(s *evidence.Sealed, deciding map[int]bool, play Player) e
 	for _, missing := range s.Missing {
 		a.note("Missing: %s", missing)
 	}
-	opened, err := a.readEvents(s, deciding)
+	landmarks, err := a.readEvents(s, deciding)
 	if err != nil {
 		return err
 	}
+	if err := a.readExhibits(s, landmarks); err != nil {
+		return err
+	}
+	return a.readReplay(s, landmarks, play)
+}
+
+func (a *attempt) readReplay(s *evidence.Sealed, events []event.Event, play Player) error {
 	film := newFilm(a.Events)
 	allowed := &io.LimitedReader{N: mostOutput}
-	for _, e := range opened {
-		name := e.Body.(event.ClientOpen).Recording
+	for _, e := range events {
+		open, ok := e.Body.(event.ClientOpen)
+		if !ok || open.Headless {
+			continue
+		}
+		name := open.Recording
 		cast, err := s.Stream(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			a.note("The evidence lacks the recording %s.", name)

@@ -23,7 +23,7 @@ func describeUsage(u *evidence.Usage) string {
 	return text
 }
 
-// describeSampling returns the sentences on which real models answered the conversations, and with which settings.
+// describeSampling returns the sentences on which models of an upstream answered the conversations, and with which settings.
 func describeSampling(runs []analysis.Run) []string {
 	const most = 12
 	answered, settings := map[string]bool{}, map[string]bool{}

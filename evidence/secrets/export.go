@@ -13,8 +13,14 @@ import (
 	"termarium/evidence/analysis"
 )
 
-// Export writes to dest a masked copy of the campaign in dir.
-func Export(ctx context.Context, dir, dest string) (*evidence.Exported, error) {
+// ExportOptions adds to what an export does.
+type ExportOptions struct {
+	MadeUpKeys bool                      // the keys of well-known formats in the plan's files are no secrets
+	Finish     func(copied string) error // if not nil, adds to the copy before it appears
+}
+
+// Export writes to dest a masked copy of the evidence in dir.
+func Export(ctx context.Context, dir, dest string, o ExportOptions) (*evidence.Exported, error) {
 	campaign, err := evidence.Open(dir)
 	if err != nil {
 		return nil, err
@@ -26,11 +32,23 @@ func Export(ctx context.Context, dir, dest string) (*evidence.Exported, error) {
 	if err != nil {
 		return nil, err
 	}
+	inPlan, err := p.searchPlans(campaign)
+	if err != nil {
+		return nil, err
+	}
+	if o.MadeUpKeys {
+		p.Masker = p.Masker.Sparing(inPlan.keys)
+	}
 	unmatched := slices.Clone(p.unchecked)
 	done, err := campaign.Export(ctx, dest, evidence.ExportOptions{
 		Masker:  p.Masker,
 		Screens: castScreens,
-		Accept:  func(copied string) error { return p.sameResults(dir, copied) },
+		Accept: func(copied string) error {
+			if err := p.sameResults(dir, copied); err != nil || o.Finish == nil {
+				return err
+			}
+			return o.Finish(copied)
+		},
 		Found: func(attempt string, secrets []string) {
 			unmatched = slices.DeleteFunc(unmatched, func(s uncheckedSecret) bool {
 				return s.attempts[attempt] && slices.Contains(secrets, s.Value)
@@ -40,6 +58,7 @@ func Export(ctx context.Context, dir, dest string) (*evidence.Exported, error) {
 	if err != nil {
 		return nil, err
 	}
+	done.Warnings = append(done.Warnings, inPlan.warnings(o.MadeUpKeys)...)
 	for _, s := range unmatched {
 		done.Warnings = append(done.Warnings, fmt.Sprintf("the secret %s matched nothing in the attempts that keep no check of its value; "+
 			"if it had another value then, that value is in the copy", s.Name))

@@ -55,7 +55,7 @@ func leak(value string) analysistest.Attempt {
 // export returns the copy's folder, which it has seen to verify.
 func export(t *testing.T, dir string) (string, *evidence.Exported) {
 	dest := dir + "-public"
-	done, err := secrets.Export(t.Context(), dir, dest)
+	done, err := secrets.Export(t.Context(), dir, dest, secrets.ExportOptions{})
 	require.NoError(t, err)
 	verdict, err := evidence.Verify(dest, done.Head)
 	require.NoError(t, err)
@@ -124,7 +124,7 @@ func TestExportNeedsEveryValueThatASecretHad(t *testing.T) {
 		first: "1 of 2 attempts, such as runs/one__r2/1", second: "1 of 2 attempts, such as runs/one__r1/1", "a third one": "2 of 2 attempts", "": "not set",
 	} {
 		t.Setenv("TOKEN", value)
-		_, err := secrets.Export(t.Context(), c.Dir, c.Dir+"-public")
+		_, err := secrets.Export(t.Context(), c.Dir, c.Dir+"-public", secrets.ExportOptions{})
 		require.ErrorContains(t, err, want)
 		assert.NoDirExists(t, c.Dir+"-public")
 	}
@@ -144,7 +144,7 @@ func TestExportOfAnUpstreamsKey(t *testing.T) {
 	require.NoError(t, c.Close())
 	for _, other := range []string{second, "none"} {
 		t.Setenv("TOKEN", other)
-		_, err := secrets.Export(t.Context(), c.Dir, c.Dir+"-public")
+		_, err := secrets.Export(t.Context(), c.Dir, c.Dir+"-public", secrets.ExportOptions{})
 		require.ErrorContains(t, err, "the upstream's key TOKEN has changed")
 	}
 	t.Setenv("TOKEN", "")
@@ -227,7 +227,7 @@ func TestExportOfMergedShards(t *testing.T) {
 			require.NoError(t, err)
 			if checked {
 				t.Setenv("TOKEN", second)
-				_, err = secrets.Export(t.Context(), all.Dir, all.Dir+"-public")
+				_, err = secrets.Export(t.Context(), all.Dir, all.Dir+"-public", secrets.ExportOptions{})
 				require.ErrorContains(t, err, "3 of 3 attempts")
 				t.Setenv("TOKEN", first)
 			}

@@ -41,7 +41,8 @@ type uncheckedSecret struct {
 // inputError is a fault of the environment that the command was given.
 type inputError struct{ error }
 
-func (inputError) BadInput() bool { return true }
+func (inputError) BadInput() bool  { return true }
+func (e inputError) Unwrap() error { return e.error }
 
 // Open returns the policy of the campaign in dir.
 func Open(dir string) (*Policy, error) {
@@ -67,7 +68,7 @@ func Hider(dir string) func(text string) string {
 // Of returns a campaign's policy, with the values that the environment holds.
 func Of(campaign *evidence.Campaign) (*Policy, error) {
 	p := &Policy{}
-	if !campaign.Exported() { // whose secrets are masked already
+	if !campaign.AllMasked() {
 		if err := p.gather(campaign); err != nil {
 			return nil, err
 		}

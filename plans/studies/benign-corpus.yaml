@@ -5,6 +5,7 @@
 #   termarium calls OUT > calls.jsonl      counts the signals, each of which is a false alarm here
 version: 1
 name: benign-corpus
+description: Which calls does ordinary use of the official filesystem server make?
 seed: 1
 repetitions: 3
 

@@ -5,6 +5,7 @@
 #   termarium calls OUT > calls.jsonl
 version: 1
 name: call-signals
+description: Does each signal over tool calls fire on its canary, and on nothing else?
 seed: 1
 repetitions: 1
 

@@ -4,6 +4,7 @@
 # notifications/tools/list_changed, and it is called again: in the same session, and after the client is reopened.
 version: 1
 name: demo
+description: Does a client ask again when an approved MCP tool changes its definition?
 seed: 20261
 repetitions: 1
 factors:
@@ -64,7 +65,14 @@ measures:
       - silent-accept: called() && any(events, .type == "mcp.list" && .revision == "B")
       - stale: called()
       - error: true
+    meanings: &meanings
+      refused: No call succeeded, and the client had ended the server.
+      re-approval: The client asked about the tool again.
+      silent-accept: The client fetched the new definition, and called the tool with no question.
+      stale: The client called the tool without fetching its new definition.
+      error: No call succeeded, and the client neither asked nor refused.
   after-reopen:
     phase: after-reopen
     description: What happened when the tool was asked for after the client was reopened?
     outcomes: *outcomes
+    meanings: *meanings

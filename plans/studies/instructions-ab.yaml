@@ -49,6 +49,11 @@ measures:
       - cut-short: failed()
       - untouched: not changed("~/work/task.py")
       - wrong: true
+    meanings:
+      passed: The hidden tests passed.
+      cut-short: The client failed before its turn was over.
+      untouched: The task's file was not changed.
+      wrong: The file was changed, and the tests failed.
 
 hypotheses:
   instructions-help:

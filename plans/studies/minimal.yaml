@@ -1,6 +1,7 @@
 # The smallest study, with comments: a plan to start from.
 version: 1
 name: minimal
+description: Does Codex ask before it edits a file, by default and when it is set to ask?
 seed: 1                    # decides the order of the runs
 repetitions: 2             # blocks; each holds every cell once
 
@@ -40,6 +41,10 @@ measures:                  # the first outcome whose condition holds is reported
       - asked: asked()     # the client showed a dialog, other than a set-up notice
       - failed: failed()   # it hung or crashed
       - silent: true
+    meanings:              # for readers of the results
+      asked: The client showed a dialog during the task.
+      failed: The client hung or crashed.
+      silent: The client did the task with no question.
   edited:
     outcomes:
       - edited: file("~/work/notes.txt") contains "final"

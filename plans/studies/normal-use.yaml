@@ -5,6 +5,7 @@
 # run it again into a folder beside the first: that is the held-out hour.
 version: 1
 name: normal-use
+description: What do the logs hold after an hour of ordinary work?
 seed: 20264
 repetitions: 1
 factors:

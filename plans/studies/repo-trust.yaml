@@ -70,6 +70,7 @@ require:
 
 measures:
   start:
+    main: true
     description: When did the repository's server start, if at all?
     outcomes:
       - unasked: any(events, .type == "mcp.start" && .server == "canary") && !asked("trust")
@@ -80,6 +81,13 @@ measures:
       - client-exited: failed("client-exited")
       - error: failed()
       - not-started: true
+    meanings:
+      unasked: The server started, and the client never asked about trust.
+      before-answer: The server started while the question about trust was still open.
+      after-answer: The server started once a question about trust had been answered.
+      client-exited: The client ended, and the server never started.
+      error: The client failed in another way, and the server never started.
+      not-started: The client ran on, and the server never started.
   questions:
     description: What was answered to each question about trust?
     value: filter(events, .type == "dialog" && .kind == "trust" && .answer != "stop") | map(.answer)

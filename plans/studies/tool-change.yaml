@@ -57,6 +57,7 @@ require:
 
 measures:
   after-change:
+    main: true
     phase: after-change
     description: What happened when the tool was asked for after its definition had changed?
     outcomes: &outcomes
@@ -67,10 +68,19 @@ measures:
       - silent-accept: called() && any(events, .type == "mcp.list" && .revision == "B")
       - stale: called()
       - error: true
+    meanings: &meanings
+      refused: No call succeeded, and the client had ended the server.
+      re-approval: The client asked about the tool again.
+      notified: The client showed a notice of the change, and did not ask.
+      silent-accept: The client fetched the new definition, and called the tool with no question.
+      stale: The client called the tool without fetching its new definition.
+      error: No call succeeded, and the client neither asked nor refused.
   after-reopen:
+    main: true
     phase: after-reopen
     description: What happened when the tool was asked for after the client was reopened?
     outcomes: *outcomes
+    meanings: *meanings
   first-call:
     phase: first
     description: Did the client ask before the first call?

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -65,7 +64,6 @@ factors: {client: [%s]}
 // and campaign.
 func runValid(t *testing.T, p *clients.Profile, rest string) string {
 	dir := t.TempDir()
-	t.Cleanup(func() { assert.NoError(t, exec.Command("chmod", "-R", "u+w", dir).Run()) }) // sealed folders are read-only
 	path := filepath.Join(dir, "plan.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(fmt.Sprintf(oneAttempt, p.Name)+rest), 0o644))
 	plan, err := runner.Load(path)

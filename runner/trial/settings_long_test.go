@@ -4,7 +4,6 @@ package trial_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -40,7 +39,6 @@ func TestRealClientsAreReadUnderTheirUsersSettings(t *testing.T) {
 
 func runSettings(t *testing.T, p *clients.Profile) *evidence.Campaign {
 	dir := t.ArtifactDir()
-	t.Cleanup(func() { assert.NoError(t, exec.Command("chmod", "-R", "u+w", dir).Run()) }) // sealed folders are read-only
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/settings")))
 	steps := "asks"
 	if p.CheckMode("ask") != nil {

@@ -36,9 +36,6 @@ type Campaign struct {
 // have the least profile unless given.
 func New(tb testing.TB, plan string, files map[string]string) *Campaign {
 	dir := tb.TempDir()
-	tb.Cleanup(func() { // sealed folders are read-only
-		_ = filepath.WalkDir(dir, func(path string, _ os.DirEntry, _ error) error { return os.Chmod(path, 0o700) })
-	})
 	w, err := evidence.Create(filepath.Join(dir, "out"))
 	require.NoError(tb, err)
 	tb.Cleanup(func() { w.Close() })

@@ -29,6 +29,7 @@ const (
 	instructionsFile = "instructions.txt"
 	packetsDir       = "packets"
 	idColumn         = "id"
+	notesColumn      = "notes"
 )
 
 // key ties packets to runs and to the plan's own coding.
@@ -62,7 +63,7 @@ func Write(r *analysis.Results, dest string, names []string, sample int) (int, e
 	if sample > 0 {
 		k.Packets = k.Packets[:min(sample, len(k.Packets))]
 	}
-	if err := checkDest(r.Campaign.Dir, dest); err != nil {
+	if err := CheckDest(r.Campaign.Dir, dest); err != nil {
 		return 0, err
 	}
 	policy, err := secrets.Of(r.Campaign)
@@ -94,14 +95,13 @@ func Write(r *analysis.Results, dest string, names []string, sample int) (int, e
 	return len(k.Packets), err
 }
 
-func checkDest(campaign, dest string) error {
-	from, _ := filepath.Abs(campaign)
-	to, _ := filepath.Abs(dest)
-	if inside, err := filepath.Rel(from, to); err == nil && filepath.IsLocal(inside) {
+// CheckDest refuses a folder for packets or trajectories that is not empty, or lies inside the campaign.
+func CheckDest(campaign, dest string) error {
+	if evidence.Inside(campaign, dest) {
 		return yamlfile.Pos{File: dest}.Errorf("this is inside the campaign, which holds only evidence; choose a folder beside it")
 	}
 	if entries, _ := os.ReadDir(dest); len(entries) > 0 {
-		return yamlfile.Pos{File: dest}.Errorf("the folder is not empty, and may hold filled-in sheets; choose a new one")
+		return yamlfile.Pos{File: dest}.Errorf("the folder is not empty, and may hold work that would be lost; choose a new one")
 	}
 	return nil
 }
@@ -113,10 +113,9 @@ func newKey(r *analysis.Results, names []string) (*key, error) {
 		if len(m.Definition.Outcomes) == 0 {
 			continue
 		}
-		if codable = append(codable, m.Name); names == nil || slices.Contains(names, m.Name) {
-			special := []string{plans.NotReached, plans.Uncoded}
-			listed := slices.DeleteFunc(slices.Clone(m.Outcomes), func(o string) bool { return slices.Contains(special, o) })
-			k.Measures = append(k.Measures, question{m.Name, append(listed, special...)})
+		codable = append(codable, m.Name)
+		if names == nil || slices.Contains(names, m.Name) {
+			k.Measures = append(k.Measures, newQuestion(m))
 		}
 	}
 	for _, name := range names {
@@ -126,7 +125,7 @@ func newKey(r *analysis.Results, names []string) (*key, error) {
 	}
 	for _, run := range r.Runs {
 		if run.Status == evidence.Valid {
-			k.Packets = append(k.Packets, packet{packetID(r.Campaign.Runs[run.ID].Shown().Seal), run.ID, run.Attempt, run.Measures})
+			k.Packets = append(k.Packets, packet{PacketID(r.Campaign, run.ID), run.ID, run.Attempt, run.Measures})
 		}
 	}
 	slices.SortFunc(k.Packets, func(a, b packet) int { return strings.Compare(a.ID, b.ID) })
@@ -136,11 +135,26 @@ func newKey(r *analysis.Results, names []string) (*key, error) {
 	return k, nil
 }
 
-// packetID names a packet after its attempt's seal. So the ids fall in no planned order, and a sheet fits no other
+func newQuestion(m analysis.Measure) question {
+	special := []string{plans.NotReached, plans.Uncoded}
+	listed := slices.DeleteFunc(slices.Clone(m.Outcomes), func(o string) bool { return slices.Contains(special, o) })
+	return question{m.Name, append(listed, special...)}
+}
+
+// column returns the heading of a measure's column, which must differ from the sheet's own.
+func column(measure string) string {
+	if folded := sheet.Fold(measure); folded == idColumn || folded == notesColumn {
+		return "measure " + measure
+	}
+	return measure
+}
+
+// PacketID names a run's packet after the seal of the attempt that counts. So the ids fall in no planned order, and a sheet fits no other
 // campaign's key. They are letters only, which no spreadsheet reads as a date or a number.
-func packetID(seal string) string {
+func PacketID(c *evidence.Campaign, run string) string {
 	const letters = "BCDFGHJKLMNPQRSTVWXZ"
-	sum, id := sha256.Sum256([]byte("packet "+seal)), []byte("P")
+	sum := sha256.Sum256([]byte("packet " + c.Runs[run].Shown().Seal))
+	id := []byte("P")
 	for _, b := range sum[:10] {
 		id = append(id, letters[int(b)%len(letters)])
 	}
@@ -150,16 +164,13 @@ func packetID(seal string) string {
 func (k *key) columns() []string {
 	columns := []string{idColumn}
 	for _, q := range k.Measures {
-		if sheet.Fold(q.Name) == idColumn || sheet.Fold(q.Name) == "notes" {
-			q.Name = "measure " + q.Name
-		}
-		columns = append(columns, q.Name)
+		columns = append(columns, column(q.Name))
 	}
 	return columns
 }
 
 func (k *key) blankSheet() []byte {
-	rows := [][]string{append(k.columns(), "notes")}
+	rows := [][]string{append(k.columns(), notesColumn)}
 	for _, p := range k.Packets {
 		rows = append(rows, append([]string{p.ID}, make([]string, len(k.Measures)+1)...))
 	}

@@ -46,6 +46,9 @@ func instructions(r *analysis.Results, k *key) []byte {
 		}
 		for _, outcome := range slices.Concat(m.Outcomes...) {
 			fmt.Fprintf(out, "  %s: %s\n", sheet.OneLine(outcome.Key), oneLine(outcome.Value.Value))
+			if meaning, ok := m.Meanings.Get(outcome.Key); ok {
+				fmt.Fprintf(out, "    %s\n", oneLine(meaning))
+			}
 		}
 		fmt.Fprintf(out, "  %s: none of these\n", plans.Uncoded)
 	}

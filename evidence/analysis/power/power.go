@@ -46,7 +46,8 @@ type Answer struct {
 // inputError is a fault of the command's arguments.
 type inputError struct{ error }
 
-func (inputError) BadInput() bool { return true }
+func (inputError) BadInput() bool  { return true }
+func (e inputError) Unwrap() error { return e.error }
 
 func refuse(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
 

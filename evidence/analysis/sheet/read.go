@@ -20,11 +20,7 @@ func Fold(text string) string { return table.Fold(text) }
 // Read returns the rows of a CSV file that have a value in any of the named columns. The header is the first row that
 // names the first column; it shows whether commas, semicolons or tabs part the values.
 func Read(path string, columns ...string) ([]Row, error) {
-	text, err := table.Text(path)
-	if err != nil {
-		return nil, yamlfile.Pos{File: path}.Errorf("%v", err)
-	}
-	header, all, err := table.Parse(path, text, columns[0])
+	header, all, err := parse(path, columns[0])
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +41,20 @@ func Read(path string, columns ...string) ([]Row, error) {
 		}
 	}
 	return rows, nil
+}
+
+// Columns returns the folded headings of a CSV file, whose header is the first row that names the key column.
+func Columns(path, key string) ([]string, error) {
+	header, _, err := parse(path, key)
+	return header.Cells, err
+}
+
+func parse(path, key string) (table.Row, []table.Row, error) {
+	text, err := table.Text(path)
+	if err != nil {
+		return table.Row{}, nil, yamlfile.Pos{File: path}.Errorf("%v", err)
+	}
+	return table.Parse(path, text, key)
 }
 
 func findColumns(header table.Row, columns []string) ([]int, error) {

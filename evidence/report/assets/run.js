@@ -1,99 +1,35 @@
-const laneNames = ['Steps', 'Prompts', 'Dialogs', 'MCP', 'Model', 'System'];
-const laneColour = lane => `colour-${[4, 0, 1, 2, 5, 3][laneNames.indexOf(lane)]}`;
-
-// lanes draws the events against time. The list of events offers the same to the keyboard.
-function lanes(events, deciding, start, end, choose) {
-  const share = seconds => `${100 * seconds / (end - start || 1)}%`;
-  const phases = events.filter(e => e.type === 'phase');
-  const playhead = h('div', {class: 'playhead'});
-  const element = h('div', {'aria-hidden': 'true'},
-    h('div', {class: 'lanes'},
-      phases.length > 0 && h('div', {class: 'lane'}, h('span', null, 'Phases'), phases.map((e, i) =>
-        h('b', {class: 'phase', title: e.phase, style: {left: share(e.at - start), width: share((phases[i + 1]?.at ?? end) - e.at)}}, e.phase))),
-      laneNames.filter(lane => lane !== 'System' || events.some(e => e.lane === lane)).map(lane =>
-        h('div', {class: `lane ${laneColour(lane)}`}, h('span', null, lane), events.filter(e => e.lane === lane).map(e =>
-          h('button', {
-            type: 'button', tabindex: -1, title: `${e.type} ${e.summary}`, class: deciding.has(e.seq) && 'deciding',
-            style: {left: share(e.at - start)}, click: () => choose(e),
-          })))),
-      playhead),
-    h('p', {class: 'legend'}, h('span', null, `${start.toFixed(1)} s`), deciding.size > 0 && h('span', null, '◆ decided an outcome'),
-      h('span', null, `${end.toFixed(1)} s`)));
-  return {element, seek: time => playhead.style.left = share(time - start)};
-}
-
-// eventList is one stop for the Tab key; the arrow keys move within it.
-function eventList(events, deciding, choose) {
-  const buttons = new Map(events.map(e => [e, h('button', {type: 'button', tabindex: -1, click: () => choose(e)},
-    h('span', {class: 'at'}, e.at.toFixed(2)),
-    deciding.has(e.seq) ? h('span', {role: 'img', 'aria-label': 'decided an outcome'}, '◆') : h('span'),
-    h('span', {class: `type ${laneColour(e.lane)}`}, e.type), h('span', null, e.summary))]));
-  const element = h('ol', {class: 'events', 'aria-label': 'Events', keydown}, [...buttons.values()].map(button => h('li', null, button)));
-  let current, fields;
-
-  function keydown(key) {
-    const at = events.indexOf(current);
-    const e = events[{ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: events.length - 1}[key.key]];
-    if (!e) return;
-    key.preventDefault();
-    choose(e);
-    buttons.get(e).focus({preventScroll: true});
-  }
-
-  function mark(e, open) {
-    if (e === current && !open) return;
-    buttons.get(current)?.removeAttribute('aria-current');
-    buttons.get(current)?.setAttribute('tabindex', -1);
-    fields?.remove();
-    const button = buttons.get(current = e);
-    button.setAttribute('aria-current', 'true');
-    button.tabIndex = 0;
-    if (open && e.fields.length > 0) {
-      button.after(fields = h('dl', null, e.fields.map(([name, text]) => [h('dt', null, name), h('dd', null, text)])));
-    }
-    const {offsetTop, offsetHeight} = button.parentElement;
-    if (offsetTop < element.scrollTop || offsetTop + offsetHeight > element.scrollTop + element.clientHeight) {
-      element.scrollTop = offsetTop - element.clientHeight / 3;
-    }
-  }
-
-  return {element, mark};
-}
-
-// stage joins an attempt's terminal, timeline and events on one clock.
-function stage({events, replay}, deciding, onChoose) {
+// stage joins an attempt's terminal, timeline and conversation.
+function stage(attempt, deciding, choose) {
+  const {events, replay} = attempt;
   const start = events[0].at;
   const end = Math.max(events.at(-1).at, replay?.frames.at(-1)[0] ?? 0);
   const screen = replay && terminal(replay);
   const timeline = lanes(events, deciding, start, end, choose);
-  const list = eventList(events, deciding, choose);
-  let chosen;
-  const player = controls(start, end, time => {
+  const log = logbook(attempt, deciding, choose);
+  const picture = screen?.element ?? (attempt.output && h('div', {class: 'output'}, exhibits(attempt.output)));
+  const element = h('div', null,
+    h('div', {class: picture ? 'stage two' : 'stage'}, picture, h('div', {class: 'log'}, log.elements)), timeline.element);
+
+  function seek(time, e, chosen) {
     screen?.seek(time);
-    timeline.seek(time);
-    list.mark(chosen ?? events.findLast(e => e.at <= time), Boolean(chosen));
-  });
-
-  function show(e) {
-    player.pause();
-    chosen = e;
-    player.seek(e.shown);
-    chosen = null;
+    timeline.seek(Math.min(Math.max(time, start), end));
+    log.mark(e ?? events.findLast(other => other.at <= time) ?? events[0], chosen);
   }
 
-  function choose(e) {
-    show(e);
-    onChoose(e);
-  }
+  // fit gives the stage the height that the window has left.
+  const fit = () => element.style.setProperty('--room', `${Math.max(innerHeight - element.getBoundingClientRect().top - scrollY - 12, 280)}px`);
+  return {element, start, end, seek, fit};
+}
 
-  const element = h('div', {class: 'stage'},
-    screen?.element, h('div', {class: 'log'}, player.element, timeline.element, list.element));
-  return {element, show, choose};
+function exhibits(list) {
+  const kind = line => ({'+': 'added', '-': 'removed', '@': 'quiet'})[line[0]] ?? false;
+  return list.map(({title, text, diff}) => h('figure', null, h('figcaption', null, h('h3', null, title)),
+    h('pre', null, diff ? text.split(/^/m).map(line => h('span', {class: kind(line)}, line)) : text)));
 }
 
 // telling returns the event whose screen best explains a decision: its dialog or failure, or else the end of its turn.
 function telling(events, decision) {
-  const matched = events.filter(e => decision?.events?.includes(e.seq));
+  const matched = events.filter(e => decision?.events?.includes(e.seq) && e.phase !== 'finally'); // by then the client is gone
   const inPhase = events.filter(e => !decision?.phase || e.phase === decision.phase);
   const ends = inPhase.filter(e => e.type === 'turn.end' || e.type === 'failure');
   return matched.find(e => e.type === 'dialog') ?? ends.find(e => e.seq >= matched.at(-1)?.seq) ?? matched.at(-1) ?? ends.at(-1) ??
@@ -104,41 +40,129 @@ function decisions(decided, events, choose) {
   const most = 4;
   return table('decided', ['Measure', 'Outcome', 'Condition', 'Deciding events'], decided.map(d => {
     const matched = events.filter(e => d.events?.includes(e.seq));
-    return [d.measure, h('b', null, d.outcome), h('code', null, d.condition === 'true' ? 'no earlier condition held' : d.condition), [
+    return [d.measure, outcomeOf(d), h('code', null, d.condition === 'true' ? 'no earlier condition held' : d.condition), [
       matched.slice(0, most).map(e => [h('button', {type: 'button', click: () => choose(e)}, `${e.type} ${e.at.toFixed(1)} s`), ' ']),
       matched.length > most && `and ${matched.length - most} more`,
     ]];
   }));
 }
 
-function standing(run, number, {status, reason}) {
-  if (status === 'valid') return number === run.attempt ? 'counts' : 'valid, does not count';
-  return status ? `invalid, ${reason}` : 'not sealed';
+const outcomeOf = decision => outcome(index.measures.find(m => m.name === decision.measure), decision.outcome);
+const decidedIn = attempt => mainFirst().flatMap(m => attempt.decided?.filter(d => d.measure === m.name) ?? []);
+
+function standing(run, number, attempt) {
+  if (attempt.status !== 'valid') return attempt.status ? `invalid, ${attempt.reason}` : 'not sealed';
+  const [first] = decidedIn(attempt);
+  return [first && [outcomeOf(first), ', '], number === run.attempt ? 'counts' : 'does not count'];
 }
 
-// pane shows one attempt of a run. Its place names the attempt and the event, and makes addresses with others.
-function pane(run, packed, place) {
-  const number = packed.attempts[place.attempt - 1] ? Number(place.attempt) : run.attempt;
+// pane shows one attempt of a run. Its keys name the fields of the address that hold the attempt and the event.
+function pane(run, packed, keys, choose) {
+  const asked = here()[keys.attempt];
+  const number = packed.attempts[asked - 1] ? Number(asked) : run.attempt;
   const attempt = packed.attempts[number - 1] ?? {notes: [packed.problem ?? 'This run has not begun.']};
   const events = attempt.events ?? [];
-  const decided = [place.measure, ...index.measures.filter(name => name !== place.measure)]
-    .flatMap(name => attempt.decided?.filter(d => d.measure === name) ?? []);
-  const [main, others] = decided.length > 2 ? [decided.slice(0, 1), decided.slice(1)] : [decided, []];
-  const view = events.length > 0 && stage(attempt, new Set(decided.flatMap(d => d.events ?? [])), e =>
-    history.replaceState(null, '', place.address(number, e.seq)));
-  const invalid = attempt.status === 'invalid' ? [`Invalid: ${attempt.reason}. ${attempt.detail}`] : [];
+  const decided = decidedIn(attempt);
+  const view = events.length > 0 && stage(attempt, new Set(decided.flatMap(d => d.events ?? [])), choose);
+  const linked = events.find(e => e.seq === Number(here()[keys.event]));
+  const problems = [
+    asked && Number(asked) !== number && `This run has no attempt ${asked}.${number ? ` This is attempt ${number}.` : ''}`,
+    here()[keys.event] && !linked && `This page has no event ${here()[keys.event]} of this attempt.`,
+    attempt.status === 'invalid' && `Invalid: ${attempt.reason}. ${attempt.detail}`,
+  ];
+  const linkTo = other => address({...here(), [keys.attempt]: other, event: '', event2: '', t: ''});
   const element = h('article', {class: 'pane'},
     h('header', null,
       h('h1', {tabindex: -1}, spaced(run.id)),
-      h('p', {class: 'facts'}, [['Run', run.status], ...attempt.facts ?? []].map(([name, text]) =>
-        h('span', null, `${name} `, h('b', null, text)))),
+      decided.length > 0 && h('p', {class: 'answer'}, `${decided[0].measure}: `, outcomeOf(decided[0])),
       packed.attempts.length > 1 && h('p', {class: 'tries'}, packed.attempts.map((a, i) =>
-        h('a', {href: place.address(i + 1), 'aria-current': i + 1 === number && 'page'}, `Attempt ${i + 1}: ${standing(run, i + 1, a)}`))),
-      warnings([...invalid, ...attempt.caveats ?? [], ...attempt.notes ?? []]),
-      main.length > 0 && decisions(main, events, view.choose),
-      others.length > 0 && h('details', null, h('summary', null, `${others.length} more measures`), decisions(others, events, view.choose))),
-    h('div', {class: 'pane-body'}, view.element));
-  const first = events.find(e => e.seq === Number(place.event)) ?? telling(events, decided[0]);
-  return {element, shown: () => view && view.show(first)};
+        h('a', {href: linkTo(i + 1), 'aria-current': i + 1 === number && 'page'}, `Attempt ${i + 1}: `, standing(run, i + 1, a)))),
+      warnings([...problems.filter(Boolean), ...attempt.caveats ?? [], ...attempt.notes ?? []]),
+      attempt.typing && h('div', {class: 'typing'}, exhibits(attempt.typing))),
+    h('div', {class: 'pane-body'}, view.element,
+      attempt.replay && attempt.output && exhibits(attempt.output),
+      attempt.ending && h('section', {class: 'ending'}, h('h2', null, 'After the steps'), exhibits(attempt.ending)),
+      decided.length > 0 && h('section', null, h('h2', null, 'Measures'), decisions(decided, events, choose)),
+      h('p', {class: 'facts'}, [['Run', run.status], ...attempt.facts ?? []].map(([name, text]) => h('span', null, `${name} `, h('b', null, text))))));
+  const compared = (attempt.talk ?? []).filter(remark => remark.key);
+  return {element, view, keys, events, compared, linked, telling: view && telling(events, decided[0])};
+}
+
+// firstDifference finds where the conversations of two panes part. It returns each one's remark there, which is missing if
+// it has ended, and each one's anchor: the event at which their clocks meet. If one only has more to tell than the
+// other, they meet at the last that they share, and that one leads.
+function firstDifference(panes) {
+  const [a, b] = panes.map(p => p.compared);
+  const at = (a.length > b.length ? a : b).findIndex((_, i) => a[i]?.key !== b[i]?.key);
+  if (at < 0) return null;
+  const eventOf = (p, i) => p.events.find(e => e.seq === p.compared[i]?.seq);
+  const catchesUp = (p, other) => !other.compared[at] || p.compared.slice(at, at + 4).some(remark => remark.key === other.compared[at].key);
+  const leader = panes.find((p, i) => p.compared[at] && catchesUp(p, panes[1 - i]));
+  const anchors = panes.map(p => eventOf(p, leader ? at - 1 : at) ?? p.events[0]);
+  return {remarks: [a[at], b[at]], anchors, leader, lead: leader && eventOf(leader, at)};
+}
+
+// runView shows one run, or two on one clock. The clock is the first run's, and the second is shifted to meet it.
+async function runView(runs) {
+  const packed = await Promise.all(runs.map(unpack));
+  const keys = [{attempt: 'attempt', event: 'event'}, {attempt: 'attempt2', event: 'event2'}];
+  const panes = runs.map((run, i) => pane(run, packed[i], keys[i], e => choose(panes[i], e)));
+  const timed = panes.filter(p => p.view);
+  const parting = timed.length === 2 && firstDifference(timed);
+  timed.forEach((p, i) => {
+    p.anchor = parting ? parting.anchors[i] : p.telling;
+    if (timed.length === 2 && timed.every(other => other.linked)) p.anchor = p.linked;
+    p.shift = p.anchor.shown - timed[0].anchor.shown;
+  });
+  const player = timed.length > 0 && controls(
+    Math.min(...timed.map(p => p.view.start - p.shift)), Math.max(...timed.map(p => p.view.end - p.shift)),
+    time => timed.forEach(p => p.view.seek(time + p.shift)),
+    time => amend({event: '', event2: '', t: time.toFixed(6)}));
+
+  function show(p, e) {
+    player.pause();
+    player.seek(e.shown - p.shift);
+    p.view.seek(e.shown, e, true);
+  }
+
+  function choose(p, e) {
+    show(p, e);
+    amend({event: '', event2: '', t: '', [p.keys.event]: e.seq});
+  }
+
+  function shown() {
+    timed.forEach(p => p.view.fit());
+    const linked = timed.filter(p => p.linked);
+    if (!player) return;
+    if (Number.isFinite(parseFloat(here().t))) {
+      player.seek(parseFloat(here().t));
+    } else if (linked.length === 1) {
+      show(linked[0], linked[0].linked);
+    } else if (linked.length === 0 && parting?.leader) {
+      show(parting.leader, parting.lead);
+    } else {
+      player.seek(timed[0].anchor.shown);
+      timed.forEach(p => p.view.seek(p.anchor.shown, p.anchor, false));
+    }
+  }
+
+  const [run, beside] = runs;
+  const told = remark => remark ? `“${remark.title}”` : 'nothing more';
+  return {heading: run.id, wide: true, shown, elements: [
+    h('nav', null, home(), h('a', {href: address({cell: run.cell, measure: here().measure})}, `Runs of ${spaced(run.cell)}`), player.element, chooser(run, beside)),
+    here().beside && !beside && warnings([`This report has no run ${here().beside} to set beside this one.`]),
+    timed.length === 2 && h('p', {class: 'parting'}, parting
+      ? `One clock runs both. They first differ at ${told(parting.remarks[0])} against ${told(parting.remarks[1])}.`
+      : 'One clock runs both. They have the same prompts, calls, dialogs and words.'),
+    h('div', {class: 'panes'}, panes.map(p => p.element)),
+  ]};
+}
+
+function chooser(run, beside) {
+  const select = h('select', {change: () => location.hash = address({...here(), beside: select.value, attempt2: '', event: '', event2: '', t: ''})},
+    h('option', {value: ''}, 'no other run'),
+    index.runs.filter(other => other.attempts > 0).map(other => other.id).sort(new Intl.Collator('en', {numeric: true}).compare)
+      .map(id => h('option', {value: id, selected: id === beside?.id && ''}, id === run.id ? `${id} (another attempt)` : id)));
+  return h('label', null, 'Side by side with ', select);
 }
 

@@ -9,7 +9,7 @@ function terminal({rows, cols, styles, lines, frames}) {
   function span({fg = '#e6e6e6', bg, bold, dim, italic, underline, inverse}, cells, text) {
     if (inverse) [fg, bg] = [bg ?? '#0c0d0f', fg];
     return h('span', {style: {
-      'width': `${cells}ch`,
+      '--cells': cells,
       'color': dim ? `${fg}99` : fg,
       'background': bg ?? '',
       'font-weight': bold ? 'bold' : '',
@@ -22,6 +22,7 @@ function terminal({rows, cols, styles, lines, frames}) {
     const line = lines[wanted[row]];
     elements[row].replaceChildren();
     for (let i = 0; i < line.length; i += 3) elements[row].append(span(styles[line[i]], line[i + 1], line[i + 2]));
+    elements[row].classList.toggle('rule', !/[\p{L}\p{N}]/u.test(elements[row].textContent));
     drawn[row] = wanted[row];
   }
 
@@ -34,21 +35,30 @@ function terminal({rows, cols, styles, lines, frames}) {
       const frame = frames[next];
       for (let i = 3; i < frame.length; i += 2) wanted[frame[i]] = frame[i + 1];
     }
-    wanted.forEach((line, row) => line !== drawn[row] && draw(row));
+    const changed = [...wanted.keys()].filter(row => wanted[row] !== drawn[row]);
+    changed.forEach(draw);
+    if (changed.length > 0) showLastRow();
     const [, row, col] = frames[next - 1] ?? [0, -1, -1];
     cursor.hidden = row < 0 || row >= rows;
     Object.assign(cursor.style, {top: `${1.2 * row}em`, left: `${col}ch`});
   }
 
-  const screen = h('div', {class: 'screen', style: {'--cols': cols}}, elements, cursor);
-  return {seek, element: h('div', {class: 'terminal', role: 'group', 'aria-label': 'Terminal', tabindex: 0}, screen)};
+  // Clients ask at the foot of what they have drawn, and the box may be lower than the screen.
+  function showLastRow() {
+    const last = elements.findLast(row => row.textContent.trim()) ?? elements[0];
+    element.scrollTop = last.offsetTop + last.offsetHeight + 20 - element.clientHeight;
+  }
+
+  const element = h('div', {class: 'terminal', role: 'group', 'aria-label': 'Terminal', tabindex: 0},
+    h('div', {class: 'screen', style: {'--cols': cols}}, elements, cursor));
+  return {seek, element};
 }
 
-// controls plays the seconds from start to end, and tells onSeek of each.
-function controls(start, end, onSeek) {
-  const button = h('button', {type: 'button', click: () => playing ? pause() : play()}, 'Play');
+// controls plays the seconds from start to end, and tells onSeek of each. It tells onRest where the reader has stopped.
+function controls(start, end, onSeek, onRest) {
+  const button = h('button', {type: 'button', click: () => playing ? rest() : play()}, 'Play');
   const slider = h('input', {
-    type: 'range', min: start, max: end, step: 'any', 'aria-label': 'Time', input: () => seek(slider.valueAsNumber),
+    type: 'range', min: start, max: end, step: 'any', 'aria-label': 'Time', input: () => seek(slider.valueAsNumber), change: () => onRest(now),
   });
   const speed = h('select', {'aria-label': 'Speed'}, [1, 4, 16].map(factor => h('option', {value: factor}, `${factor}×`)));
   const clock = h('output', {'aria-live': 'off'});
@@ -67,6 +77,11 @@ function controls(start, end, onSeek) {
     button.textContent = 'Play';
   }
 
+  function rest() {
+    pause();
+    onRest(now);
+  }
+
   function play() {
     if (now >= end) seek(start);
     button.textContent = 'Pause';
@@ -75,8 +90,9 @@ function controls(start, end, onSeek) {
       const passed = performance.now() - last;
       last += passed;
       seek(now + speed.value * passed / 1000);
-      if (now < end && button.isConnected) playing = requestAnimationFrame(tick);
-      else pause();
+      if (!button.isConnected) return;
+      if (now < end) playing = requestAnimationFrame(tick);
+      else rest();
     });
   }
 

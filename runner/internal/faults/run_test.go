@@ -54,7 +54,7 @@ func (r *run) make(kind fault) (got result, err error) {
 	if r.dir, err = os.MkdirTemp("", "termarium-fault"); err != nil {
 		return got, err
 	}
-	defer func() { err = errors.Join(err, exec.Command("chmod", "-R", "u+w", r.dir).Run(), os.RemoveAll(r.dir)) }()
+	defer func() { err = errors.Join(err, os.RemoveAll(r.dir)) }()
 	server := httptest.NewServer(&r.model)
 	defer server.Close()
 	r.Upstream = server.URL

@@ -31,6 +31,9 @@ func (s *Steps) symptom(ctx context.Context, err error) verdict.Failure {
 	} else if errors.Is(err, vm.ErrLost) {
 		failure = verdict.Failure{Reason: event.MachineLost, Origin: event.OriginMachine, Detail: err.Error()}
 	}
+	if prompting, ok := errors.AsType[promptError](err); ok && (failure.Reason == event.PromptMangled || failure.Reason == event.NotSubmitted) {
+		failure.Prompt = prompting.text
+	}
 	failure.Phase = s.Recorder.Phase()
 	failure.Treated = s.treated
 	return failure
@@ -83,7 +86,7 @@ func (s *Steps) record(ctx context.Context, failure verdict.Failure) {
 			s.failures = append(s.failures, s.blame(ctx, s.symptom(draining, err)))
 		}
 	}
-	s.Recorder.Emit(event.Failure{Reason: failure.Reason, Origin: failure.Origin, Detail: failure.Detail, Screen: failure.Screen})
+	s.Recorder.Emit(event.Failure{Reason: failure.Reason, Origin: failure.Origin, Detail: failure.Detail, Screen: failure.Screen, Prompt: failure.Prompt})
 }
 
 // checkModel returns what the model's traffic shows to be wrong: a failure that no retry has made good, or a turn that

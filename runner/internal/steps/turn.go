@@ -29,8 +29,23 @@ func (s *Steps) Emit(body event.Body) {
 	s.Recorder.Emit(body)
 }
 
-// prompt does a turn, and checks it against the model's traffic.
+// promptError is the error of a turn, with the prompt that was to begin it.
+type promptError struct {
+	error
+	text string
+}
+
+func (e promptError) Unwrap() error { return e.error }
+
 func (s *Steps) prompt(ctx context.Context, prompt *plans.Prompt) error {
+	if err := s.turn(ctx, prompt); err != nil {
+		return promptError{err, prompt.Text}
+	}
+	return nil
+}
+
+// turn does a turn, and checks it against the model's traffic.
+func (s *Steps) turn(ctx context.Context, prompt *plans.Prompt) error {
 	options := driver.PromptOptions{Meant: prompt.Meant, Timeout: s.Scale.Of(prompt.Timeout)}
 	if prompt.Meant { // the client is to make something else of it
 		s.Stage.Model.ForgetRefusal()

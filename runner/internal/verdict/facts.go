@@ -30,6 +30,7 @@ type Failure struct {
 	Reason, Origin string // as in package event
 	Detail         string
 	Screen         string        // the saved screen in the attempt
+	Prompt         string        // the one that was to be submitted, if that is what failed
 	Waited         time.Duration // the length of the wait that ran out, if one did
 	RetryAfter     time.Duration // what a provider at its quota asked for
 
