@@ -21,7 +21,7 @@ const (
 type Settings struct {
 	Version     yamlfile.At[int]      `yaml:"version,required" doc:"The format's version: 1."`
 	Name        string                `yaml:"name,required" doc:"The study's name."`
-	Description string                `yaml:"description" doc:"What the study asks."`
+	Description string                `yaml:"description" doc:"The study's question, which results and the report show first."`
 	Seed        Seed                  `yaml:"seed,required" doc:"Seeds the order of the runs. An integer, 0 or more."`
 	Repetitions yamlfile.At[int]      `yaml:"repetitions,required" doc:"The number of blocks. Each holds every cell once."`
 	Factors     Factors               `yaml:"factors,required" doc:"A cell is one level of each. The levels of client name profiles, as NAME or NAME@VERSION. {from: PATH} reads cases from CSV, TSV, JSON Lines or a folder."`

@@ -57,14 +57,14 @@ func main() {
 }
 
 // interruptible returns a context that the first Ctrl-C or termination signal cancels, so that the command can clean up.
-// A second one ends the process at once.
+// A second one ends the process immediately.
 func interruptible(cmd *cobra.Command) context.Context {
 	ctx, cancel := context.WithCancel(cmd.Context())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	go func() {
 		<-signals
-		fmt.Fprintln(os.Stderr, "Stopping. Press Ctrl-C again to stop at once.")
+		fmt.Fprintln(os.Stderr, "Stopping. Press Ctrl-C again to stop immediately.")
 		cancel()
 		<-signals
 		os.Exit(exitPaused)

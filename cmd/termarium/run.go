@@ -23,7 +23,7 @@ func init() {
 		Use: "run {PLAN --out DIR | DIR}", Short: "Run a campaign, or go on with it", GroupID: groupCampaign,
 		Long: "Run takes each run of the plan from a clean machine to sealed evidence. The same command goes on after a stop of\n" +
 			"any kind, and so does `termarium run DIR`, by the plan that is stored there. The first Ctrl-C collects and seals;\n" +
-			"a second one stops at once.\n\n" +
+			"a second one stops immediately.\n\n" +
 			"Exit status: 0 every run that was asked for is valid, 1 failed, 2 bad input, 3 some runs have no valid\n" +
 			"attempt, 4 paused.",
 		Example: "  termarium run study/plan.yaml --out out\n  termarium run study/plan.yaml --out trial --sandbox --jobs auto\n" +

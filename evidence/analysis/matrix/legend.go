@@ -117,6 +117,9 @@ func conditionOf(m plans.Measure, outcome string) string {
 
 // Caption says how to read the figures.
 func (m *Matrix) Caption() string {
+	if len(m.Measures) == 0 {
+		return "The plan has no measures."
+	}
 	text := "Counts are of valid runs, with Wilson 95% intervals."
 	if m.Unit != "" {
 		text = fmt.Sprintf("Counts are of valid runs, pooled over %s. The 95%% intervals allow for the runs of one %[1]s being alike.", m.Unit)
