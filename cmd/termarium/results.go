@@ -12,6 +12,7 @@ import (
 	"termarium/evidence/analysis/coders"
 	"termarium/evidence/analysis/matrix"
 	"termarium/evidence/analysis/sheet"
+	"termarium/evidence/secrets"
 )
 
 type resultsOptions struct {
@@ -200,9 +201,9 @@ func (o resultsOptions) writeMatrix(out, notes io.Writer, r *analysis.Results, f
 	var text strings.Builder
 	switch {
 	case o.table == "markdown":
-		text.WriteString(m.Markdown())
+		text.WriteString(m.Markdown(secrets.Hider(r.Campaign.Dir)))
 	case o.table == "latex":
-		text.WriteString(m.LaTeX())
+		text.WriteString(m.LaTeX(secrets.Hider(r.Campaign.Dir)))
 	case o.all:
 		printCounts(&text, r, m)
 	default:

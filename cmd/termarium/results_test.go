@@ -96,6 +96,22 @@ func TestTablesKeepTextAsText(t *testing.T) {
 	}
 }
 
+func TestASecretIsMaskedBeforeItIsEscapedOrCut(t *testing.T) {
+	const secret = "otter~4471--heron_9035"
+	plan := strings.NewReplacer("said: {", "said: {main: true, ", "machine:", "secrets: [TOKEN]\nmachine:").Replace(answerPlan)
+	t.Setenv("TOKEN", secret)
+	c := analysistest.New(t, plan, nil)
+	c.Seal("one__r1", analysistest.Attempt{Events: []any{event.Prompt{Text: strings.Repeat("a", 50) + secret}}})
+	c.Seal("two__r1", analysistest.Attempt{Events: []any{event.Prompt{Text: "b"}}})
+	page, err := os.ReadFile(mustReport(t, c.Dir))
+	require.NoError(t, err)
+	assert.Contains(t, string(page), "aXXXXXXXXXX…, two vs one")
+	for _, text := range []string{resultsOf(t, c.Dir, resultsOptions{table: "latex"}), resultsOf(t, c.Dir, resultsOptions{table: "markdown"}), string(page)} {
+		assert.Contains(t, text, "aXXXXXXXXXX")
+		assert.NotContains(t, text, "aotter")
+	}
+}
+
 func TestLabelsFromOutside(t *testing.T) {
 	c := answerCampaign(t, "hello")
 	ids := strings.NewReplacer("P1", coders.PacketID(c.Campaign, "one__r1"), "P2", coders.PacketID(c.Campaign, "one__r2"))

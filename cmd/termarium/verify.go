@@ -68,12 +68,14 @@ func describeVerdict(v *evidence.Verdict) string {
 		return out.String()
 	}
 	fmt.Fprintf(&out, "Intact: %s, %s and %s.\n", plural(v.Attempts, "sealed attempt"), plural(v.Files, "file"), plural(v.Lines, "journal line"))
-	if len(v.Locks) > 0 && evidence.IsWithheld(v.Locks[0]) {
+	switch {
+	case len(v.Locks) == 0:
+	case evidence.IsWithheld(v.Locks[0]):
 		fmt.Fprintf(&out, "The plan holds a short secret, so the hash of its lock is withheld. It has %s.\n", plural(len(v.Locks)-1, "amendment"))
-	} else if v.PlanMasked {
+	case v.PlanMasked:
 		fmt.Fprintf(&out, "The journal names the lock %.16s…, with %s. The export masked files of the plan, so they cannot be checked against it.\n",
 			v.Locks[0], plural(len(v.Locks)-1, "amendment"))
-	} else if len(v.Locks) > 0 {
+	default:
 		fmt.Fprintf(&out, "The plan is that of the lock %.16s…, with %s.\n", v.Locks[0], plural(len(v.Locks)-1, "amendment"))
 	}
 	if v.ExportOfExpected {

@@ -74,6 +74,7 @@ type readme struct {
 	Campaign *evidence.Campaign
 	Results  *analysis.Results
 	Matrix   *matrix.Matrix
+	Table    string // the matrix, in Markdown
 	Question string
 	Suffix   string
 }
@@ -89,6 +90,7 @@ func writeReadme(dir string, r *analysis.Results) (err error) {
 		if page.Matrix, err = matrix.New(r, r.Conditions(), main); err != nil {
 			return err
 		}
+		page.Table = page.Matrix.Markdown(secrets.Hider(dir))
 	}
 	functions := template.FuncMap{"text": matrix.EscapeMarkdown, "withheld": evidence.IsWithheld}
 	var text bytes.Buffer

@@ -46,10 +46,10 @@ type tick struct {
 }
 
 // plannedDifferences plots the contrasts of each hypothesis that has some.
-func plannedDifferences(r *analysis.Results) (plots []differences) {
-	for _, h := range r.Hypotheses {
+func (p *page) plannedDifferences() (plots []differences) {
+	for _, h := range p.Hypotheses {
 		if len(h.Contrasts) > 0 {
-			plot := newDifferences(r, h.Contrasts)
+			plot := p.newDifferences(h.Contrasts)
 			plot.Title = "Hypothesis " + h.Name
 			plot.Caption = describeScope(h.Definition)
 			plots = append(plots, plot)
@@ -59,7 +59,8 @@ func plannedDifferences(r *analysis.Results) (plots []differences) {
 }
 
 // otherDifferences plots, for each client, how the main measures differ between the levels of each other factor.
-func otherDifferences(r *analysis.Results, main []analysis.Measure, total analysis.Group) (plots []differences, err error) {
+func (p *page) otherDifferences() (plots []differences, err error) {
+	r := p.Results
 	varied := slices.DeleteFunc(armFactors(r), func(factor string) bool { return len(levelsOf(r, factor)) < 2 })
 	var by []string
 	groups := 1
@@ -69,8 +70,8 @@ func otherDifferences(r *analysis.Results, main []analysis.Measure, total analys
 		groups = len(levelsOf(r, "client"))
 	}
 	for _, factor := range varied {
-		for _, m := range main {
-			m.Outcomes = tellingOutcomes(m, total)
+		for _, m := range p.main {
+			m.Outcomes = tellingOutcomes(m, p.Total)
 			if len(m.Outcomes) == 0 || groups*(len(levelsOf(r, factor))-1)*len(m.Outcomes) > mostContrasts {
 				continue
 			}
@@ -80,7 +81,7 @@ func otherDifferences(r *analysis.Results, main []analysis.Measure, total analys
 			if err != nil {
 				return nil, err
 			}
-			plot := newDifferences(r, contrasts)
+			plot := p.newDifferences(contrasts)
 			plot.Title = m.Name + " by " + factor
 			plot.Caption = describeContrast(factor, varied)
 			for _, warning := range warnings {
@@ -114,25 +115,25 @@ func tellingOutcomes(m analysis.Measure, total analysis.Group) (outcomes []strin
 	return outcomes
 }
 
-func newDifferences(r *analysis.Results, contrasts []analysis.Contrast) differences {
+func (p *page) newDifferences(contrasts []analysis.Contrast) differences {
 	first := contrasts[0]
 	d := differences{AxisName: "difference in percentage points"}
 	reach := 1.0    // of the axis, to either side
 	factor := 100.0 // from a difference to what the axis shows
 	if first.Outcome == "" {
-		unit := r.Measure(first.Measure).Definition.MeasuredIn
+		unit := p.Measure(first.Measure).Definition.MeasuredIn
 		d.AxisName = "difference of the means" + choose(unit == "", "", ", in "+unit)
 		reach = reachOf(contrasts)
 		factor = 1
 	}
-	if !slices.ContainsFunc(contrasts, func(c analysis.Contrast) bool { return comparisonOf(c) != comparisonOf(first) }) {
-		d.Shared = comparisonOf(first)
+	if !slices.ContainsFunc(contrasts, func(c analysis.Contrast) bool { return p.comparisonOf(c) != p.comparisonOf(first) }) {
+		d.Shared = p.comparisonOf(first)
 		d.Top = rowHeight
 	}
 	var labels, summaries int
 	for _, c := range contrasts {
-		within := slices.DeleteFunc(pickLevels(c.Factors, r.Plan.Factors.Keys()), func(level string) bool { return level == "" })
-		row := difference{Contrast: c, Name: strings.Join(append(within, comparisonOf(c)), ": ")}
+		within := slices.DeleteFunc(pickLevels(c.Factors, p.Plan.Factors.Keys()), func(level string) bool { return level == "" })
+		row := difference{Contrast: c, Name: strings.Join(append(within, p.comparisonOf(c)), ": ")}
 		row.Label = choose(d.Shared == "", row.Name, strings.Join(within, ", "))
 		row.Values, row.Estimate, row.Span, row.Test = c.Texts()
 		row.Summary = summaryOf(c, factor)
@@ -191,8 +192,8 @@ func reachOf(contrasts []analysis.Contrast) float64 {
 	return step * math.Ceil(largest/step)
 }
 
-func comparisonOf(c analysis.Contrast) string {
-	return fmt.Sprintf("%s, %s vs %s", clip(cmp.Or(c.Outcome, "mean"), longestLabel), c.Level, c.Baseline)
+func (p *page) comparisonOf(c analysis.Contrast) string {
+	return fmt.Sprintf("%s, %s vs %s", clip(p.masker.String(cmp.Or(c.Outcome, "mean")), longestLabel), c.Level, c.Baseline)
 }
 
 func summaryOf(c analysis.Contrast, factor float64) string {

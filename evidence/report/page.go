@@ -55,7 +55,7 @@ func newPage(r *analysis.Results, masker *mask.Masker) (*page, error) {
 	}
 	main, others := matrix.Split(r)
 	p := &page{
-		Results: r, Question: matrix.Question(r.Plan), Total: all[0], Planned: plannedDifferences(r), Order: newOrder(r), Stages: facts.stageTables(),
+		Results: r, Question: matrix.Question(r.Plan), Total: all[0], Order: newOrder(r), Stages: facts.stageTables(),
 		Index: newIndex(r, slices.Concat(main, others), all[0], masker), main: main, masker: masker,
 	}
 	if err := p.layOut(main, others); err != nil {
@@ -90,7 +90,8 @@ func (p *page) layOut(main, others []analysis.Measure) (err error) {
 		}
 		p.Others = append(p.Others, m)
 	}
-	p.Explored, err = otherDifferences(p.Results, main, p.Total)
+	p.Planned = p.plannedDifferences()
+	p.Explored, err = p.otherDifferences()
 	return err
 }
 

@@ -42,7 +42,7 @@ func (p *Policy) searchPlans(campaign *evidence.Campaign) (planFindings, error) 
 
 func (p *Policy) searchFile(dir, name string) ([]string, error) {
 	if info, err := os.Lstat(filepath.Join(dir, name)); err != nil || !info.Mode().IsRegular() {
-		return nil, nil //nolint:nilerr // the export names the damage
+		return nil, nil // the export names the damage
 	}
 	f, err := os.Open(filepath.Join(dir, name))
 	if err != nil {

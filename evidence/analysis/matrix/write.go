@@ -72,12 +72,13 @@ func EscapeMarkdown(text string) string {
 	})
 }
 
-// Markdown returns the matrix as a table of GitHub's Markdown, with its notes.
-func (m *Matrix) Markdown() string {
+// Markdown returns the matrix as a table of GitHub's Markdown, with its notes. It gives each text to hide before it escapes
+// it, since an escaped secret might not be found.
+func (m *Matrix) Markdown(hide func(string) string) string {
 	var out strings.Builder
 	for i, row := range m.Table() {
 		for _, cell := range row {
-			fmt.Fprintf(&out, "| %s ", EscapeMarkdown(cell))
+			fmt.Fprintf(&out, "| %s ", EscapeMarkdown(hide(cell)))
 		}
 		out.WriteString("|\n")
 		if i == 0 {
@@ -85,7 +86,7 @@ func (m *Matrix) Markdown() string {
 		}
 	}
 	for _, note := range m.notes() {
-		fmt.Fprintf(&out, "\n%s\n", EscapeMarkdown(note))
+		fmt.Fprintf(&out, "\n%s\n", EscapeMarkdown(hide(note)))
 	}
 	return out.String()
 }
@@ -96,21 +97,22 @@ var latexEscaper = strings.NewReplacer(
 	`–`, `--`, `†`, `\dag{}`, `‡`, `\ddag{}`, `§`, `\S{}`, `¶`, `\P{}`,
 )
 
-// LaTeX returns the matrix as a tabular that needs no package, with its notes.
-func (m *Matrix) LaTeX() string {
+// LaTeX returns the matrix as a tabular that needs no package, with its notes. It hides as Markdown does.
+func (m *Matrix) LaTeX(hide func(string) string) string {
+	escape := func(text string) string { return latexEscaper.Replace(sheet.OneLine(hide(text))) }
 	rows := m.Table()
 	var out strings.Builder
 	fmt.Fprintf(&out, "\\begin{tabular}{%s}\n\\hline\n", strings.Repeat("l", len(rows[0])))
 	for i, row := range rows {
 		cells := make([]string, len(row))
 		for j, cell := range row {
-			cells[j] = latexEscaper.Replace(sheet.OneLine(cell))
+			cells[j] = escape(cell)
 		}
 		fmt.Fprintf(&out, "%s \\\\\n", strings.Join(cells, " & "))
 		if i == 0 {
 			out.WriteString("\\hline\n")
 		}
 	}
-	fmt.Fprintf(&out, "\\hline\n\\end{tabular}\n\n{\\footnotesize %s\\par}\n", latexEscaper.Replace(sheet.OneLine(strings.Join(m.notes(), " "))))
+	fmt.Fprintf(&out, "\\hline\n\\end{tabular}\n\n{\\footnotesize %s\\par}\n", escape(strings.Join(m.notes(), " ")))
 	return out.String()
 }
