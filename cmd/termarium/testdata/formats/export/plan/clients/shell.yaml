@@ -1,0 +1,4 @@
+version: 1
+name: shell
+command: [sh]
+screen: {composer: {start: '^> '}, ready: '^> '}
