@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -94,12 +95,23 @@ func procField(data []byte, name string) string {
 	return ""
 }
 
-// signalAll signals each process whose file in /proc has that value in that row, and counts those that still run.
-func signalAll(file, row string, value uint64, sig unix.Signal) (running int) {
+// processIDs lists the processes in the order of their ids, so that a parent comes before its children. A shell whose
+// child is signalled first goes on to its next command.
+func processIDs() (pids []int) {
 	entries, _ := os.ReadDir("/proc")
 	for _, e := range entries {
-		pid, err := strconv.Atoi(e.Name())
-		if err != nil || pid == os.Getpid() {
+		if pid, err := strconv.Atoi(e.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	slices.Sort(pids)
+	return pids
+}
+
+// signalAll signals each process whose file in /proc has that value in that row, and counts those that still run.
+func signalAll(file, row string, value uint64, sig unix.Signal) (running int) {
+	for _, pid := range processIDs() {
+		if pid == os.Getpid() {
 			continue
 		}
 		data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
