@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"termarium/evidence/internal/aside"
+	"termarium/evidence/internal/input"
 )
 
 // buildAside has build write a campaign beside dest, and moves it there only once it is whole.
@@ -16,11 +17,11 @@ func buildAside(dest string, build func(dir string) error) (*Campaign, error) {
 		err = os.MkdirAll(filepath.Dir(dest), 0o777)
 	}
 	if err != nil {
-		return nil, inputError{err}
+		return nil, input.Bad(err)
 	}
 	folder, err := aside.New(filepath.Dir(dest))
 	if err != nil {
-		return nil, inputError{err}
+		return nil, input.Bad(err)
 	}
 	defer folder.Remove()
 	built := folder.Path()

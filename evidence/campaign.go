@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"termarium/evidence/chain"
+	"termarium/evidence/internal/input"
 )
 
 // Campaign is a campaign's folder as its journal describes it. Reading one is safe while it runs.
@@ -30,14 +31,6 @@ type Campaign struct {
 	maskedIn map[string][]Change // by attempt
 }
 
-// inputError is a fault of the command's arguments.
-type inputError struct{ error }
-
-func (inputError) BadInput() bool  { return true }
-func (e inputError) Unwrap() error { return e.error }
-
-func refuse(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
-
 // ErrNotStarted is the error for a folder whose campaign was stopped before it recorded its plan.
 var ErrNotStarted = errors.New("the campaign has not recorded its plan yet")
 
@@ -48,7 +41,7 @@ func Open(dir string) (*Campaign, error) {
 		return nil, err
 	}
 	if len(c.Locks) == 0 {
-		return nil, inputError{fmt.Errorf("%s: %w", dir, ErrNotStarted)}
+		return nil, input.Errorf("%s: %w", dir, ErrNotStarted)
 	}
 	return c, c.loadMasked()
 }
@@ -63,7 +56,7 @@ func read(dir string, visit func(*Entry)) (*Campaign, error) {
 		if _, planErr := os.Stat(filepath.Join(dir, planDir)); planErr == nil || noted.Lines > 0 {
 			return c, Damage{journalFile, "missing"}
 		}
-		return nil, refuse("%s is not a campaign: it has no %s", dir, journalFile)
+		return nil, input.Errorf("%s is not a campaign: it has no %s", dir, journalFile)
 	} else if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"termarium/evidence/chain"
+	"termarium/evidence/internal/input"
 	"termarium/evidence/mask"
 )
 
@@ -91,40 +92,37 @@ func (c *Campaign) Export(ctx context.Context, dest string, o ExportOptions) (*E
 func (c *Campaign) exportable() (added []string, err error) {
 	switch {
 	case c.Exported():
-		return nil, refuse("%s is an exported copy already; export the campaign that it was made from", c.Dir)
+		return nil, input.Errorf("%s is an exported copy already; export the campaign that it was made from", c.Dir)
 	case c.Running():
-		return nil, refuse("%s is still running; export it when it has ended or paused", c.Dir)
+		return nil, input.Errorf("%s is still running; export it when it has ended or paused", c.Dir)
 	}
-	verdict, err := Verify(c.Dir, "")
+	verdict, err := intact(c.Dir)
 	if err != nil {
-		return nil, err
-	}
-	if len(verdict.Damage) > 0 {
-		return nil, fmt.Errorf("%s is damaged, so it is not exported: %w\nRun `termarium verify` on it for the whole list", c.Dir, verdict.Damage[0])
+		return nil, fmt.Errorf("%s is damaged, so it is not exported: %w\nRun `termarium verify` on it for the whole list", c.Dir, err)
 	}
 	return verdict.Added, nil
 }
 
-func intact(dir string) error {
+func intact(dir string) (*Verdict, error) {
 	verdict, err := Verify(dir, "")
 	if err == nil && len(verdict.Damage) > 0 {
-		return verdict.Damage[0]
+		return nil, verdict.Damage[0]
 	}
-	return err
+	return verdict, err
 }
 
 // destination returns the real path of a place that the copy may take.
 func (c *Campaign) destination(dest string) (string, error) {
 	to, err := resolve(dest)
 	if err != nil {
-		return "", inputError{err}
+		return "", input.Bad(err)
 	}
 	if Inside(c.Dir, dest) {
-		return "", refuse("%s lies inside the campaign; give a folder outside %s", dest, c.Dir)
+		return "", input.Errorf("%s lies inside the campaign; give a folder outside %s", dest, c.Dir)
 	}
 	entries, err := os.ReadDir(to)
 	if len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", refuse("%s exists and is not an empty folder; give a new one", dest)
+		return "", input.Errorf("%s exists and is not an empty folder; give a new one", dest)
 	}
 	return to, nil
 }

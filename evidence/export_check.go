@@ -27,7 +27,7 @@ func (x *exporter) check(ctx context.Context) error {
 	if walked != nil {
 		return walked
 	}
-	if err := intact(x.to); err != nil {
+	if _, err := intact(x.to); err != nil {
 		return fmt.Errorf("the copy does not verify, so nothing is exported: %w", err)
 	}
 	return nil

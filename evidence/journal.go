@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"termarium/evidence/internal/input"
 )
 
 // Writer is a campaign that this process alone may add to. Its own methods are safe for concurrent use; the
@@ -29,14 +31,14 @@ type Writer struct {
 func Create(dir string) (*Writer, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, inputError{err}
+		return nil, input.Bad(err)
 	}
 	if _, err := os.Lstat(filepath.Join(dir, journalFile)); err == nil {
 		return take(dir, 0, refuseExport)
 	}
 	for _, entry := range entries {
 		if entry.Name() != "lost+found" {
-			return nil, refuse("%s holds files but no campaign; give a new or empty folder", dir)
+			return nil, input.Errorf("%s holds files but no campaign; give a new or empty folder", dir)
 		}
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -63,20 +65,20 @@ func TakeToRerun(dir string) (*Writer, error) {
 
 func refuseExport(c *Campaign) error {
 	if c.Exported() {
-		return refuse("%s is an exported copy; go on in the campaign that it was made from, or repeat some of its runs with `termarium rerun`", c.Dir)
+		return input.Errorf("%s is an exported copy; go on in the campaign that it was made from, or repeat some of its runs with `termarium rerun`", c.Dir)
 	}
 	return nil
 }
 
 func checkRerun(c *Campaign) error {
 	if c.planMasked() {
-		return refuse("%s is an exported copy whose plan was masked, so new attempts would not run under its lock; "+
+		return input.Errorf("%s is an exported copy whose plan was masked, so new attempts would not run under its lock; "+
 			"copy its folder %s, put values of your own in the place of the masks, and run that as a new campaign", c.Dir, planDir)
 	}
 	for id, run := range c.Runs {
 		// Recovering that attempt here would take its guest's files from the original campaign.
 		if _, unsealed := run.Unsealed(); unsealed && c.AllMasked() {
-			return refuse("%s was exported while an attempt of %s was not sealed; run %s as a new campaign",
+			return input.Errorf("%s was exported while an attempt of %s was not sealed; run %s as a new campaign",
 				c.Dir, id, filepath.Join(c.Dir, lockPath(len(c.Locks)-1), "plan.yaml"))
 		}
 	}
@@ -122,9 +124,9 @@ func take(dir string, create int, admit func(*Campaign) error) (_ *Writer, err e
 func inUse(dir string) error {
 	if c, _ := read(dir, nil); c != nil && c.Session.PID != 0 {
 		s := c.Session
-		return refuse("%s is in use by another campaign: %q, process %d on %s, since %s", dir, s.Text, s.PID, s.Host, s.Time.Format(time.RFC3339))
+		return input.Errorf("%s is in use by another campaign: %q, process %d on %s, since %s", dir, s.Text, s.PID, s.Host, s.Time.Format(time.RFC3339))
 	}
-	return refuse("%s is in use by another Termarium process", dir)
+	return input.Errorf("%s is in use by another Termarium process", dir)
 }
 
 // Running reports whether a process holds the campaign. It takes no lock, so it never gets in that process's way.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"termarium/evidence/internal/input"
 )
 
 // shard is a campaign that is to be merged, with the entries that carry over.
@@ -37,7 +39,8 @@ func Merge(dirs []string, dest string) (*Campaign, error) {
 		if err := join(shards, dir); err != nil {
 			return err
 		}
-		return intact(dir)
+		_, err := intact(dir)
+		return err
 	})
 }
 
@@ -50,7 +53,7 @@ func openShards(dirs []string) ([]shard, error) {
 			return nil, err
 		}
 		if shards = append(shards, s); !slices.EqualFunc(s.Locks, shards[0].Locks, func(a, b Entry) bool { return a.Lock == b.Lock }) {
-			return nil, refuse("%s ran under another lock than %s: %s, not %s. Shards must share one plan and the same amendments",
+			return nil, input.Errorf("%s ran under another lock than %s: %s, not %s. Shards must share one plan and the same amendments",
 				dir, dirs[0], s.lockList(), shards[0].lockList())
 		}
 		for _, e := range s.entries {
@@ -58,7 +61,7 @@ func openShards(dirs []string) ([]shard, error) {
 				continue
 			}
 			if owner, taken := owners[e.Run]; taken {
-				return nil, refuse("%s and %s overlap: both have attempts of %s", owner, dir, e.Run)
+				return nil, input.Errorf("%s and %s overlap: both have attempts of %s", owner, dir, e.Run)
 			}
 			owners[e.Run] = dir
 		}
@@ -79,14 +82,14 @@ func openShard(dir string) (s shard, err error) {
 		return s, err
 	}
 	if s.Running() || s.Exported() {
-		return s, refuse("%s is running, or is an exported copy; merge the campaigns themselves once they have ended", dir)
+		return s, input.Errorf("%s is running, or is an exported copy; merge the campaigns themselves once they have ended", dir)
 	}
 	for id, run := range s.Runs {
 		if _, cut := run.Unsealed(); cut {
-			return s, refuse("%s holds an unsealed attempt of %s; run that shard again first", dir, id)
+			return s, input.Errorf("%s holds an unsealed attempt of %s; run that shard again first", dir, id)
 		}
 	}
-	if err := intact(dir); err != nil {
+	if _, err := intact(dir); err != nil {
 		return s, fmt.Errorf("%s is damaged: %w", dir, err)
 	}
 	lock := -1

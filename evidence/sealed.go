@@ -16,6 +16,7 @@ import (
 
 	"termarium/evidence/chain"
 	"termarium/evidence/event"
+	"termarium/evidence/internal/input"
 	"termarium/evidence/mask"
 )
 
@@ -40,7 +41,7 @@ func (c *Campaign) Attempt(run string, number int) (*Sealed, error) {
 func (c *Campaign) attempt(run string, number int, masker *mask.Masker) (*Sealed, error) {
 	tries := c.Runs[run].Tries
 	if number < 1 || number > len(tries) || tries[number-1].Status == "" {
-		return nil, refuse("%s has no sealed attempt %d", run, number)
+		return nil, input.Errorf("%s has no sealed attempt %d", run, number)
 	}
 	s := &Sealed{campaign: c, path: AttemptPath(run, number), masker: masker}
 	var err error

@@ -45,12 +45,12 @@ func printAnswer(w io.Writer, r *analysis.Results, m *matrix.Matrix, others []an
 	printColumns(w, m.Table())
 	for _, measure := range m.Measures {
 		if measure.Description != "" {
-			fmt.Fprintln(w, oneLine(measure.Name+": "+measure.Description))
+			fmt.Fprintln(w, sheet.Flow(measure.Name+": "+measure.Description))
 		}
 	}
 	for _, meaning := range m.Meanings() {
 		if meaning.Occurs && meaning.Words != "" {
-			fmt.Fprintln(w, " ", oneLine(meaning.Name()+": "+meaning.Words))
+			fmt.Fprintln(w, " ", sheet.Flow(meaning.Name()+": "+meaning.Words))
 		}
 	}
 	fmt.Fprintln(w, m.Caption())
@@ -70,6 +70,3 @@ func printAnswer(w io.Writer, r *analysis.Results, m *matrix.Matrix, others []an
 	printStandings(w, m.Factors, slices.DeleteFunc(groups, func(g analysis.Group) bool { return len(g.Failures) == 0 }))
 	printUsage(w, r)
 }
-
-// oneLine joins the lines of a text from the plan.
-func oneLine(text string) string { return sheet.OneLine(strings.Join(strings.Fields(text), " ")) }

@@ -61,7 +61,7 @@ func printContrastsOfMeasure(w io.Writer, by []string, contrasts []analysis.Cont
 			marks = append(marks, fmt.Sprintf("[%d]", numbers[note]))
 		}
 		values, difference, interval, p := c.Texts()
-		rows = append(rows, append(levelsOf(c.Factors, by),
+		rows = append(rows, append(analysis.PickLevels(c.Factors, by),
 			cmp.Or(c.Outcome, "mean"), c.Level, values, difference, interval, p, fmt.Sprint(c.Units), strings.Join(marks, ""), c.Caveats.String()))
 	}
 	var table strings.Builder

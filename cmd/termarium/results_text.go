@@ -27,7 +27,7 @@ func printTitle(w io.Writer, r *analysis.Results) {
 	}
 	fmt.Fprintf(w, "%s: %d valid, %d invalid, %d pending\n", title, runs[evidence.Valid], runs[evidence.Invalid], runs[evidence.Pending])
 	if question := matrix.Question(r.Plan); question != "" {
-		fmt.Fprintln(w, oneLine(question))
+		fmt.Fprintln(w, sheet.Flow(question))
 	}
 }
 
@@ -59,7 +59,7 @@ func printStandings(w io.Writer, factors []string, groups []analysis.Group) {
 		for _, reason := range slices.Sorted(maps.Keys(g.Failures)) {
 			failures = append(failures, fmt.Sprintf("%s %d", reason, g.Failures[reason]))
 		}
-		rows = append(rows, append(levelsOf(g.Factors, factors),
+		rows = append(rows, append(analysis.PickLevels(g.Factors, factors),
 			fmt.Sprint(g.Valid), fmt.Sprint(g.Invalid), fmt.Sprint(g.Pending), fmt.Sprint(g.Attempts), strings.Join(failures, ", "), g.Caveats.String()))
 	}
 	printColumns(w, withoutEmptyLastColumn(rows))
@@ -97,7 +97,7 @@ func printMeasure(w io.Writer, r *analysis.Results, measure int, factors []strin
 	rows := [][]string{slices.Concat(factors, []string{r.Measures[measure].Name, "runs", "95% interval", "caveats"})}
 	for _, g := range groups {
 		for _, row := range tallyRows(g.Tallies[measure]) {
-			rows = append(rows, append(levelsOf(g.Factors, factors), row...))
+			rows = append(rows, append(analysis.PickLevels(g.Factors, factors), row...))
 		}
 	}
 	printColumns(w, withoutEmptyLastColumn(rows))
@@ -109,7 +109,7 @@ func printMeasureByLock(w io.Writer, r *analysis.Results, measure int, factors [
 	for _, g := range groups {
 		for _, lock := range g.Locks {
 			for _, row := range tallyRows(lock.Tallies[measure]) {
-				rows = append(rows, slices.Concat(levelsOf(g.Factors, factors), []string{analysis.LockName(lock.Amendments)}, row))
+				rows = append(rows, slices.Concat(analysis.PickLevels(g.Factors, factors), []string{analysis.LockName(lock.Amendments)}, row))
 			}
 		}
 	}
@@ -189,13 +189,6 @@ func printCautions(w io.Writer, r *analysis.Results) {
 		}
 		fmt.Fprintf(w, "%s (%s): %s\n", sheet.OneLine(what), d.Time.UTC().Format(time.RFC3339), sheet.OneLine(d.Reason))
 	}
-}
-
-func levelsOf(levels map[string]string, factors []string) (row []string) {
-	for _, factor := range factors {
-		row = append(row, levels[factor])
-	}
-	return row
 }
 
 func outOf(p stats.Proportion) string { return fmt.Sprintf("%d/%d", p.Count, p.N) }

@@ -55,12 +55,12 @@ func runTap(o tapOptions, command []string) error {
 	var status int
 	var err error
 	if o.mirror != "" {
-		status, err = tap.Mirror(options, o.mirror, func(name string) (io.ReadWriteCloser, error) { return vm.DialRelay(name) })
+		status, err = tap.Mirror(options, o.mirror, func(name string) (io.WriteCloser, error) { return vm.DialRelay(name) })
 	} else {
 		if err := readEarlier(o.against, &options); err != nil {
 			return badInput(err)
 		}
-		status, err = tapToFile(options, o.log)
+		status, err = tap.RunWithLog(options, func() (io.WriteCloser, error) { return tap.OpenLog(o.log) })
 	}
 	switch {
 	case err != nil:
@@ -69,17 +69,6 @@ func runTap(o tapOptions, command []string) error {
 		return &exitError{status: status}
 	}
 	return nil
-}
-
-func tapToFile(options tap.Options, path string) (int, error) {
-	log, err := tap.OpenLog(path)
-	if err != nil {
-		options.Log = tap.FailedLog(err)
-		return tap.Run(options)
-	}
-	defer log.Close()
-	options.Log = log
-	return tap.Run(options)
 }
 
 // readEarlier loads the definitions in earlier logs. If they hold one server, this is it, whatever it now calls itself.

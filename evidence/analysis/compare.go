@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"termarium/evidence/analysis/stats"
+	"termarium/evidence/internal/input"
 )
 
 // significance is the chance of a false alarm that a set of tests shares.
@@ -93,8 +94,8 @@ func Compare(a, b *Results, by []string) (*Comparison, error) {
 	c.findLosses(b, a, shared)
 	begun := len(a.Campaign.Runs) > 0 && len(b.Campaign.Runs) > 0
 	if len(c.Differences) == 0 && (len(c.Lost) == 0 || !begun) {
-		return nil, inputError{fmt.Errorf("nothing to compare: %s and %s share no cell that has valid runs and a measure in both; "+
-			"--by pools over a factor whose levels differ", a.Campaign.Dir, b.Campaign.Dir)}
+		return nil, input.Errorf("nothing to compare: %s and %s share no cell that has valid runs and a measure in both; "+
+			"--by pools over a factor whose levels differ", a.Campaign.Dir, b.Campaign.Dir)
 	}
 	return c, nil
 }

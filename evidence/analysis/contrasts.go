@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"termarium/evidence"
+	"termarium/evidence/internal/input"
 )
 
 // mostOutcomes is the most outcomes that a measure may have for each to be tested.
@@ -49,17 +50,17 @@ type Contrast struct {
 func (r *Results) Contrasts(factor string, by []string) ([]Contrast, []Warning, error) {
 	fixed := append(slices.Clip(by), factor)
 	if slices.Contains(by, factor) {
-		return nil, nil, inputError{fmt.Errorf("the factor %q cannot be in both --contrast and --by", factor)}
+		return nil, nil, input.Errorf("the factor %q cannot be in both --contrast and --by", factor)
 	}
 	if err := r.checkFactors(fixed); err != nil {
 		return nil, nil, err
 	}
-	levels := r.levels(factor)
+	levels := r.Levels(factor)
 	switch {
 	case len(levels) < 2:
-		return nil, nil, inputError{fmt.Errorf("%s: the factor %q has only the level %s, so there is nothing to contrast", r.Campaign.Dir, factor, levels[0])}
+		return nil, nil, input.Errorf("%s: the factor %q has only the level %s, so there is nothing to contrast", r.Campaign.Dir, factor, levels[0])
 	case len(r.Measures) == 0:
-		return nil, nil, inputError{fmt.Errorf("%s: the plan has no measure to contrast; --measures takes some from a file", r.Campaign.Dir)}
+		return nil, nil, input.Errorf("%s: the plan has no measure to contrast; --measures takes some from a file", r.Campaign.Dir)
 	}
 	quantities, warnings := r.quantities()
 	contrasts := []Contrast{}
@@ -74,7 +75,8 @@ func (r *Results) Contrasts(factor string, by []string) ([]Contrast, []Warning, 
 	return contrasts, append(warnings, r.PoolingWarnings(fixed)...), nil
 }
 
-func (r *Results) levels(factor string) []string {
+// Levels returns the levels of a factor, in the plan's order.
+func (r *Results) Levels(factor string) []string {
 	levels, _ := r.Plan.Factors.Get(factor)
 	return levels.Names()
 }
@@ -241,7 +243,7 @@ func (r *Results) ContrastTable(by []string, contrasts []Contrast) [][]string {
 	}
 	rows := [][]string{slices.Concat(addColumns(fixed, "factor_", by)[len(fixed):], fixed)}
 	for _, c := range contrasts {
-		rows = append(rows, slices.Concat(pick(c.Factors, by), []string{c.Measure, c.Outcome, c.Level, c.Baseline},
+		rows = append(rows, slices.Concat(PickLevels(c.Factors, by), []string{c.Measure, c.Outcome, c.Level, c.Baseline},
 			formatFigures(c.Difference, c.Low, c.High, c.P), []string{fmt.Sprint(c.Units), c.Method, c.Factor, c.Unit},
 			formatFigures(c.LevelValue, c.BaselineValue),
 			[]string{fmt.Sprint(c.LevelRuns), fmt.Sprint(c.BaselineRuns), fmt.Sprint(c.UnmatchedRuns), fmt.Sprint(c.UnpairedUnits)},

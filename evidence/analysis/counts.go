@@ -11,6 +11,7 @@ import (
 	"termarium/evidence"
 	"termarium/evidence/analysis/internal/infer"
 	"termarium/evidence/analysis/stats"
+	"termarium/evidence/internal/input"
 	"termarium/plans"
 )
 
@@ -90,12 +91,6 @@ func (t Tally) Of(outcome string) stats.Proportion {
 	return stats.Wilson(0, t.N)
 }
 
-// inputError is a fault of the command's arguments.
-type inputError struct{ error }
-
-func (inputError) BadInput() bool  { return true }
-func (e inputError) Unwrap() error { return e.error }
-
 // Cells returns the counts of each cell, in the plan's order of levels.
 func (r *Results) Cells() []Group { return r.group(r.Plan.Factors.Keys()) }
 
@@ -110,9 +105,9 @@ func (r *Results) By(factors []string) ([]Group, error) {
 func (r *Results) checkFactors(factors []string) error {
 	for i, factor := range factors {
 		if _, ok := r.Plan.Factors.Get(factor); !ok {
-			return inputError{fmt.Errorf("%s: %w", r.Campaign.Dir, yamlfile.Unknown("factor", factor, r.Plan.Factors.Keys()))}
+			return input.Errorf("%s: %w", r.Campaign.Dir, yamlfile.Unknown("factor", factor, r.Plan.Factors.Keys()))
 		} else if slices.Contains(factors[:i], factor) {
-			return inputError{fmt.Errorf("the factor %q is named twice", factor)}
+			return input.Errorf("the factor %q is named twice", factor)
 		}
 	}
 	return nil

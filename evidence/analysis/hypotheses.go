@@ -199,12 +199,12 @@ func (c *claim) verdict(familySize int) (Verdict, error) {
 	if v.Family != "" {
 		v.Notes = append(v.Notes, fmt.Sprintf("Its p is adjusted by Holm's method for the %s of the family %s.", english.Plural(familySize, "test", ""), v.Family))
 	}
-	v.Notes = append(v.Notes, contrastNotes(v.Contrasts)...)
+	v.Notes = append(v.Notes, ContrastNotes(v.Contrasts)...)
 	return v, nil
 }
 
-// contrastNotes returns the first few distinct notes of some contrasts.
-func contrastNotes(contrasts []Contrast) (notes []string) {
+// ContrastNotes returns the first few distinct notes of some contrasts.
+func ContrastNotes(contrasts []Contrast) (notes []string) {
 	const most = 10
 	for _, c := range contrasts {
 		for _, note := range c.Notes {

@@ -8,6 +8,7 @@ import (
 
 	"termarium/evidence"
 	"termarium/evidence/analysis/internal/formula"
+	"termarium/evidence/internal/input"
 	"termarium/plans"
 )
 
@@ -202,9 +203,9 @@ func checkRecoding(campaign *evidence.Campaign, runID string, suspects []suspect
 			}
 			effect += " instead of " + quoted(before)
 		}
-		return inputError{fmt.Errorf("%s: the measure %q %s: it looks for %s, which the plan of that run did not have, or had in another place.\n"+
+		return input.Errorf("%s: the measure %q %s: it looks for %s, which the plan of that run did not have, or had in another place.\n"+
 			"Keep the old name, let the measure's conditions accept both names, or begin a new campaign",
-			expressions(s.measure)[0].Pos, s.name, effect, s.uses)}
+			expressions(s.measure)[0].Pos, s.name, effect, s.uses)
 	}
 	return nil
 }

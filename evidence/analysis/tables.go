@@ -60,7 +60,7 @@ func (r *Results) addDesignColumns(header []string) []string {
 }
 
 func (r *Results) designValues(levels, measures map[string]string) []string {
-	values := pick(levels, r.Plan.Factors.Keys())
+	values := PickLevels(levels, r.Plan.Factors.Keys())
 	for _, m := range r.Measures {
 		if value := measures[m.Name]; !m.Numeric || m.outcome(value) == Measured {
 			values = append(values, value)
@@ -95,7 +95,7 @@ func (r *Results) CountTable(factors []string, groups []Group) [][]string {
 				if t.MeanLow != nil && outcome == Measured {
 					meanInterval = formatAll(*t.MeanLow, *t.MeanHigh)
 				}
-				row := slices.Concat(pick(g.Factors, factors), []string{t.Measure, outcome, strconv.Itoa(p.Count), strconv.Itoa(p.N)},
+				row := slices.Concat(PickLevels(g.Factors, factors), []string{t.Measure, outcome, strconv.Itoa(p.Count), strconv.Itoa(p.N)},
 					interval, summary, []string{strconv.FormatBool(r.Exploratory)}, meanInterval,
 					[]string{strings.Join(t.Caveats[outcome].Kinds(), ","), amendments})
 				if clustered {
@@ -132,7 +132,8 @@ func addColumns(header []string, prefix string, names []string) []string {
 	return header
 }
 
-func pick(levels map[string]string, factors []string) []string {
+// PickLevels returns the level of each of the factors, in their order.
+func PickLevels(levels map[string]string, factors []string) []string {
 	picked := make([]string, len(factors))
 	for i, factor := range factors {
 		picked[i] = levels[factor]

@@ -45,7 +45,7 @@ func (r *Results) PoolingWarnings(by []string) (warnings []Warning) {
 func splitRuns(runs []*Run, factors ...string) (keys []string, parts map[string][]*Run) {
 	parts = map[string][]*Run{}
 	for _, run := range runs {
-		key := strings.Join(pick(run.Factors, factors), "__")
+		key := strings.Join(PickLevels(run.Factors, factors), "__")
 		if parts[key] == nil {
 			keys = append(keys, key)
 		}

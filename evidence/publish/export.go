@@ -27,34 +27,35 @@ type Options struct {
 // Export writes to dest a copy of the campaign in dir with its secrets masked. Beside the evidence it holds a README, the
 // results as CSV, and the report, all made from the copy.
 func Export(ctx context.Context, dir, dest string, o Options) (*evidence.Exported, error) {
-	var uncoded error
-	finish := func(copied string) error {
-		var results *analysis.Results
-		results, uncoded = analysis.Load(copied)
-		if uncoded != nil { // the evidence is still worth having
-			return writeReadme(copied, nil)
+	var warnings []string
+	finish := func(copied string, results *analysis.Results, uncoded error) error {
+		if uncoded == nil {
+			return writeResults(ctx, results)
 		}
-		if err := writeTables(copied, results); err != nil {
+		warnings = append(warnings, fmt.Sprintf("the copy has no results and no report, since the campaign cannot be coded: %v", uncoded))
+		campaign, err := evidence.Open(copied) // the evidence is still worth having
+		if err != nil {
 			return err
 		}
-		if _, err := report.Write(ctx, copied, report.Options{Inline: report.InlineLimit}); err != nil {
-			return err
-		}
-		return writeReadme(copied, results)
+		return readme{Campaign: campaign}.write()
 	}
 	done, err := secrets.Export(ctx, dir, dest, secrets.ExportOptions{MadeUpKeys: o.MadeUpKeys, Finish: finish})
-	if err == nil && uncoded != nil {
-		done.Warnings = append(done.Warnings, fmt.Sprintf("the copy has no results and no report, since the campaign cannot be coded: %v", uncoded))
+	if err != nil {
+		return nil, err
 	}
-	return done, err
+	done.Warnings = append(done.Warnings, warnings...)
+	return done, nil
 }
 
-func writeTables(dir string, r *analysis.Results) error {
-	groups, err := r.By(r.Conditions())
+// writeResults puts the tables, the report and the README in the campaign's folder.
+func writeResults(ctx context.Context, r *analysis.Results) error {
+	dir := r.Campaign.Dir
+	main, _ := matrix.Split(r)
+	m, err := matrix.New(r, r.Conditions(), main)
 	if err != nil {
 		return err
 	}
-	for name, rows := range map[string][][]string{"results.csv": r.RunTable(), "counts.csv": r.CountTable(r.Conditions(), groups)} {
+	for name, rows := range map[string][][]string{"results.csv": r.RunTable(), "counts.csv": r.CountTable(m.Factors, m.Groups())} {
 		var text bytes.Buffer
 		if err := sheet.Write(&text, rows); err != nil {
 			return err
@@ -63,7 +64,10 @@ func writeTables(dir string, r *analysis.Results) error {
 			return err
 		}
 	}
-	return nil
+	if _, err := report.Write(ctx, dir, report.Options{Inline: report.InlineLimit}); err != nil {
+		return err
+	}
+	return readme{Campaign: r.Campaign, Results: r, Matrix: m, Table: m.Markdown(secrets.Hider(dir)), Question: matrix.Question(r.Plan)}.write()
 }
 
 //go:embed readme.md.tmpl
@@ -76,26 +80,16 @@ type readme struct {
 	Matrix   *matrix.Matrix
 	Table    string // the matrix, in Markdown
 	Question string
-	Suffix   string
 }
 
-func writeReadme(dir string, r *analysis.Results) (err error) {
-	page := readme{Results: r, Suffix: gitsafe.Suffix}
-	if page.Campaign, err = evidence.Open(dir); err != nil {
-		return err
-	}
-	if r != nil {
-		page.Question = matrix.Question(r.Plan)
-		main, _ := matrix.Split(r)
-		if page.Matrix, err = matrix.New(r, r.Conditions(), main); err != nil {
-			return err
-		}
-		page.Table = page.Matrix.Markdown(secrets.Hider(dir))
-	}
+// Suffix is for the template.
+func (readme) Suffix() string { return gitsafe.Suffix }
+
+func (page readme) write() error {
 	functions := template.FuncMap{"text": matrix.EscapeMarkdown, "withheld": evidence.IsWithheld}
 	var text bytes.Buffer
 	if err := template.Must(template.New("").Funcs(functions).Parse(readmeTemplate)).Execute(&text, page); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "README.md"), text.Bytes(), 0o666)
+	return os.WriteFile(filepath.Join(page.Campaign.Dir, "README.md"), text.Bytes(), 0o666)
 }

@@ -61,18 +61,18 @@ func (p *page) plannedDifferences() (plots []differences) {
 // otherDifferences plots, for each client, how the main measures differ between the levels of each other factor.
 func (p *page) otherDifferences() (plots []differences, err error) {
 	r := p.Results
-	varied := slices.DeleteFunc(armFactors(r), func(factor string) bool { return len(levelsOf(r, factor)) < 2 })
+	varied := slices.DeleteFunc(armFactors(r), func(factor string) bool { return len(r.Levels(factor)) < 2 })
 	var by []string
 	groups := 1
 	if i := slices.Index(varied, "client"); i >= 0 && len(varied) > 1 {
 		varied = slices.Delete(varied, i, i+1)
 		by = []string{"client"}
-		groups = len(levelsOf(r, "client"))
+		groups = len(r.Levels("client"))
 	}
 	for _, factor := range varied {
-		for _, m := range p.main {
+		for _, m := range p.Answer.Measures {
 			m.Outcomes = tellingOutcomes(m, p.Total)
-			if len(m.Outcomes) == 0 || groups*(len(levelsOf(r, factor))-1)*len(m.Outcomes) > mostContrasts {
+			if len(m.Outcomes) == 0 || groups*(len(r.Levels(factor))-1)*len(m.Outcomes) > mostContrasts {
 				continue
 			}
 			one := *r
@@ -117,7 +117,7 @@ func tellingOutcomes(m analysis.Measure, total analysis.Group) (outcomes []strin
 
 func (p *page) newDifferences(contrasts []analysis.Contrast) differences {
 	first := contrasts[0]
-	d := differences{AxisName: "difference in percentage points"}
+	d := differences{AxisName: "difference in percentage points", Notes: analysis.ContrastNotes(contrasts)}
 	reach := 1.0    // of the axis, to either side
 	factor := 100.0 // from a difference to what the axis shows
 	if first.Outcome == "" {
@@ -132,7 +132,7 @@ func (p *page) newDifferences(contrasts []analysis.Contrast) differences {
 	}
 	var labels, summaries int
 	for _, c := range contrasts {
-		within := slices.DeleteFunc(pickLevels(c.Factors, p.Plan.Factors.Keys()), func(level string) bool { return level == "" })
+		within := slices.DeleteFunc(analysis.PickLevels(c.Factors, p.Plan.Factors.Keys()), func(level string) bool { return level == "" })
 		row := difference{Contrast: c, Name: strings.Join(append(within, p.comparisonOf(c)), ": ")}
 		row.Label = choose(d.Shared == "", row.Name, strings.Join(within, ", "))
 		row.Values, row.Estimate, row.Span, row.Test = c.Texts()
@@ -140,7 +140,9 @@ func (p *page) newDifferences(contrasts []analysis.Contrast) differences {
 		labels = max(labels, utf8.RuneCountInString(row.Label))
 		summaries = max(summaries, utf8.RuneCountInString(row.Summary))
 		d.Rows = append(d.Rows, row)
-		d.addNotes(c)
+		if c.P != nil && !slices.Contains(d.Methods, c.Method) {
+			d.Methods = append(d.Methods, c.Method)
+		}
 	}
 	d.Left = math.Round(float64(labels)*letterWidth) + 24
 	d.End = d.Left + axisWidth
@@ -163,18 +165,6 @@ func (p *page) newDifferences(contrasts []analysis.Contrast) differences {
 		d.Ticks = append(d.Ticks, tick{place(new(share * reach)), signed(share * reach * factor)})
 	}
 	return d
-}
-
-func (d *differences) addNotes(c analysis.Contrast) {
-	const most = 10
-	if c.P != nil && !slices.Contains(d.Methods, c.Method) {
-		d.Methods = append(d.Methods, c.Method)
-	}
-	for _, note := range c.Notes {
-		if len(d.Notes) < most && !slices.Contains(d.Notes, note) {
-			d.Notes = append(d.Notes, note)
-		}
-	}
 }
 
 // reachOf returns a round number that no difference or end of an interval exceeds in size.

@@ -10,6 +10,7 @@ import (
 
 	"termarium/evidence"
 	"termarium/evidence/event"
+	"termarium/plans"
 )
 
 const (
@@ -41,7 +42,7 @@ func (a *attempt) readExhibits(s *evidence.Sealed, events []event.Event) error {
 				a.Output = append(a.Output, exhibit{Title: "What the headless client printed", Text: text})
 			}
 		case event.Run:
-			if e.Phase == "finally" && len(a.Ending) < mostExhibits {
+			if e.Phase == plans.FinalPhase && len(a.Ending) < mostExhibits {
 				a.Ending = append(a.Ending, exhibit{Title: clip(describeRun(b), summaryLength), Text: clip("$ "+b.Command+"\n"+b.Output, exhibitLength)})
 			}
 		case event.FileChange:

@@ -66,7 +66,7 @@ func newIndex(r *analysis.Results, measures []analysis.Measure, total analysis.G
 	if x.CaseFactor == "" {
 		return x
 	}
-	x.Cases = levelsOf(r, x.CaseFactor)
+	x.Cases = r.Levels(x.CaseFactor)
 	for _, cell := range r.Plan.Cells() {
 		if levels := cell.Levels(); levels[x.CaseFactor] == x.Cases[0] {
 			x.Arms = append(x.Arms, groupName(levels, arms))
@@ -114,19 +114,7 @@ func armFactors(r *analysis.Results) []string {
 	return slices.DeleteFunc(r.Plan.Factors.Keys(), func(factor string) bool { return factor == cases })
 }
 
-func levelsOf(r *analysis.Results, factor string) []string {
-	levels, _ := r.Plan.Factors.Get(factor)
-	return levels.Names()
-}
-
 // groupName names the runs that have the same levels of some factors.
 func groupName(levels map[string]string, factors []string) string {
-	return cmp.Or(strings.Join(pickLevels(levels, factors), "__"), "all")
-}
-
-func pickLevels(levels map[string]string, factors []string) (picked []string) {
-	for _, factor := range factors {
-		picked = append(picked, levels[factor])
-	}
-	return picked
+	return cmp.Or(strings.Join(analysis.PickLevels(levels, factors), "__"), "all")
 }

@@ -40,7 +40,6 @@ type page struct {
 	Style  template.CSS
 	Script template.JS
 
-	main   []analysis.Measure
 	masker *mask.Masker
 }
 
@@ -56,7 +55,7 @@ func newPage(r *analysis.Results, masker *mask.Masker) (*page, error) {
 	main, others := matrix.Split(r)
 	p := &page{
 		Results: r, Question: matrix.Question(r.Plan), Total: all[0], Order: newOrder(r), Stages: facts.stageTables(),
-		Index: newIndex(r, slices.Concat(main, others), all[0], masker), main: main, masker: masker,
+		Index: newIndex(r, slices.Concat(main, others), all[0], masker), masker: masker,
 	}
 	if err := p.layOut(main, others); err != nil {
 		return nil, err
@@ -84,11 +83,7 @@ func (p *page) layOut(main, others []analysis.Measure) (err error) {
 		return err
 	}
 	for measures := range slices.Chunk(others, mostAcross) {
-		m, err := matrix.New(p.Results, p.Conditions(), measures)
-		if err != nil {
-			return err
-		}
-		p.Others = append(p.Others, m)
+		p.Others = append(p.Others, p.Answer.Of(measures))
 	}
 	p.Planned = p.plannedDifferences()
 	p.Explored, err = p.otherDifferences()

@@ -81,7 +81,7 @@ func (p *page) describeAttempt(run analysis.Run, number int) (string, error) {
 	}
 	coded, err := p.Attempt(run, number)
 	var outcomes []string
-	for _, m := range p.main {
+	for _, m := range p.Answer.Measures {
 		if value, ok := coded.Measures[m.Name]; ok {
 			outcomes = append(outcomes, m.Name+" "+shortOutcome(value, p.masker))
 		}

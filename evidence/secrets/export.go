@@ -15,8 +15,9 @@ import (
 
 // ExportOptions adds to what an export does.
 type ExportOptions struct {
-	MadeUpKeys bool                      // the keys of well-known formats in the plan's files are no secrets
-	Finish     func(copied string) error // if not nil, adds to the copy before it appears
+	MadeUpKeys bool // the keys of well-known formats in the plan's files are no secrets
+	// Finish, if it is not nil, adds to the copy before it appears. It gets the copy's results, or why there are none.
+	Finish func(copied string, results *analysis.Results, uncoded error) error
 }
 
 // Export writes to dest a masked copy of the evidence in dir.
@@ -32,11 +33,11 @@ func Export(ctx context.Context, dir, dest string, o ExportOptions) (*evidence.E
 	if err != nil {
 		return nil, err
 	}
-	inPlan, err := p.searchPlans(campaign)
-	if err != nil {
-		return nil, err
-	}
 	if o.MadeUpKeys {
+		inPlan, err := p.searchPlans(campaign, func(string) bool { return true })
+		if err != nil {
+			return nil, err
+		}
 		p.Masker = p.Masker.Sparing(inPlan.keys)
 	}
 	unmatched := slices.Clone(p.unchecked)
@@ -44,10 +45,11 @@ func Export(ctx context.Context, dir, dest string, o ExportOptions) (*evidence.E
 		Masker:  p.Masker,
 		Screens: castScreens,
 		Accept: func(copied string) error {
-			if err := p.sameResults(dir, copied); err != nil || o.Finish == nil {
+			masked, uncoded := analysis.Load(copied)
+			if err := p.sameResults(dir, masked, uncoded); err != nil || o.Finish == nil {
 				return err
 			}
-			return o.Finish(copied)
+			return o.Finish(copied, masked, uncoded)
 		},
 		Found: func(attempt string, secrets []string) {
 			unmatched = slices.DeleteFunc(unmatched, func(s uncheckedSecret) bool {
@@ -58,7 +60,11 @@ func Export(ctx context.Context, dir, dest string, o ExportOptions) (*evidence.E
 	if err != nil {
 		return nil, err
 	}
-	done.Warnings = append(done.Warnings, inPlan.warnings(o.MadeUpKeys)...)
+	changed, err := p.searchPlans(campaign, changedBy(done))
+	if err != nil {
+		return nil, err
+	}
+	done.Warnings = append(done.Warnings, changed.warnings()...)
 	for _, s := range unmatched {
 		done.Warnings = append(done.Warnings, fmt.Sprintf("the secret %s matched nothing in the attempts that keep no check of its value; "+
 			"if it had another value then, that value is in the copy", s.Name))
@@ -84,14 +90,13 @@ func castScreens(cast io.Reader) iter.Seq[string] {
 }
 
 // sameResults refuses a copy whose outcomes the masks have changed, other than those that are secrets themselves.
-func (p *Policy) sameResults(dir, copied string) error {
+func (p *Policy) sameResults(dir string, masked *analysis.Results, uncoded error) error {
 	original, err := analysis.Load(dir)
 	if err != nil {
 		return nil //nolint:nilerr // a campaign whose measures fail has no results to keep, and its evidence is still worth having
 	}
-	masked, err := analysis.Load(copied)
-	if err != nil {
-		return fmt.Errorf("masking spoils the results, so nothing is exported: %w", err)
+	if uncoded != nil {
+		return fmt.Errorf("masking spoils the results, so nothing is exported: %w", uncoded)
 	}
 	for i, run := range original.Runs {
 		for name, was := range run.Measures {

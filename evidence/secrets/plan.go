@@ -18,11 +18,26 @@ type planFindings struct {
 	withDeclared string   // a file that holds a declared secret
 }
 
-func (p *Policy) searchPlans(campaign *evidence.Campaign) (planFindings, error) {
+// changedBy returns a test for the files that an export masked or left out. No other can hold a secret.
+func changedBy(done *evidence.Exported) func(name string) bool {
+	changed := map[string]bool{}
+	for _, name := range done.Masked {
+		changed[name] = true
+	}
+	for _, left := range done.LeftOut {
+		changed[left.Path] = true
+	}
+	return func(name string) bool { return changed[name] }
+}
+
+func (p *Policy) searchPlans(campaign *evidence.Campaign, wanted func(name string) bool) (planFindings, error) {
 	var found planFindings
 	declared := p.Masker.Declared()
 	for _, lock := range campaign.Locks {
 		for _, name := range slices.Backward(slices.Sorted(maps.Keys(lock.Files))) { // plan.yaml before plan.lock, which quotes it
+			if !wanted(name) {
+				continue
+			}
 			secrets, err := p.searchFile(campaign.Dir, name)
 			if err != nil {
 				return found, err
@@ -54,12 +69,12 @@ func (p *Policy) searchFile(dir, name string) ([]string, error) {
 }
 
 // warnings says why the copy's plan is not the one that was registered.
-func (f planFindings) warnings(madeUpKeys bool) (warnings []string) {
+func (f planFindings) warnings() (warnings []string) {
 	const lost = "so it is masked, and the copy's plan no longer gives the registered hash"
 	if f.withDeclared != "" {
 		warnings = append(warnings, fmt.Sprintf("%s holds a secret that the plan declares, %s", f.withDeclared, lost))
 	}
-	if f.withKey != "" && !madeUpKeys {
+	if f.withKey != "" {
 		warnings = append(warnings, fmt.Sprintf("%s holds what looks like a key, %s; if every key in the plan's files is made up, export with --made-up-keys", f.withKey, lost))
 	}
 	return warnings

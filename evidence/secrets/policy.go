@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"termarium/evidence"
+	"termarium/evidence/internal/input"
 	"termarium/evidence/mask"
 )
 
@@ -37,12 +38,6 @@ type uncheckedSecret struct {
 	mask.Secret
 	attempts map[string]bool // by folder
 }
-
-// inputError is a fault of the environment that the command was given.
-type inputError struct{ error }
-
-func (inputError) BadInput() bool  { return true }
-func (e inputError) Unwrap() error { return e.error }
 
 // Open returns the policy of the campaign in dir.
 func Open(dir string) (*Policy, error) {
@@ -176,7 +171,7 @@ func changedError(v variable, changed []string, attempts int) error {
 // Complete refuses to go on unless every value that the campaign's secrets had is at hand.
 func (p *Policy) Complete() error {
 	if len(p.missing) > 0 {
-		return inputError{errors.Join(p.missing...)}
+		return input.Bad(errors.Join(p.missing...))
 	}
 	return nil
 }
@@ -184,7 +179,7 @@ func (p *Policy) Complete() error {
 // Strict also refuses a secret that is too short to be masked.
 func (p *Policy) Strict() error {
 	if err := errors.Join(slices.Concat(p.missing, p.tooShort)...); err != nil {
-		return inputError{err}
+		return input.Bad(err)
 	}
 	return nil
 }

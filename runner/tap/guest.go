@@ -14,7 +14,7 @@ import (
 )
 
 // Dial opens a guest's stream to the host, for one of the plan's servers.
-type Dial func(server string) (io.ReadWriteCloser, error)
+type Dial func(server string) (io.WriteCloser, error)
 
 // GuestMain is the tap that a plan puts in front of a server's command, for a program that has no `tap` command of its
 // own. It takes the arguments after that word, and returns the exit status.
@@ -39,13 +39,18 @@ func Mirror(o Options, server string, dial Dial) (int, error) {
 	o.Stall = time.Minute // the records are evidence, and an emulated guest is slow
 	o.LogFirst = true
 	o.Input = true // the host searches it for canaries
-	host, err := dial(server)
+	return RunWithLog(o, func() (io.WriteCloser, error) { return dial(server) })
+}
+
+// RunWithLog is Run with a log that it opens and closes. If the log cannot be opened, its records are counted as lost.
+func RunWithLog(o Options, open func() (io.WriteCloser, error)) (int, error) {
+	log, err := open()
 	if err != nil {
-		o.Log = FailedLog(err)
+		o.Log = failedLog{err}
 		return Run(o)
 	}
-	defer host.Close()
-	o.Log = host
+	defer log.Close()
+	o.Log = log
 	return Run(o)
 }
 
@@ -56,9 +61,6 @@ func StatusOf(err error) int {
 	}
 	return 126
 }
-
-// FailedLog stands for a log that could not be opened, so that its records are counted as lost.
-func FailedLog(err error) io.Writer { return failedLog{err} }
 
 type failedLog struct{ err error }
 

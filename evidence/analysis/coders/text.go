@@ -38,24 +38,22 @@ func instructions(r *analysis.Results, k *key) []byte {
 		}
 		fmt.Fprintf(out, "\nMeasure: %s\n", sheet.OneLine(q.Name))
 		if m.Description != "" {
-			fmt.Fprintln(out, oneLine(m.Description))
+			fmt.Fprintln(out, sheet.Flow(m.Description))
 		}
 		fmt.Fprintf(out, "Look at %s, and take the first label that applies.\n\n", sheet.OneLine(scope))
 		if m.Phase.Value != "" {
 			fmt.Fprintf(out, "  %s: the run ended before this phase\n", plans.NotReached)
 		}
 		for _, outcome := range slices.Concat(m.Outcomes...) {
-			fmt.Fprintf(out, "  %s: %s\n", sheet.OneLine(outcome.Key), oneLine(outcome.Value.Value))
+			fmt.Fprintf(out, "  %s: %s\n", sheet.OneLine(outcome.Key), sheet.Flow(outcome.Value.Value))
 			if meaning, ok := m.Meanings.Get(outcome.Key); ok {
-				fmt.Fprintf(out, "    %s\n", oneLine(meaning))
+				fmt.Fprintf(out, "    %s\n", sheet.Flow(meaning))
 			}
 		}
 		fmt.Fprintf(out, "  %s: none of these\n", plans.Uncoded)
 	}
 	return out.Bytes()
 }
-
-func oneLine(text string) string { return sheet.OneLine(strings.Join(strings.Fields(text), " ")) }
 
 // packetText holds neither the run's id nor the time of day, which would give its place in the order away.
 func packetText(campaign *evidence.Campaign, p packet, masker *mask.Masker) ([]byte, error) {

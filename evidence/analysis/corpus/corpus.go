@@ -12,6 +12,7 @@ import (
 	"termarium/evidence"
 	"termarium/evidence/analysis"
 	"termarium/evidence/event"
+	"termarium/evidence/internal/input"
 	"termarium/evidence/secrets"
 	"termarium/evidence/traffic"
 )
@@ -32,12 +33,6 @@ type Log struct {
 	secrets *secrets.Policy // of the campaign that it is from, if any
 }
 
-// inputError is the fault of a source or a destination that the user named.
-type inputError struct{ error }
-
-func (inputError) BadInput() bool  { return true }
-func (e inputError) Unwrap() error { return e.error }
-
 // Gather takes the logs of taps, campaigns and frozen corpora, in order. It checks the hashes of those that have any.
 func Gather(sources ...string) (*Corpus, error) {
 	c := &Corpus{}
@@ -45,11 +40,11 @@ func Gather(sources ...string) (*Corpus, error) {
 		info, err := os.Stat(source)
 		switch {
 		case err != nil:
-			return nil, inputError{err}
+			return nil, input.Bad(err)
 		case info.Mode().IsRegular():
 			c.Logs = append(c.Logs, Log{Origin: filepath.Base(source), path: source})
 		case !info.IsDir():
-			return nil, inputError{fmt.Errorf("%s is neither a file nor a folder", source)}
+			return nil, input.Errorf("%s is neither a file nor a folder", source)
 		case Is(source):
 			err = c.addFrozen(source)
 		default:
@@ -151,7 +146,7 @@ func (c *Corpus) Replay(take func(Log, event.Event)) (Tally, error) {
 			replay.Take(r)
 		})
 		if err = errors.Join(err, twice); err != nil {
-			return tally, inputError{fmt.Errorf("%s: %w", log.Origin, err)}
+			return tally, input.Errorf("%s: %w", log.Origin, err)
 		}
 		replay.End()
 		if len(damaged) > 0 {

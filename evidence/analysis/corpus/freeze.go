@@ -17,6 +17,7 @@ import (
 	"termarium/evidence/chain"
 	"termarium/evidence/event"
 	"termarium/evidence/internal/aside"
+	"termarium/evidence/internal/input"
 )
 
 const (
@@ -41,7 +42,7 @@ func Is(dir string) bool {
 func (c *Corpus) Freeze(dir string) (*Corpus, error) {
 	dir = filepath.Clean(dir)
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
-		return nil, inputError{fmt.Errorf("%s is not empty, and a corpus is never frozen in place: name a new folder", dir)}
+		return nil, input.Errorf("%s is not empty, and a corpus is never frozen in place: name a new folder", dir)
 	}
 	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
 		return nil, err
@@ -59,7 +60,7 @@ func (c *Corpus) Freeze(dir string) (*Corpus, error) {
 		return nil, err
 	}
 	if tally, err := frozen.Replay(func(Log, event.Event) {}); err != nil || tally.Records == 0 {
-		return nil, cmp.Or(err, error(inputError{errors.New("there is no MCP traffic to freeze")}))
+		return nil, cmp.Or(err, input.Errorf("there is no MCP traffic to freeze"))
 	}
 	if err := syscall.Rename(folder.Path(), dir); err != nil { // unlike os.Rename, it takes the place of an empty folder
 		return nil, fmt.Errorf("creating %s: %w", dir, err)

@@ -12,6 +12,7 @@ import (
 	"termarium/evidence/analysis/rules"
 	"termarium/evidence/analysis/stats"
 	"termarium/evidence/event"
+	"termarium/evidence/internal/input"
 	"termarium/evidence/mask"
 	"termarium/plans"
 )
@@ -104,7 +105,7 @@ func (c *Corpus) Score(set *rules.Set) (*Alarms, error) {
 		a.Rules = append(a.Rules, s.result(rule.Key, counts.Tools))
 	}
 	if len(a.Rules) == 0 {
-		return nil, inputError{fmt.Errorf("no rule of %s has the source %s or %s, which are all that a corpus holds", set.Name, eventSource, calls.Source)}
+		return nil, input.Errorf("no rule of %s has the source %s or %s, which are all that a corpus holds", set.Name, eventSource, calls.Source)
 	}
 	return a, nil
 }

@@ -50,14 +50,27 @@ func New(r *analysis.Results, factors []string, measures []analysis.Measure) (*M
 	if err != nil {
 		return nil, err
 	}
-	m := &Matrix{Factors: factors, Measures: measures, Marks: marks(groups), warnings: r.Warnings}
+	m := &Matrix{Factors: factors, Marks: marks(groups), warnings: r.Warnings}
 	if !slices.Contains(factors, r.Plan.Unit.Value) {
 		m.Unit = r.Plan.Unit.Value
 	}
-	for _, g := range groups {
-		m.Rows = append(m.Rows, m.newRow(g))
-	}
+	m.layOut(groups, measures)
 	return m, nil
+}
+
+// Of lays out other measures of the same results, without counting the runs again.
+func (m *Matrix) Of(measures []analysis.Measure) *Matrix {
+	other := *m
+	other.layOut(m.Groups(), measures)
+	return &other
+}
+
+func (m *Matrix) layOut(groups []analysis.Group, measures []analysis.Measure) {
+	m.Measures = measures
+	m.Rows = make([]Row, len(groups))
+	for i, g := range groups {
+		m.Rows[i] = m.newRow(g)
+	}
 }
 
 // marks gives a sign to each kind of caveat that occurs, in the order that printers use.
@@ -86,10 +99,7 @@ func (m *Matrix) signs(caveats analysis.CaveatCounts) string {
 }
 
 func (m *Matrix) newRow(g analysis.Group) Row {
-	row := Row{Group: g, Lines: [][]Entry{make([]Entry, len(m.Measures))}}
-	for _, factor := range m.Factors {
-		row.Levels = append(row.Levels, g.Factors[factor])
-	}
+	row := Row{Group: g, Levels: analysis.PickLevels(g.Factors, m.Factors), Lines: [][]Entry{make([]Entry, len(m.Measures))}}
 	for column, measure := range m.Measures {
 		tally := g.Tallies[slices.IndexFunc(g.Tallies, func(t analysis.Tally) bool { return t.Measure == measure.Name })]
 		for line, entry := range m.entries(measure, tally, g.Valid) {

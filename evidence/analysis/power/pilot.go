@@ -11,6 +11,7 @@ import (
 	"termarium/clients/yamlfile"
 	"termarium/evidence/analysis"
 	"termarium/evidence/analysis/internal/infer"
+	"termarium/evidence/internal/input"
 )
 
 // Pilot names the runs of a campaign that a design takes its assumptions from.
@@ -29,7 +30,7 @@ func (p Pilot) Assumptions(r *analysis.Results) (Design, error) {
 	d := Design{Numeric: p.Outcome == "", Paired: r.Plan.Unit.Value != "", Correlation: 1}
 	cases := p.cases(r)
 	if len(cases) == 0 || d.Paired && len(cases) < 3 {
-		return d, refuse("the pilot has too few runs with a value of %s under both levels of %s; with a unit, three cases must have some", p.Measure, p.Factor)
+		return d, input.Errorf("the pilot has too few runs with a value of %s under both levels of %s; with a unit, three cases must have some", p.Measure, p.Factor)
 	}
 	var baseline, level []float64 // the cases' means
 	var squares, freedom, inverseSizes float64
@@ -41,7 +42,7 @@ func (p Pilot) Assumptions(r *analysis.Results) (Design, error) {
 		inverseSizes += 1/float64(pair.Baseline.N) + 1/float64(pair.Level.N)
 	}
 	if freedom == 0 {
-		return d, refuse("the pilot needs two repetitions or more, to show how much the runs of one cell differ")
+		return d, input.Errorf("the pilot needs two repetitions or more, to show how much the runs of one cell differ")
 	}
 	noise, between := squares/freedom, 0.0
 	if d.Paired {
@@ -49,7 +50,7 @@ func (p Pilot) Assumptions(r *analysis.Results) (Design, error) {
 		between = max(0, (stat.Variance(baseline, nil)+stat.Variance(level, nil))/2-noise*inverseSizes/float64(2*len(cases)))
 	}
 	if between+noise == 0 && (d.Numeric || d.Paired) {
-		return d, refuse("%s does not vary under either level in the pilot, so it shows nothing of how runs differ", p.Measure)
+		return d, input.Errorf("%s does not vary under either level in the pilot, so it shows nothing of how runs differ", p.Measure)
 	}
 	if between > 0 {
 		d.ICC = fewDigits(between / (between + noise))
@@ -76,15 +77,15 @@ func (p Pilot) check(r *analysis.Results) error {
 		return err
 	}
 	if _, fixed := p.Where[unit]; fixed || p.Factor == unit {
-		return refuse("%s is the pilot's unit, so it can be in neither --contrast nor --where", unit)
+		return input.Errorf("%s is the pilot's unit, so it can be in neither --contrast nor --where", unit)
 	}
 	for _, factor := range without(r.Conditions(), p.Factor) {
 		levels, _ := r.Plan.Factors.Get(factor)
 		names := levels.Names()
 		if chosen, ok := p.Where[factor]; ok && !slices.Contains(names, chosen) {
-			return inputError{yamlfile.Unknown("level of "+factor, chosen, names)}
+			return input.Bad(yamlfile.Unknown("level of "+factor, chosen, names))
 		} else if !ok && len(names) > 1 {
-			return refuse("the pilot has several levels of %s; choose one, as with --where %[1]s=%s", factor, names[0])
+			return input.Errorf("the pilot has several levels of %s; choose one, as with --where %[1]s=%s", factor, names[0])
 		}
 	}
 	var measures []string
@@ -93,15 +94,15 @@ func (p Pilot) check(r *analysis.Results) error {
 	}
 	switch m := r.Measure(p.Measure); {
 	case m == nil:
-		return inputError{yamlfile.Unknown("measure", p.Measure, measures)}
+		return input.Bad(yamlfile.Unknown("measure", p.Measure, measures))
 	case m.Numeric != (p.Outcome == ""):
-		return refuse("give --outcome if the measure is not a number, and only then")
+		return input.Errorf("give --outcome if the measure is not a number, and only then")
 	case !m.Numeric && !slices.Contains(m.Outcomes, p.Outcome):
-		return inputError{yamlfile.Unknown("outcome", p.Outcome, m.Outcomes)}
+		return input.Bad(yamlfile.Unknown("outcome", p.Outcome, m.Outcomes))
 	}
 	for _, c := range contrasts {
 		if c.Measure == p.Measure && c.Outcome == p.Outcome && maps.Equal(c.Factors, p.Where) && c.Low == nil {
-			return refuse("the pilot gives no interval for %s; `results --contrast %s` says why", p.Measure, p.Factor)
+			return input.Errorf("the pilot gives no interval for %s; `results --contrast %s` says why", p.Measure, p.Factor)
 		}
 	}
 	return nil

@@ -3,8 +3,9 @@
 package power
 
 import (
-	"fmt"
 	"math"
+
+	"termarium/evidence/internal/input"
 )
 
 // Limits on a design, and on the simulation.
@@ -43,14 +44,6 @@ type Answer struct {
 	Method string  `json:"method"` // that most draws got
 }
 
-// inputError is a fault of the command's arguments.
-type inputError struct{ error }
-
-func (inputError) BadInput() bool  { return true }
-func (e inputError) Unwrap() error { return e.error }
-
-func refuse(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
-
 // within reports whether x is in a range, which NaN is not.
 func within(x, low, high float64) bool { return low <= x && x <= high }
 
@@ -60,21 +53,21 @@ func (d Design) checkAssumptions() error {
 	const rounding = 1e-9
 	switch {
 	case d.Numeric && (!within(d.SD, 0, math.MaxFloat64) || d.SD == 0):
-		return refuse("--sd must be above 0, not %v", d.SD)
+		return input.Errorf("--sd must be above 0, not %v", d.SD)
 	case d.Numeric && !within(d.Effect/d.SD, -1e6, 1e6):
-		return refuse("--effect must be a number of at most a million times --sd, not %v", d.Effect)
+		return input.Errorf("--effect must be a number of at most a million times --sd, not %v", d.Effect)
 	case !d.Numeric && !within(d.Baseline, 0, 1):
-		return refuse("--baseline is a share from 0 to 1, not %v; write 0.4 for 40%%", d.Baseline)
+		return input.Errorf("--baseline is a share from 0 to 1, not %v; write 0.4 for 40%%", d.Baseline)
 	case !d.Numeric && !within(d.Baseline+d.Effect, -rounding, 1+rounding):
-		return refuse("a baseline of %v and an effect of %v give a share outside 0 to 1; write 0.1 for 10 percentage points", d.Baseline, d.Effect)
+		return input.Errorf("a baseline of %v and an effect of %v give a share outside 0 to 1; write 0.1 for 10 percentage points", d.Baseline, d.Effect)
 	case !within(d.ICC, 0, 1):
-		return refuse("--icc must be from 0 to 1, not %v", d.ICC)
+		return input.Errorf("--icc must be from 0 to 1, not %v", d.ICC)
 	case !within(d.Correlation, 0, 1):
-		return refuse("--correlation must be from 0 to 1, not %v", d.Correlation)
+		return input.Errorf("--correlation must be from 0 to 1, not %v", d.Correlation)
 	case !within(d.Alpha, 0, 0.5) || d.Alpha == 0:
-		return refuse("--alpha must be above 0 and at most 0.5, not %v", d.Alpha)
+		return input.Errorf("--alpha must be above 0 and at most 0.5, not %v", d.Alpha)
 	case d.Draws < minDraws || d.Draws > maxDraws:
-		return refuse("--draws must be from %d to %d, not %d", minDraws, maxDraws, d.Draws)
+		return input.Errorf("--draws must be from %d to %d, not %d", minDraws, maxDraws, d.Draws)
 	}
 	return nil
 }
@@ -82,13 +75,13 @@ func (d Design) checkAssumptions() error {
 func (d Design) checkSize() error {
 	switch {
 	case d.Paired && (d.Cases < 2 || d.Cases > maxCases):
-		return refuse("--cases must be from 2 to %d, not %d", maxCases, d.Cases)
+		return input.Errorf("--cases must be from 2 to %d, not %d", maxCases, d.Cases)
 	case d.Repetitions < 1:
-		return refuse("--repetitions must be 1 or more, not %d", d.Repetitions)
+		return input.Errorf("--repetitions must be 1 or more, not %d", d.Repetitions)
 	case d.Repetitions > maxRuns || d.runs() > maxRuns:
-		return refuse("the design has more than %d runs, which is the most that a plan may have", maxRuns)
+		return input.Errorf("the design has more than %d runs, which is the most that a plan may have", maxRuns)
 	case d.Cases*d.Draws > maxWork:
-		return refuse("--draws may be at most %d with %d cases", maxWork/d.Cases, d.Cases)
+		return input.Errorf("--draws may be at most %d with %d cases", maxWork/d.Cases, d.Cases)
 	}
 	return d.checkAssumptions()
 }
@@ -115,9 +108,9 @@ func (d Design) Size(target float64) (Answer, error) {
 	case err != nil:
 		return Answer{}, err
 	case !(target > d.Alpha && target < 1):
-		return Answer{}, refuse("--power must be above alpha and below 1, not %v; write 0.8 for 80%%", target)
+		return Answer{}, input.Errorf("--power must be above alpha and below 1, not %v; write 0.8 for 80%%", target)
 	case d.Effect == 0:
-		return Answer{}, refuse("no number of runs finds an effect of 0; give the least difference that would matter as --effect")
+		return Answer{}, input.Errorf("no number of runs finds an effect of 0; give the least difference that would matter as --effect")
 	}
 	s, draws := newSimulation(d), d.Draws
 	answer := smallest(least, most, target, func(n int, rough bool) Answer {
@@ -133,7 +126,7 @@ func (d Design) Size(target float64) (Answer, error) {
 		if d.Paired && noun == "repetitions" {
 			advice = "repetitions cannot make up for too few cases"
 		}
-		return Answer{}, refuse("even %d %s, the most that can be planned here, give a power of only about %.0f%%; %s", most, noun, 100*answer.Power, advice)
+		return Answer{}, input.Errorf("even %d %s, the most that can be planned here, give a power of only about %.0f%%; %s", most, noun, 100*answer.Power, advice)
 	}
 	return answer, nil
 }

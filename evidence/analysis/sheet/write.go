@@ -49,3 +49,6 @@ func OneLine(text string) string {
 	}
 	return b.String()
 }
+
+// Flow is OneLine for prose: it first turns each run of blanks and line ends into one space.
+func Flow(text string) string { return OneLine(strings.Join(strings.Fields(text), " ")) }

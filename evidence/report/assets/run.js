@@ -1,3 +1,6 @@
+// noMoment clears the fields of an address that say where the clock stands.
+const noMoment = {event: '', event2: '', t: ''};
+
 // stage joins an attempt's terminal, timeline and conversation.
 function stage(attempt, deciding, choose) {
   const {events, replay} = attempt;
@@ -70,7 +73,7 @@ function pane(run, packed, keys, choose) {
     here()[keys.event] && !linked && `This page has no event ${here()[keys.event]} of this attempt.`,
     attempt.status === 'invalid' && `Invalid: ${attempt.reason}. ${attempt.detail}`,
   ];
-  const linkTo = other => address({...here(), [keys.attempt]: other, event: '', event2: '', t: ''});
+  const linkTo = other => address({...here(), [keys.attempt]: other, ...noMoment});
   const element = h('article', {class: 'pane'},
     h('header', null,
       h('h1', {tabindex: -1}, spaced(run.id)),
@@ -117,7 +120,7 @@ async function runView(runs) {
   const player = timed.length > 0 && controls(
     Math.min(...timed.map(p => p.view.start - p.shift)), Math.max(...timed.map(p => p.view.end - p.shift)),
     time => timed.forEach(p => p.view.seek(time + p.shift)),
-    time => amend({event: '', event2: '', t: time.toFixed(6)}));
+    time => amend({...noMoment, t: time.toFixed(6)}));
 
   function show(p, e) {
     player.pause();
@@ -127,7 +130,7 @@ async function runView(runs) {
 
   function choose(p, e) {
     show(p, e);
-    amend({event: '', event2: '', t: '', [p.keys.event]: e.seq});
+    amend({...noMoment, [p.keys.event]: e.seq});
   }
 
   function shown() {
@@ -159,7 +162,7 @@ async function runView(runs) {
 }
 
 function chooser(run, beside) {
-  const select = h('select', {change: () => location.hash = address({...here(), beside: select.value, attempt2: '', event: '', event2: '', t: ''})},
+  const select = h('select', {change: () => location.hash = address({...here(), beside: select.value, attempt2: '', ...noMoment})},
     h('option', {value: ''}, 'no other run'),
     index.runs.filter(other => other.attempts > 0).map(other => other.id).sort(new Intl.Collator('en', {numeric: true}).compare)
       .map(id => h('option', {value: id, selected: id === beside?.id && ''}, id === run.id ? `${id} (another attempt)` : id)));
