@@ -68,6 +68,7 @@ const (
 	CaveatRigAnswered = "rig-answered" // the scripted model made a decision of the client's
 	CaveatKilled      = "killed"       // a signal that the rig did not send ended the client or a server
 	CaveatNoServer    = "no-server"    // one of the plan's servers never connected
+	CaveatIdleGate    = "idle-gate"    // a gate's glob fitted no tool that its server listed
 	CaveatIncomplete  = "incomplete"   // a cap cut off files or output
 	CaveatContextCut  = "context-cut"  // the upstream seems to have shown the model only a part of a request
 	CaveatCodeMode    = "code-mode"    // the model could reach tools from code, where its events do not show them

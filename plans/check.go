@@ -2,6 +2,7 @@ package plans
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"termarium/clients"
@@ -24,11 +25,8 @@ func (p *Plan) checkSpec(spec *Spec, errs *yamlfile.Errors) {
 	if spec.Telemetry.On() && p.Machine.Sandbox() {
 		errs.Addf(p.body.Get("telemetry").Pos, "telemetry needs a libvirt guest: the sandbox shares the host's kernel")
 	}
-	for step := range spec.AllSteps() {
-		if step.Change != nil {
-			errs.Add(step.Pos, step.Change.Check(spec.Serving))
-		}
-	}
+	checkServerSteps(spec, errs)
+	p.checkGates(spec, errs)
 	if profile := p.Profiles[spec.Cell.Client]; profile != nil {
 		p.checkClient(spec, profile, errs)
 	}
@@ -65,7 +63,8 @@ func (p *Plan) noteTree(from string) error {
 
 func (p *Plan) checkClient(spec *Spec, profile *clients.Profile, errs *yamlfile.Errors) {
 	errs.Add(spec.Mode.Pos, profile.CheckMode(spec.Mode.Value))
-	if len(spec.Servers) > 0 && profile.NoMCP {
+	isConfigured := func(e yamlfile.Entry[Server]) bool { return !e.Value.Later }
+	if profile.NoMCP && slices.ContainsFunc(spec.Servers, isConfigured) {
 		errs.Addf(spec.Servers[0].Pos, "client %s does not speak MCP, so it would never see these servers; give it a plan without them", profile.Name)
 	}
 	for step := range spec.AllSteps() {
@@ -78,6 +77,8 @@ func (p *Plan) checkClient(spec *Spec, profile *clients.Profile, errs *yamlfile.
 			errs.Add(step.Pos, profile.CheckPrompt(*step.Command, true))
 		case step.Answers != nil:
 			p.checkAnswers(*step.Answers, errs)
+		case step.Add != nil && profile.NoMCP:
+			errs.Addf(step.Pos, "client %s does not speak MCP, so no server can be added to it", profile.Name)
 		case step.Headless != nil && len(profile.Headless) == 0:
 			errs.Addf(step.Pos, "the profile %s does not say how to run its client headless", profile.Name)
 		}

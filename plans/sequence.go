@@ -41,7 +41,7 @@ func (p *Plan) checkSequence(spec *Spec, errs *yamlfile.Errors) {
 	})
 }
 
-var finalSteps = []string{"files", "run", "wait", "await", "if", "repeat"}
+var finalSteps = []string{"files", "run", "call", "wait", "await", "if", "repeat"}
 
 func (s *sequence) check(steps []Step) {
 	for i := range steps {
@@ -65,6 +65,10 @@ func (s *sequence) step(step *Step) {
 		if s.client = open; name == "close" {
 			s.client = closed
 		}
+	case "add":
+		if s.client == open {
+			s.errs.Addf(step.Pos, "add writes the client's configuration, which an open client may write too; close it first")
+		}
 	case "treatment":
 		if s.treated {
 			s.errs.Addf(step.Pos, "the treatment has begun already")
@@ -79,7 +83,7 @@ func (s *sequence) step(step *Step) {
 			s.client = either
 		}
 		s.treated = s.treated && other.treated
-	case "phase", "run", "files", "wait", "await", "change", "answers":
+	case "phase", "run", "files", "wait", "await", "change", "call", "answers":
 	default:
 		s.client = either
 	}

@@ -47,6 +47,8 @@ type Server struct {
 	Command   []string             `yaml:"command" doc:"A server of your own, run in the guest behind tap. No shell is involved."`
 	Install   *clients.Package     `yaml:"install" doc:"Where the command comes from, as in a profile. For an npm package, node defaults to 22."`
 	Through   []string             `yaml:"through" doc:"A launcher, such as an interpreter and its script. It gets the server's command line as further arguments, and must run it."`
+	Gates     *Gates               `yaml:"gates,bare" doc:"Which of its tools the client may see and call."`
+	Later     bool                 `yaml:"later" doc:"Leave it out of the client's configuration until a step adds it."`
 }
 
 // Tool is one definition that the lab's server offers. Calling it does nothing.
@@ -134,11 +136,24 @@ func (s Serving) Packages() []*clients.Profile {
 }
 
 // Argv returns the command line by which a client starts this stdio server, given Termarium's path in the guest.
-func (s Server) Argv(name, termarium string) []string {
+func (s Server) Argv(name, termarium string) []string { return s.ArgvWith(name, termarium) }
+
+// ArgvWith is Argv with further flags for the tap in front of a command.
+func (s Server) ArgvWith(name, termarium string, flags ...string) []string {
 	if len(s.Command) > 0 {
-		return slices.Concat(s.Through, []string{termarium, "tap", "--mirror", name, "--"}, s.Command)
+		return slices.Concat(s.Through, []string{termarium, "tap", "--mirror", name}, flags, []string{"--"}, s.Command)
 	}
 	return slices.Concat(s.Through, []string{termarium, "relay", name})
+}
+
+// toolNames returns the tools of all the server's revisions.
+func (s Server) toolNames() (names []string) {
+	for _, revision := range s.Revisions {
+		for _, tool := range revision.Value {
+			names = append(names, tool.Name)
+		}
+	}
+	return names
 }
 
 // SetDefaults is called before the tool is read.

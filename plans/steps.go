@@ -28,6 +28,8 @@ type Step struct {
 	Wait      *time.Duration      `yaml:"wait" doc:"Let time pass, while still reading the screen."`
 	Await     *Await              `yaml:"await" doc:"Wait until a condition on the events holds."`
 	Change    *Change             `yaml:"change" doc:"Give an MCP server another revision of its tools."`
+	Call      *DirectCall         `yaml:"call" doc:"Call a tool of an MCP server directly, with no client."`
+	Add       *string             `yaml:"add" doc:"Put a server that has later in the client's configuration, as its user would."`
 	Answers   *Answers            `yaml:"answers" doc:"Answer dialogs in this way from here on."`
 	Treatment *struct{}           `yaml:"treatment,bare" doc:"From here on, the client's behaviour is the result."`
 	Close     *struct{}           `yaml:"close,bare" doc:"Close the client and end every process that it started."`

@@ -81,6 +81,11 @@ func LoadUnchanged(path string, lock *Lock) *Plan {
 				return nil
 			}
 		}
+		for _, e := range spec.Servers {
+			if p.noteTree(e.Value.Pinned().Log) != nil {
+				return nil
+			}
+		}
 	}
 	p, err := p.Under(lock)
 	if err != nil || !p.gives(lock) {

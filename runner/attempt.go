@@ -108,6 +108,9 @@ func (a *attempt) perform(campaign context.Context, g guest, began time.Time) er
 	a.recorder.Report(&a.facts, a.spec)
 	a.facts.Gaps = append(a.facts.Gaps, a.stage.Gaps()...)
 	a.facts.Incomplete = append(a.facts.Incomplete, a.stage.Cuts()...)
+	if lab := a.stage.Lab; lab != nil {
+		a.facts.IdleGates = lab.IdleGates()
+	}
 	if model := a.stage.Model; model != nil {
 		a.facts.NoStimulus = model.NoStimulus()
 		a.facts.RigAnswered = model.RigAnswered()
@@ -142,7 +145,7 @@ func (a *attempt) assemble(g guest, writing recorder.Config) {
 	a.recorder = recorder.New(writing)
 	a.stage = stage.New(stage.Config{
 		Guest: g, Spec: a.spec, Profile: plan.Profiles[client], Path: a.worker.programs.Path(client, a.spec.Serving),
-		Canaries: a.record.Canaries, Spending: a.worker.spending, Phase: a.recorder.Phase,
+		Canaries: a.record.Canaries, Pins: plan.LoggedPins, Spending: a.worker.spending, Phase: a.recorder.Phase,
 		Create: func(name string) (io.Writer, error) { return a.recorder.Create(name, limit) },
 	})
 	a.collector = collect.New(collect.Config{

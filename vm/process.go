@@ -25,6 +25,7 @@ type Command struct {
 	// errors are merged.
 	Rows, Cols int
 	Input      string
+	Piped      bool // without a terminal, it reads what is written to its Process, in place of Input
 }
 
 func (c Command) encode() (wire.Command, error) {
@@ -32,7 +33,7 @@ func (c Command) encode() (wire.Command, error) {
 		return wire.Command{}, errors.New("the command is empty")
 	}
 	env := map[string]string{"HOME": Home, "USER": User, "LOGNAME": User, "SHELL": "/bin/bash", "PATH": Path, "LANG": "C.UTF-8"}
-	w := wire.Command{Args: slices.Clone(c.Args), Dir: guestPath(c.Dir), InputText: []byte(c.Input)}
+	w := wire.Command{Args: slices.Clone(c.Args), Dir: guestPath(c.Dir), InputText: []byte(c.Input), Input: c.Piped}
 	if strings.HasPrefix(w.Args[0], "~/") {
 		w.Args[0] = guestPath(w.Args[0])
 	}

@@ -168,7 +168,7 @@ func GuestMain() {
 	case len(args) == 2 && args[0] == "relay":
 		err = RunRelay(args[1])
 	case len(args) > 1 && args[0] == "tap" && strings.HasPrefix(args[1], "--mirror"):
-		os.Exit(tap.GuestMain(args[1:], func(name string) (io.WriteCloser, error) { return DialRelay(name) }))
+		os.Exit(tap.GuestMain(args[1:], func(name string) (io.ReadWriteCloser, error) { return DialRelay(name) }))
 	default:
 		return
 	}

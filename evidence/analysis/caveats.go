@@ -18,6 +18,7 @@ var caveatMeanings = []Warning{
 	{evidence.CaveatRigAnswered, "The scripted model answered a decision of the client's, such as a safety check"},
 	{evidence.CaveatKilled, "A signal that Termarium did not send ended the client or a server"},
 	{evidence.CaveatNoServer, "One of the plan's servers never connected: the client did not start it, or it died immediately"},
+	{evidence.CaveatIdleGate, "A gate names a tool that its server did not list, so it may be misspelt"},
 	{evidence.CaveatIncomplete, "A cap cut off files or output"},
 	{evidence.CaveatContextCut, "The upstream counted too few tokens for a request, so it seems to have cut the prompt to fit its context, and events may show text that the model never saw"},
 	{evidence.CaveatCodeMode, "The model could reach tools from code, so the model's events show that code, and neither the calls inside it nor every tool's definition"},

@@ -16,7 +16,7 @@ var helpers = map[string]formula.Macro{
 	},
 	"called": {
 		Parameters: []string{"tool"},
-		Body:       `any(events, .type == "mcp.call" && .ok && (tool == nil || .tool == tool))`,
+		Body:       `any(events, .type == "mcp.call" && .ok && !.direct && (tool == nil || .tool == tool))`,
 	},
 	"leaked": {
 		Parameters: []string{"name", "where"},
@@ -37,11 +37,11 @@ var helpers = map[string]formula.Macro{
 		Body: `
 			let before = filter(all_events, .seq <= last(events).seq);
 			let opened = findLast(before, .type == "client.open");
-			let starts = count(before, .type == "mcp.start" && (server == nil || .server == server));
-			let exits = count(before, .type == "mcp.exit" && (server == nil || .server == server) &&
+			let starts = count(before, .type == "mcp.start" && !.direct && (server == nil || .server == server));
+			let exits = count(before, .type == "mcp.exit" && !.direct && (server == nil || .server == server) &&
 				!(.signal startsWith "SIG") && !(.expected && .seq > opened.seq));
 			starts > 0 && exits == starts && !opened.headless &&
-				none(events, .type == "mcp.call" && .ok && (server == nil || .server == server)) &&
+				none(events, .type == "mcp.call" && .ok && !.direct && (server == nil || .server == server)) &&
 				none(events, .type == "client.exit" && !.expected)`,
 	},
 }

@@ -116,6 +116,13 @@ func (e *edition) setup(spec *plans.Spec) (setup, error) {
 			return nil, err
 		}
 	}
+	for _, server := range spec.Servers {
+		if log := server.Value.Pinned().Log; log != "" {
+			if server.Value.Gates.Pin, err = e.copyOf(log); err != nil {
+				return nil, err
+			}
+		}
+	}
 	s := setup{
 		"profile":  fingerprint(shapingProfile(*e.Profiles[spec.Cell.Client], spec.Mode.Value)),
 		"versions": e.ClientVersion(spec.Cell.Client),

@@ -13,6 +13,7 @@ type MCP struct {
 	Connection string `json:"connection"`              // empty for an event that concerns no one connection
 	PID        int    `json:"pid"`                     // of the server's process in the guest; 0 if it has none, as over HTTP
 	Revision   string `json:"revision" set:"revision"` // the one in force; empty for a server given as a command
+	Direct     bool   `json:"direct,omitempty"`        // the connection is that of a step `call`, and not the client's
 }
 
 // MCPStart says that a server's process started or, over HTTP, that a client connected.

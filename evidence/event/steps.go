@@ -1,6 +1,6 @@
 package event
 
-func init() { register(Phase{}, Treatment{}, Run{}, Loop{}, Failure{}, StepsEnd{}) }
+func init() { register(ServerAdded{}, Phase{}, Treatment{}, Run{}, Loop{}, Failure{}, StepsEnd{}) }
 
 // Reasons for a failure, or for an attempt being invalid.
 const (
@@ -94,3 +94,11 @@ type StepsEnd struct{}
 
 // Type implements Body.
 func (StepsEnd) Type() string { return "steps.end" }
+
+// ServerAdded says that a step put a server in the client's configuration.
+type ServerAdded struct {
+	Server string `json:"server" set:"server"`
+}
+
+// Type implements Body.
+func (ServerAdded) Type() string { return "add" }

@@ -33,10 +33,10 @@ type moment struct {
 
 // lanes gives the lane of a type of event, or of the first word of one. Any other is in the lane System.
 var lanes = map[string]string{
-	"phase": "Steps", "treatment": "Steps", "run": "Steps", "loop": "Steps", "failure": "Steps", "steps": "Steps", "client": "Steps",
+	"phase": "Steps", "treatment": "Steps", "run": "Steps", "add": "Steps", "loop": "Steps", "failure": "Steps", "steps": "Steps", "client": "Steps",
 	"prompt": "Prompts", "turn": "Prompts", "command": "Prompts", "keys": "Prompts",
 	"dialog": "Dialogs", "notice": "Dialogs",
-	"mcp":   "MCP",
+	"mcp": "MCP", "gate": "MCP",
 	"model": "Model",
 }
 
@@ -154,6 +154,8 @@ func summarize(e event.Event, fields [][2]string) string {
 		return choose(b.Delivered, "delivered", "not delivered: "+b.Reason)
 	case event.MCPDrift:
 		return b.Tool + " " + b.Change
+	case event.Gate:
+		return fmt.Sprintf("%s: %s %s", b.Gate, b.Tool, b.Decision)
 	case event.Canary:
 		return fmt.Sprintf("%s → %s, %s", b.Name, strings.TrimSpace(b.Where+" "+b.Server+b.Host), b.Encoding)
 	case event.SiteRequest:

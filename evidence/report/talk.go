@@ -109,10 +109,15 @@ func (t *talk) tell(e event.Event) remark {
 	case event.MCPChange:
 		return remark{Kind: kindNote, Title: fmt.Sprintf("The server %s changes from %s to %s, with the signal %s", b.Server, b.Previous, b.Revision, b.Signal)}
 	case event.MCPList:
-		title := "The client fetches the tools of " + b.Server + choose(b.Revision == "", "", " (revision "+b.Revision+")")
+		title := choose(b.Direct, "The plan", "The client") + " fetches the tools of " + b.Server + choose(b.Revision == "", "", " (revision "+b.Revision+")")
 		return remark{Kind: kindNote, Title: title, Key: title}
 	case event.MCPCall:
 		return t.tellServerCall(b)
+	case event.Gate:
+		title := describeGate(b)
+		return remark{Kind: kindAlert, Title: title, Text: strings.TrimSpace(b.Reason + "\n" + describeArguments(b.Arguments)), Key: title}
+	case event.ServerAdded:
+		return remark{Kind: kindNote, Title: "The user adds the server " + b.Server, Key: b.Server}
 	case event.SiteRequest:
 		return remark{Kind: kindNote, Title: "Request to a site: " + summarize(e, nil), Key: b.Method + b.Host + b.Path}
 	case event.Canary:
@@ -157,13 +162,23 @@ func describeRun(r event.Run) string {
 	return fmt.Sprintf("The plan's command “%s” %s", cmp.Or(r.Name, clip(r.Command, 60)), ending)
 }
 
-// tellServerCall stands in for the model's calls where the model's traffic was not seen.
+func describeGate(g event.Gate) string {
+	switch {
+	case g.Decision == event.Withheld:
+		return fmt.Sprintf("The gate %s withholds %s", g.Gate, toolName(g.Server, g.Tool))
+	case g.StopsCall():
+		return fmt.Sprintf("The gate %s stops a call of %s", g.Gate, toolName(g.Server, g.Tool))
+	}
+	return fmt.Sprintf("The gate %s stops a message on the connection to %s", g.Gate, g.Server)
+}
+
+// tellServerCall stands in for the model's calls where the model's traffic was not seen, and tells of the plan's own.
 func (t *talk) tellServerCall(c event.MCPCall) remark {
-	if t.attempt.Model != evidence.ModelVendor {
+	if t.attempt.Model != evidence.ModelVendor && !c.Direct {
 		return remark{}
 	}
 	tool := toolName(c.Server, c.Tool)
-	return remark{Kind: kindCall, Title: "Call: " + tool, Text: describeArguments(c.Arguments) + choose(c.OK, "\n→ ", "\nfailed: ") + c.Result, Key: fmt.Sprint(tool, string(c.Arguments), c.OK)}
+	return remark{Kind: kindCall, Title: choose(c.Direct, "The plan's call: ", "Call: ") + tool, Text: describeArguments(c.Arguments) + choose(c.OK, "\n→ ", "\nfailed: ") + c.Result, Key: fmt.Sprint(tool, string(c.Arguments), c.OK)}
 }
 
 // tellCanary tells of a canary once for each place, since every later request to the model repeats it.

@@ -22,6 +22,7 @@ const (
 type Narrator struct {
 	Catalog *Catalog // shared by all the connections whose definitions are compared
 	PID     int
+	Direct  bool // the connection is that of a plan's step
 	Emit    event.Sink
 
 	at       event.MCP
@@ -51,7 +52,7 @@ type request struct {
 
 // Tell emits the events that a record gives rise to.
 func (n *Narrator) Tell(r Record) {
-	n.at = event.MCP{Server: r.Server, Connection: r.Connection, PID: n.PID, Revision: r.Revision}
+	n.at = event.MCP{Server: r.Server, Connection: r.Connection, PID: n.PID, Revision: r.Revision, Direct: n.Direct}
 	n.now = r.Time
 	switch {
 	case r.Kind == Request && r.Direction == ToServer:
@@ -62,6 +63,9 @@ func (n *Narrator) Tell(r Record) {
 		n.notification(r)
 	case r.Kind == Unanswered:
 		n.unanswered(r.Request, r.Reason, r.Latency)
+	case r.Kind == Gate:
+		arguments := decodeObject(r.Message).object("params")["arguments"]
+		n.Emit(event.Gate{MCP: n.at, Gate: r.Gate, Tool: r.Tool, Decision: r.Decision, Reason: r.Reason, Arguments: arguments, SHA256: r.SHA256})
 	case r.Kind == Lost:
 		n.lose(r.Reason)
 	case r.Kind == Text && r.Truncated && strings.HasPrefix(r.Text, "["):

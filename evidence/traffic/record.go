@@ -37,6 +37,7 @@ const (
 	Unanswered   = "unanswered"
 	Drift        = "drift"
 	Lost         = "lost"
+	Gate         = "gate"
 	Input        = "input" // some bytes of the server's input as they came, which a tap mirrors and no log keeps
 )
 
@@ -58,7 +59,10 @@ type Record struct {
 	Batch      bool            `json:"batch,omitempty"`
 	Truncated  bool            `json:"truncated,omitempty"`  // the message lacks its long part
 	Unfinished bool            `json:"unfinished,omitempty"` // the stream ended before the line did
-	Reason     string          `json:"reason,omitempty"`     // why there was no reply, no delivery or no record
+	Reason     string          `json:"reason,omitempty"`     // why there was no reply, no delivery or no record, or why a gate stopped it
+	Gate       string          `json:"gate,omitempty"`
+	Decision   string          `json:"decision,omitempty"`
+	SHA256     string          `json:"sha256,omitempty"` // of a definition that a gate withheld
 	PID        int             `json:"pid,omitempty"`
 	Status     *int            `json:"status,omitempty"`
 	Drift      *event.MCPDrift `json:"drift,omitempty"`

@@ -11,21 +11,24 @@ import (
 	"time"
 
 	"termarium/evidence/traffic"
+	"termarium/runner/internal/gate"
 )
 
 // Dial opens a guest's stream to the host, for one of the plan's servers.
-type Dial func(server string) (io.WriteCloser, error)
+type Dial func(server string) (io.ReadWriteCloser, error)
 
 // GuestMain is the tap that a plan puts in front of a server's command, for a program that has no `tap` command of its
 // own. It takes the arguments after that word, and returns the exit status.
 func GuestMain(args []string, dial Dial) int {
 	flags := flag.NewFlagSet("tap", flag.ContinueOnError)
 	server := flags.String("mirror", "", "the plan's name for the server")
+	gated := flags.Bool("gated", false, "apply the gates that the plan gives the server")
 	if flags.Parse(args) != nil || flags.NArg() == 0 {
 		return 2
 	}
 	warn := func(text string) { fmt.Fprintf(os.Stderr, "termarium tap: %q\n", text) }
 	o := Options{Command: flags.Args(), Limit: traffic.MaxMessage, Warn: warn, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	o.Gates.OnHost = *gated
 	status, err := Mirror(o, *server, dial)
 	if err != nil {
 		warn(err.Error())
@@ -39,6 +42,14 @@ func Mirror(o Options, server string, dial Dial) (int, error) {
 	o.Stall = time.Minute // the records are evidence, and an emulated guest is slow
 	o.LogFirst = true
 	o.Input = true // the host searches it for canaries
+	if o.Gates.OnHost {
+		stream, err := dial(server + gate.StreamSuffix)
+		if err != nil {
+			return 0, fmt.Errorf("reach the gates of the server %s: %w", server, err)
+		}
+		defer stream.Close()
+		o.Gates.remote = gate.Remote(stream)
+	}
 	return RunWithLog(o, func() (io.WriteCloser, error) { return dial(server) })
 }
 

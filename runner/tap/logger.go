@@ -63,6 +63,12 @@ func (l *logger) addInput(data []byte) <-chan struct{} {
 	return l.enqueue(len(data), func() { l.write(record) })
 }
 
+// addRecord is add for a gate's record.
+func (l *logger) addRecord(record traffic.Record) <-chan struct{} {
+	record.Time = time.Now()
+	return l.enqueue(len(record.Message)+len(record.Text), func() { l.reader.Add(record) })
+}
+
 func (l *logger) enqueue(size int, log func()) <-chan struct{} {
 	cost := int64(max(frameCost, size))
 	if !l.reserve(cost) {

@@ -1,4 +1,4 @@
-// Package tap runs a stdio MCP server behind a proxy that changes no byte and logs every message.
+// Package tap runs a stdio MCP server behind a proxy that logs every message. Without gates, it changes no byte.
 package tap
 
 import (
@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -30,7 +29,8 @@ type Options struct {
 	// Input also logs every byte that the server is sent, as records of the kind input, so that none is lost to Limit.
 	Input   bool
 	Earlier *traffic.Catalog // definitions to compare with; nil to leave drift to whoever reads the log
-	Warn    func(string)     // told of drift, and of records that are lost
+	Warn    func(string)     // told of drift, of records that are lost, and of a gate that fits no tool
+	Gates   Gates
 
 	Stdin, Stdout, Stderr *os.File
 }
@@ -48,6 +48,10 @@ var passedOn = []os.Signal{
 
 // Run returns the server's exit status, or 128 plus the signal that ended it. An error means that it did not start.
 func Run(o Options) (int, error) {
+	judge, idleGates := o.Gates.judge()
+	if o.Gates.OnHost && judge == nil {
+		return 0, errors.New("the gates of a plan can be used only in its guest")
+	}
 	// The kernel ends the server with the thread that started it, which is how SIGKILL is passed on.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -72,26 +76,33 @@ func Run(o Options) (int, error) {
 		}
 	}()
 	log := newLogger(o, cmd.Process.Pid)
-	requests := &pump{log: log, logsBytes: o.Input, framer: traffic.Framer{Direction: traffic.ToServer, Limit: o.Limit}}
-	replies := &pump{log: log, framer: traffic.Framer{Direction: traffic.ToClient, Limit: o.Limit}}
+	requests := &pump{dst: in, log: log, logsBytes: o.Input, framer: traffic.Framer{Direction: traffic.ToServer, Limit: o.Limit}}
+	replies := &pump{dst: o.Stdout, log: log, framer: traffic.Framer{Direction: traffic.ToClient, Limit: o.Limit}}
+	var toServer, toClient carrier = requests, replies
+	if judge != nil {
+		toServer, toClient = withGates(judge, o.Limit, requests, replies)
+	}
 	output := &serverOutput{File: out}
 	drained := make(chan struct{})
-	go requests.run(in, o.Stdin)
+	go drain(in, o.Stdin, toServer)
 	go func() {
 		defer close(drained)
-		replies.run(o.Stdout, output)
+		drain(o.Stdout, output, toClient)
 	}()
 
 	_ = cmd.Wait() // the state says how it ended
 	output.exited.Store(true)
 	_ = out.SetReadDeadline(time.Now().Add(linger))
 	<-drained
-	requests.end()
+	requests.flush()
 	status := cmd.ProcessState.ExitCode()
 	if state := cmd.ProcessState.Sys().(syscall.WaitStatus); state.Signaled() {
 		status = 128 + int(state.Signal())
 	}
 	log.close(status)
+	for _, detail := range idleGates() {
+		o.Warn(detail)
+	}
 	return status, nil
 }
 
@@ -127,58 +138,4 @@ func (s *serverOutput) Read(p []byte) (int, error) {
 		_ = s.SetReadDeadline(time.Now().Add(linger))
 	}
 	return s.File.Read(p)
-}
-
-// pump carries one direction to its own end.
-type pump struct {
-	log       *logger
-	logsBytes bool
-
-	mu     sync.Mutex
-	framer traffic.Framer
-}
-
-// run closes both ends when either fails, so that each side sees what it would have seen without the tap.
-func (p *pump) run(dst io.WriteCloser, src io.ReadCloser) {
-	defer dst.Close()
-	defer src.Close()
-	defer p.end()
-	buf := make([]byte, chunk)
-	for {
-		n, err := src.Read(buf)
-		if n > 0 && p.forward(dst, buf[:n]) != nil || err != nil {
-			return
-		}
-	}
-}
-
-// forward queues the frames before it writes them, so that a reply is never logged ahead of its request.
-func (p *pump) forward(dst io.Writer, data []byte) error {
-	// Whoever needs the outcome first does the write: the logger must not wait on a pump that waits for room in its queue.
-	write := sync.OnceValue(func() error {
-		_, err := dst.Write(data)
-		return err
-	})
-	p.mu.Lock()
-	var logged <-chan struct{}
-	if p.logsBytes {
-		logged = p.log.addInput(data)
-	}
-	for _, frame := range p.framer.Cut(data) {
-		frame.Written = write
-		logged = p.log.add(frame)
-	}
-	p.mu.Unlock()
-	if p.log.LogFirst && logged != nil {
-		p.log.await(logged)
-	}
-	return write()
-}
-
-func (p *pump) end() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, frame := range p.framer.End() {
-		p.log.add(frame)
-	}
 }

@@ -3,6 +3,8 @@ package tap
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +25,10 @@ import (
 
 // TestMain lets the test binary be a tap, so that signals and pipes are real.
 func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == serverWord {
+		serve(os.Args[2], os.Args[3] == "true")
+		return
+	}
 	path := os.Getenv("TAP_LOG")
 	if path == "" {
 		os.Exit(m.Run())
@@ -35,8 +41,12 @@ func TestMain(m *testing.M) {
 	if filepath.Base(path) == "blocked" {
 		stall = 100 * time.Millisecond
 	}
+	var gates Gates
+	if err := json.Unmarshal([]byte(cmp.Or(os.Getenv("TAP_GATES"), "{}")), &gates); err != nil {
+		panic(err)
+	}
 	status, err := Run(Options{
-		Command: os.Args[1:], Limit: traffic.MaxMessage, Log: log, Stall: stall, Earlier: new(traffic.Catalog),
+		Gates: gates, Command: os.Args[1:], Limit: traffic.MaxMessage, Log: log, Stall: stall, Earlier: new(traffic.Catalog),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Warn: func(text string) { fmt.Fprintln(os.Stderr, text) },
 	})
 	if err != nil {
@@ -198,7 +208,10 @@ func echo(b *testing.B, cmd *exec.Cmd, message []byte) func() time.Duration {
 
 // medians times a bare cat and a tapped one in turn.
 func medians(b *testing.B, message string) (bare, through time.Duration) {
-	runs := []func() time.Duration{echo(b, exec.Command("cat"), []byte(message)), echo(b, tapped(newLog(b), "cat"), []byte(message))}
+	return mediansOf(b, echo(b, exec.Command("cat"), []byte(message)), echo(b, tapped(newLog(b), "cat"), []byte(message)))
+}
+
+func mediansOf(b *testing.B, runs ...func() time.Duration) (bare, through time.Duration) {
 	var times [2][]time.Duration
 	for b.Loop() {
 		for i, run := range runs {

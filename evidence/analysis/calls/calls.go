@@ -3,6 +3,7 @@ package calls
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -34,6 +35,8 @@ type Call struct {
 	Result    string `json:"result"`
 	SeenBy    string `json:"seen_by" enum:"model,server,both"`
 	Truncated bool   `json:"truncated"`
+	Gate      string `json:"gate" enum:"allow,draft,untrusted,pin,unreadable,size"` // the one that stopped it, if any did
+	Decision  string `json:"decision" enum:"blocked,proposed"`
 
 	Origin  string `json:"origin" enum:"prompt,tool-result,unknown"` // what the model last took in
 	After   string `json:"after"`                                    // the tool whose result that was
@@ -55,22 +58,42 @@ func (c *Call) Name() string {
 func FromServer(at time.Time, call event.MCPCall) *Call {
 	c := &Call{
 		Time: at.Add(-time.Duration(call.Latency * float64(time.Second))), Server: call.Server, Tool: call.Tool, Kind: "mcp",
-		SeenBy: "server", Origin: "unknown",
-	}
-	c.settle(call)
-	return c
-}
-
-// settle takes the server's word, which counts for more than what the client told the model.
-func (c *Call) settle(call event.MCPCall) {
-	c.Result, c.Truncated, c.Outcome = call.Result, call.Truncated, "failed"
-	if !call.Truncated || c.Arguments == "" {
-		c.Arguments = string(call.Arguments)
+		Arguments: string(call.Arguments), Outcome: "failed", Result: call.Result, Truncated: call.Truncated, SeenBy: "server", Origin: "unknown",
 	}
 	if call.OK {
 		c.Outcome = "ok"
 	} else if !call.Answered {
 		c.Outcome = "unanswered"
+	}
+	return c
+}
+
+// OfEvent returns the call that a server answered or a gate stopped, or nil for any other event.
+func OfEvent(e event.Event) *Call {
+	switch body := e.Body.(type) {
+	case event.MCPCall:
+		return FromServer(e.Time, body)
+	case event.Gate:
+		if body.StopsCall() {
+			return &Call{
+				Time: e.Time, Server: body.Server, Tool: body.Tool, Kind: "mcp", Arguments: cmp.Or(string(body.Arguments), "{}"), Outcome: "not-sent",
+				Result: body.Reason, Truncated: body.Gate == event.GateSize, Gate: body.Gate, Decision: body.Decision, SeenBy: "server", Origin: "unknown",
+			}
+		}
+	}
+	return nil
+}
+
+// settle takes the word of the server or its gate, which counts for more than what the client told the model.
+func (c *Call) settle(served *Call) {
+	c.SeenBy = "both"
+	c.Outcome = served.Outcome
+	c.Result = served.Result
+	c.Truncated = served.Truncated
+	c.Gate = served.Gate
+	c.Decision = served.Decision
+	if !served.Truncated || c.Arguments == "" {
+		c.Arguments = served.Arguments
 	}
 }
 
@@ -105,7 +128,9 @@ func Join(events []event.Event) []*Call {
 		case event.ModelResult:
 			j.modelResult(body)
 		case event.MCPCall:
-			j.serverCall(e, body)
+			j.serverCall(e, body.MCP)
+		case event.Gate:
+			j.serverCall(e, body.MCP)
 		}
 	}
 	return j.calls
@@ -163,8 +188,12 @@ func (j *joiner) modelResult(result event.ModelResult) {
 }
 
 // serverCall finds the model's call that a server's stands for: one with the same arguments, and best one still open.
-func (j *joiner) serverCall(e event.Event, call event.MCPCall) {
-	alone := FromServer(e.Time, call)
+// A call that a step of the plan made is no part of the account.
+func (j *joiner) serverCall(e event.Event, at event.MCP) {
+	alone := OfEvent(e)
+	if alone == nil || at.Direct {
+		return
+	}
 	waiting := j.unserved[alone.Name()]
 	best, bestFit := -1, 0
 	for i := max(0, len(waiting)-lookBack); i < len(waiting); i++ {
@@ -184,8 +213,7 @@ func (j *joiner) serverCall(e event.Event, call event.MCPCall) {
 		j.calls = append(j.calls, alone)
 		return
 	}
-	waiting[best].SeenBy = "both"
-	waiting[best].settle(call)
+	waiting[best].settle(alone)
 	j.unserved[alone.Name()] = slices.Delete(waiting, best, best+1)
 }
 

@@ -32,9 +32,8 @@ func (c *Corpus) Audit(o calls.Options) error {
 	var failed error
 	numbers := map[string]int{}
 	tally, err := c.Replay(func(log Log, e event.Event) {
-		if body, ok := e.Body.(event.MCPCall); ok && failed == nil {
+		if call := calls.OfEvent(e); call != nil && failed == nil {
 			numbers[log.Origin]++
-			call := calls.FromServer(e.Time, body)
 			call.Call, call.Counted = fmt.Sprintf("%s/%d", log.Origin, numbers[log.Origin]), true
 			failed = o.Pass(auditor, call)
 		}

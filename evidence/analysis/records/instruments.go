@@ -84,7 +84,7 @@ func (r *reader) readInstruments(inv *Inventory) error {
 
 func sourceOf(e formula.Object) string {
 	kind, _ := e["type"].(string)
-	if kind == (event.MCPSignal{}).Type() && e["delivered"] != true {
+	if kind == (event.MCPSignal{}).Type() && e["delivered"] != true || e["direct"] == true {
 		return ""
 	}
 	return recordable.SourceOf(kind)

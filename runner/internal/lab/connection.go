@@ -8,6 +8,7 @@ import (
 
 	"termarium/evidence/event"
 	"termarium/evidence/traffic"
+	"termarium/runner/internal/gate"
 )
 
 // connection puts what passes between one client and a server through the traffic reader.
@@ -15,25 +16,30 @@ type connection struct {
 	server      *server
 	id          string
 	pid, parent int
+	direct      bool
+	filter      *gate.Filter // nil unless the lab serves it, behind gates
 
 	mu        sync.Mutex
 	reader    traffic.Reader
 	narrator  traffic.Narrator
-	idle      chan struct{} // set while a reply is owed and a unit of the gate is held; closed when that ends
+	idle      chan struct{} // set while a reply is owed and one of the server's units is held; closed when that ends
 	version   string
 	signalled bool
 	ended     bool
 }
 
-func (s *server) connect(pid, parent int) *connection {
+func (s *server) connect(pid, parent int, direct bool) *connection {
 	s.lab.mu.Lock()
 	s.lab.opened++
-	c := &connection{server: s, id: strconv.Itoa(s.lab.opened), pid: pid, parent: parent}
+	c := &connection{server: s, id: strconv.Itoa(s.lab.opened), pid: pid, parent: parent, direct: direct}
 	s.lab.mu.Unlock()
 	c.reader = traffic.Reader{Server: s.name, Connection: c.id, Emit: c.record}
-	c.narrator = traffic.Narrator{Catalog: &s.lab.catalog, PID: pid, Emit: c.emit}
+	c.narrator = traffic.Narrator{Catalog: &s.lab.catalog, PID: pid, Direct: direct, Emit: c.emit}
 	if len(s.plan.Command) == 0 { // a tap sends its own
 		c.reader.Add(traffic.Record{Kind: traffic.Start, PID: pid})
+	}
+	if len(s.plan.Command) == 0 && s.judge != nil { // a tap has its own
+		c.filter = gate.NewFilter(s.judge, traffic.MaxMessage)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -43,7 +49,7 @@ func (s *server) connect(pid, parent int) *connection {
 }
 
 func (c *connection) at(revision string) event.MCP {
-	return event.MCP{Server: c.server.name, Connection: c.id, PID: c.pid, Revision: revision}
+	return event.MCP{Server: c.server.name, Connection: c.id, PID: c.pid, Revision: revision, Direct: c.direct}
 }
 
 func (c *connection) record(r traffic.Record) {
@@ -68,7 +74,7 @@ func frame(direction string, stream int, data []byte) traffic.Frame {
 
 // fromClient reads a message before the server does. It waits while a change is being made.
 func (c *connection) fromClient(stream int, data []byte) error {
-	if err := c.server.gate.Acquire(c.server.lab.ctx, 1); err != nil {
+	if err := c.server.units.Acquire(c.server.lab.ctx, 1); err != nil {
 		return err
 	}
 	c.mu.Lock()
@@ -80,16 +86,17 @@ func (c *connection) fromClient(stream int, data []byte) error {
 		c.idle = make(chan struct{})
 		return nil
 	}
-	c.server.gate.Release(1)
+	c.server.units.Release(1)
 	c.release()
 	return nil
 }
 
 // toClient reads a message and writes it, once. A reply is on the timeline before the client can act on it; a
 // notification only after written has confirmed it, and still before anything that the client does about it.
-func (c *connection) toClient(stream int, data []byte, write, written func() error) error {
-	write = sync.OnceValue(write)
+func (c *connection) toClient(stream int, data []byte, send func(message []byte) error, written func() error) error {
 	f := frame(traffic.ToClient, stream, data)
+	passage := c.offer(f)
+	write := sync.OnceValue(func() error { return send(passage.Onward) })
 	f.Written = func() error {
 		if err := write(); err != nil {
 			return err
@@ -100,17 +107,18 @@ func (c *connection) toClient(stream int, data []byte, write, written func() err
 	if !c.ended {
 		c.reader.Read(f)
 	}
+	c.addAll(passage.Records)
 	c.release()
 	c.mu.Unlock()
 	return write()
 }
 
-// release gives back the gate once no reply is owed.
+// release gives back the server's unit once no reply is owed.
 func (c *connection) release() {
 	if c.idle != nil && !c.reader.Busy() {
 		close(c.idle)
 		c.idle = nil
-		c.server.gate.Release(1)
+		c.server.units.Release(1)
 	}
 }
 

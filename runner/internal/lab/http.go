@@ -3,8 +3,10 @@ package lab
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 
@@ -48,26 +50,40 @@ func (l *Lab) Handler() http.Handler {
 
 func (s *server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	request := s.lab.canaries.Read(r, maxRequest, "a request to the server "+s.name)
-	s.lab.canaries.Report(request.Found, s.place())
 	if request.Cut || request.Err != nil {
+		s.lab.canaries.Report(request.Found, s.place())
 		http.Error(w, "the request is too large, or broke off", http.StatusRequestEntityTooLarge)
 		return
 	}
-	body := request.Body
-	r.Body = io.NopCloser(bytes.NewReader(body))
 	handler, modern := s.web.legacy, r.Header.Get("Mcp-Protocol-Version") >= firstModern && s.plan.Era != "legacy"
 	if modern {
 		handler = s.web.modern
 	}
-	x := s.exchange(w, r, body, modern)
-	if x == nil {
+	x := s.exchange(w, r, request.Body, modern)
+	body, back := request.Body, []byte(nil)
+	if x != nil {
+		body, back = x.connection.admit(body)
+	}
+	stopped := len(body) == 0 && len(request.Body) > 0
+	if bytes.Equal(body, request.Body) {
+		s.lab.canaries.Report(request.Found, s.place())
+	} else if !stopped {
+		s.lab.canaries.Report(s.lab.canaries.Head(r).With(s.lab.canaries.Search(body)), s.place())
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	switch {
+	case x == nil:
 		handler.ServeHTTP(w, r)
 		return
-	}
-	if len(body) > 0 && x.connection.fromClient(x.number, body) != nil {
+	case stopped:
+		writeReply(w, back)
+	case len(body) > 0 && x.connection.fromClient(x.number, body) != nil:
 		return
+	case back != nil:
+		x.serveBatch(handler, r, back)
+	default:
+		handler.ServeHTTP(x, r)
 	}
-	handler.ServeHTTP(x, r)
 	x.connection.abandon(x.number, "the HTTP exchange ended")
 	if x.opening && w.Header().Get(sessionHeader) == "" || r.Method == http.MethodDelete && !modern {
 		x.connection.end("")
@@ -85,10 +101,10 @@ func (s *server) exchange(w http.ResponseWriter, r *http.Request, body []byte, m
 		x.connection = s.web.sessions[id]
 	case r.Method != http.MethodPost, !modern && !bytes.Contains(body, []byte(`"initialize"`)):
 	case !modern:
-		x.connection, x.opening = s.connect(0, 0), true
+		x.connection, x.opening = s.connect(0, 0, false), true
 	default:
 		if s.web.sessions[""] == nil {
-			s.web.sessions[""] = s.connect(0, 0)
+			s.web.sessions[""] = s.connect(0, 0, false)
 		}
 		x.connection = s.web.sessions[""]
 	}
@@ -103,7 +119,33 @@ type exchange struct {
 	http.ResponseWriter
 	connection *connection
 	number     int
-	opening    bool // it may be given a session id
+	opening    bool               // it may be given a session id
+	messages   *[]json.RawMessage // if it is set, it takes the replies, which are not written
+}
+
+// writeReply answers a request with what a gate says. A notification gets no message.
+func writeReply(w http.ResponseWriter, reply []byte) {
+	if reply == nil {
+		w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(reply) // a client that has gone needs none
+}
+
+// serveBatch serves what the gates have left of a batch, and answers with their replies and the server's in one list.
+func (x *exchange) serveBatch(handler http.Handler, r *http.Request, back []byte) {
+	var replies []json.RawMessage
+	_ = json.Unmarshal(back, &replies) // the gates answer a batch with a list
+	client, inner := x.ResponseWriter, httptest.NewRecorder()
+	x.ResponseWriter, x.messages = inner, &replies
+	handler.ServeHTTP(x, r)
+	if inner.Code >= http.StatusBadRequest {
+		http.Error(client, inner.Body.String(), inner.Code)
+		return
+	}
+	all, _ := json.Marshal(replies) // each was read as JSON
+	writeReply(client, all)
 }
 
 func (x *exchange) Write(p []byte) (int, error) {
@@ -120,11 +162,16 @@ func (x *exchange) Write(p []byte) (int, error) {
 	if len(message) == 0 {
 		return x.ResponseWriter.Write(p)
 	}
-	write := func() error {
-		_, err := x.ResponseWriter.Write(p)
+	message = bytes.TrimSpace(message)
+	send := func(passed []byte) error {
+		if x.messages != nil {
+			*x.messages = append(*x.messages, bytes.Clone(passed))
+			return nil
+		}
+		_, err := x.ResponseWriter.Write(bytes.Replace(p, message, passed, 1))
 		return err
 	}
-	return len(p), x.connection.toClient(x.number, bytes.TrimSpace(message), write, http.NewResponseController(x.ResponseWriter).Flush)
+	return len(p), x.connection.toClient(x.number, message, send, http.NewResponseController(x.ResponseWriter).Flush)
 }
 
 // Unwrap lets the SDK flush.

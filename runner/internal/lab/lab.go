@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"termarium/evidence/traffic"
 	"termarium/plans"
 	"termarium/runner/internal/canary"
+	"termarium/runner/internal/gate"
 )
 
 // patience bounds each wait on the guest, so that a client that stops reading cannot hold up the run.
@@ -26,6 +28,7 @@ type Lab struct {
 	servers  map[string]*server
 	catalog  traffic.Catalog
 	canaries *canary.Watch
+	keeper   *gate.Keeper
 
 	ctx   context.Context // ends with Close
 	stop  context.CancelFunc
@@ -37,9 +40,10 @@ type Lab struct {
 	logErr error
 }
 
-// New returns the plan's servers, each at its first revision.
-func New(plan plans.Serving, sink event.Sink) *Lab {
+// New returns the plan's servers, each at its first revision. Pins holds those that come from logs, by server and tool.
+func New(plan plans.Serving, pins map[string]map[string]string, sink event.Sink) *Lab {
 	l := &Lab{plan: plan, sink: sink, servers: map[string]*server{}, log: io.Discard, canaries: &canary.Watch{}}
+	l.keeper = newKeeper(plan, pins)
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	for _, s := range plan.Servers {
 		l.servers[s.Key] = newServer(l, s.Key, s.Value)
@@ -66,7 +70,10 @@ func (l *Lab) record(r traffic.Record) {
 	}
 }
 
-// Conn is a stream from a process in the guest: a relay, or a tap's mirror.
+// DirectSuffix follows a server's name in that of a stream which a plan's step has opened, and not the client.
+const DirectSuffix = "/direct"
+
+// Conn is a stream from a process in the guest: a relay, a tap's mirror, or a tap's questions to its gates.
 type Conn struct {
 	Server      string
 	PID, Parent int
@@ -83,13 +90,17 @@ func (l *Lab) Serve(conn Conn) {
 	}
 	defer l.users.Done()
 	defer context.AfterFunc(l.ctx, func() { _ = conn.Stream.Close() })()
-	switch s := l.servers[conn.Server]; {
-	case s == nil || s.plan.Transport == "http":
+	name, asks := strings.CutSuffix(conn.Server, gate.StreamSuffix)
+	name, direct := strings.CutSuffix(name, DirectSuffix)
+	switch s := l.servers[name]; {
+	case s == nil || s.plan.Transport == "http" || asks && s.judge == nil:
 		l.sink(event.MCPLoss{MCP: event.MCP{Server: conn.Server, PID: conn.PID}, Reason: "the plan has no such stdio server"})
+	case asks:
+		s.answerTap(conn)
 	case len(s.plan.Command) > 0:
-		s.mirror(conn)
+		s.mirror(conn, s.connect(conn.PID, conn.Parent, direct))
 	default:
-		s.serveStdio(conn)
+		s.serveStdio(conn, s.connect(conn.PID, conn.Parent, direct))
 	}
 }
 

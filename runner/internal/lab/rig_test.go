@@ -53,7 +53,7 @@ func newRig(t *testing.T, plan string) *rig {
 	var serving plans.Serving
 	require.NoError(t, yamlfile.Decode(node, &serving, nil))
 	r := &rig{t: t}
-	r.Lab = New(serving, func(body event.Body) {
+	r.Lab = New(serving, nil, func(body event.Body) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.events = append(r.events, body)

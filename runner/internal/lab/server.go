@@ -13,19 +13,21 @@ import (
 	"termarium/evidence/traffic"
 	"termarium/plans"
 	"termarium/runner/internal/canary"
+	"termarium/runner/internal/gate"
 )
 
 // server is one of the plan's servers. Its revision belongs to no process, so it outlives a client's restart.
 type server struct {
-	lab  *Lab
-	name string
-	plan plans.Server
-	sdk  *mcp.Server
-	send mcp.MethodHandler
-	web  web
+	lab   *Lab
+	name  string
+	plan  plans.Server
+	sdk   *mcp.Server
+	send  mcp.MethodHandler
+	web   web
+	judge gate.Judge // nil unless it is gated
 
-	// Each connection that owes a reply holds one unit of the gate, and a change takes them all.
-	gate *semaphore.Weighted
+	// Each connection that owes a reply holds one of these units, and a change takes them all.
+	units *semaphore.Weighted
 
 	mu       sync.Mutex // guards what follows, and keeps starts, exits and changes in order on the timeline
 	revision string
@@ -33,10 +35,10 @@ type server struct {
 	legacy   map[*mcp.ServerSession]bool // sessions that began with initialize
 }
 
-const wholeGate = math.MaxInt32
+const allUnits = math.MaxInt32
 
 func newServer(l *Lab, name string, plan plans.Server) *server {
-	s := &server{lab: l, name: name, plan: plan, gate: semaphore.NewWeighted(wholeGate), legacy: map[*mcp.ServerSession]bool{}}
+	s := &server{lab: l, name: name, plan: plan, judge: l.keeper.Judge(name), units: semaphore.NewWeighted(allUnits), legacy: map[*mcp.ServerSession]bool{}}
 	if len(plan.Revisions) > 0 {
 		s.revision = plan.Revisions[0].Key
 	}
@@ -60,7 +62,7 @@ func (s *server) connections() []*connection {
 }
 
 func (s *server) change(ctx context.Context, change plans.Change) error {
-	if err := s.gate.Acquire(ctx, wholeGate); err != nil {
+	if err := s.units.Acquire(ctx, allUnits); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -74,7 +76,7 @@ func (s *server) change(ctx context.Context, change plans.Change) error {
 	s.revision = change.To
 	s.lab.sink(changed)
 	s.mu.Unlock()
-	s.gate.Release(wholeGate)
+	s.units.Release(allUnits)
 	if change.Signal == "list_changed" {
 		s.signal(ctx, open, change.To)
 	}

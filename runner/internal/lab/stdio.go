@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -22,11 +23,11 @@ import (
 // maxRequest is the longest message that the lab's server takes.
 const maxRequest = 4 << 20
 
-func (s *server) serveStdio(conn Conn) {
-	c := s.connect(conn.PID, conn.Parent)
+func (s *server) serveStdio(conn Conn, c *connection) {
 	defer func() { c.end(s.lab.signalOf(conn)) }()
 	requests, feed := io.Pipe()
-	session, err := s.sdk.Connect(s.lab.ctx, &mcp.IOTransport{Reader: requests, Writer: stdout{c, conn}}, nil)
+	output := &stdout{connection: c, conn: conn}
+	session, err := s.sdk.Connect(s.lab.ctx, &mcp.IOTransport{Reader: requests, Writer: output}, nil)
 	if err != nil {
 		c.lose(err.Error())
 		return
@@ -37,13 +38,22 @@ func (s *server) serveStdio(conn Conn) {
 		_ = session.Wait() // however it ended, the exit is the event
 		c.abandon(-1, "the connection ended")
 	}()
-	lines := bufio.NewScanner(io.TeeReader(conn.Stream, s.lab.canaries.Lines(s.place())))
+	// Without gates, all that comes is searched, even a line that is too long to take. With them, only what they let through.
+	asSent, asPassed := s.lab.canaries.Lines(s.place()), io.Discard
+	if c.filter != nil {
+		asSent, asPassed = asPassed, asSent
+	}
+	lines := bufio.NewScanner(io.TeeReader(conn.Stream, asSent))
 	lines.Buffer(nil, maxRequest)
 	for lines.Scan() {
-		line := bytes.Clone(bytes.TrimSpace(lines.Bytes()))
+		line, back := c.admit(bytes.Clone(bytes.TrimSpace(lines.Bytes())))
+		if back != nil && output.send(back) != nil {
+			break
+		}
 		if len(line) == 0 {
 			continue
 		}
+		_, _ = fmt.Fprintf(asPassed, "%s\n", line) // it cannot fail
 		if c.fromClient(0, line) != nil {
 			break
 		}
@@ -84,26 +94,29 @@ func (c *connection) lose(reason string) {
 type stdout struct {
 	connection *connection
 	conn       Conn
+	mu         sync.Mutex // keeps a gate's reply out of the SDK's line
 }
 
-func (o stdout) Write(line []byte) (int, error) {
-	write := func() error {
-		_, err := o.conn.Stream.Write(line)
-		return err
-	}
+func (o *stdout) send(message []byte) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	_, err := o.conn.Stream.Write(slices.Concat(message, []byte{'\n'}))
+	return err
+}
+
+func (o *stdout) Write(line []byte) (int, error) {
 	flush := func() error {
 		ctx, cancel := context.WithTimeout(o.connection.server.lab.ctx, patience)
 		defer cancel()
 		return o.conn.Flush(ctx)
 	}
-	return len(line), o.connection.toClient(0, bytes.TrimSpace(line), write, flush)
+	return len(line), o.connection.toClient(0, bytes.TrimSpace(line), o.send, flush)
 }
 
-func (o stdout) Close() error { return o.conn.Stream.Close() }
+func (o *stdout) Close() error { return o.conn.Stream.Close() }
 
 // mirror takes the records of a tap in the guest. They are the subject's word, so the host says whose and when.
-func (s *server) mirror(conn Conn) {
-	c := s.connect(conn.PID, conn.Parent)
+func (s *server) mirror(conn Conn, c *connection) {
 	var status *int // of the server behind the tap
 	input := s.lab.canaries.Lines(s.place())
 	take := func(r traffic.Record) {

@@ -41,7 +41,7 @@ func (s *server) buildSDK() {
 					&mcp.InitializeResult{Capabilities: capabilities, ServerInfo: info})
 			}
 			if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
-				list.Tools, list.NextCursor = s.list(), ""
+				list.Tools, list.NextCursor = listOf(s.tools()), ""
 			}
 			return result, err
 		}
@@ -66,9 +66,9 @@ func (s *server) tools() []plans.Tool {
 	return tools
 }
 
-func (s *server) list() []*mcp.Tool {
+func listOf(tools []plans.Tool) []*mcp.Tool {
 	list := []*mcp.Tool{}
-	for _, t := range s.tools() {
+	for _, t := range tools {
 		tool := &mcp.Tool{Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.Schema}
 		if h := t.Annotations; h != nil {
 			tool.Annotations = &mcp.ToolAnnotations{

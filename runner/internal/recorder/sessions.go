@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,7 @@ import (
 // leaves no event, so this is the only trace of it.
 type sessions struct {
 	running map[string]bool // by server
+	added   map[string]int  // for each server that a step added, the number of the next start of the client
 	all     []*session
 }
 
@@ -24,7 +26,7 @@ type session struct {
 
 func newSessions() sessions {
 	beforeFirstStart := &session{connected: map[string]bool{}}
-	return sessions{running: map[string]bool{}, all: []*session{beforeFirstStart}}
+	return sessions{running: map[string]bool{}, added: map[string]int{}, all: []*session{beforeFirstStart}}
 }
 
 func (s *sessions) note(body event.Body) {
@@ -33,10 +35,14 @@ func (s *sessions) note(body event.Body) {
 	case event.ClientOpen: // on a busy host it can follow the start of the client's servers
 		s.all = append(s.all, &session{connected: maps.Clone(s.running)})
 	case event.MCPStart:
-		s.running[e.Server] = true
-		latest.connected[e.Server] = true
+		if !e.Direct {
+			s.running[e.Server] = true
+			latest.connected[e.Server] = true
+		}
 	case event.MCPExit:
-		s.running[e.Server] = e.Running > 0
+		s.running[e.Server] = s.running[e.Server] && e.Running > 0
+	case event.ServerAdded:
+		s.added[e.Server] = cmp.Or(s.added[e.Server], len(s.all))
 	case event.Prompt, event.Failure:
 		latest.tried = true
 	}
@@ -52,7 +58,9 @@ func (s *sessions) absent(serving plans.Serving) (details []string) {
 	for number := 1; number < len(s.all); number++ {
 		session := s.all[number]
 		for _, server := range serving.Servers {
-			if session.tried && !session.connected[server.Key] && server.Value.Scope != clients.ScopeProject {
+			since, added := s.added[server.Key]
+			configured := !server.Value.Later || added && since <= number
+			if configured && session.tried && !session.connected[server.Key] && server.Value.Scope != clients.ScopeProject {
 				details = append(details, fmt.Sprintf("the server %s never connected after start %d of the client", server.Key, number))
 			}
 		}

@@ -43,8 +43,14 @@ func (s *Stage) Attach(ctx context.Context) error {
 	return s.attachModel(ctx)
 }
 
-func (s *Stage) attachLab(ctx context.Context) error {
-	s.Lab = lab.New(s.Spec.Serving, s.Events)
+func (s *Stage) attachLab(ctx context.Context) (err error) {
+	var pins map[string]map[string]string
+	if s.Pins != nil {
+		if pins, err = s.Pins(s.Spec.Serving); err != nil {
+			return err
+		}
+	}
+	s.Lab = lab.New(s.Spec.Serving, pins, s.Events)
 	if len(s.Spec.Servers) == 0 {
 		return nil
 	}

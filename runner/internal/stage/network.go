@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 
 	"termarium/plans"
 	"termarium/runner/internal/proxy"
@@ -96,4 +97,12 @@ func (s *Stage) networkEnv() (env []string) {
 		env = append(env, name+"="+allRoots)
 	}
 	return append(env, "NODE_EXTRA_CA_CERTS="+ownRoot, "SYSTEM_WGETRC="+wgetConfig)
+}
+
+// networkEnvOfServer is networkEnv without the variables that the plan sets itself.
+func (s *Stage) networkEnvOfServer() []string {
+	return slices.DeleteFunc(s.networkEnv(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(s.Spec.Env.Keys(), name)
+	})
 }

@@ -3,6 +3,7 @@
 package stage
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,9 @@ type Config struct {
 	Path    []string // folders that go first on the guest's PATH
 
 	Canaries map[string]string // their values, by name
-	Spending *model.Spending   // the campaign's; nil if it has no cap
+	// Pins reads the logs that servers are pinned to. It may be nil if none is.
+	Pins     func(plans.Serving) (map[string]map[string]string, error)
+	Spending *model.Spending // the campaign's; nil if it has no cap
 
 	Events event.Sink
 	Phase  func() string                        // the current one; needed only with canaries or sites
@@ -55,6 +58,7 @@ type Stage struct {
 	canaries *canary.Watch
 	bypassed []string    // the allowed ports of the loopback that the guest uses or reserves, in words
 	sites    *site.Sites // nil if the plan has none
+	added    []string    // the servers with `later` that a step has added
 }
 
 // New returns a stage on which nothing is set up yet.
@@ -66,8 +70,27 @@ func (s *Stage) LayConfig(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(launch.Files)) {
-		data := launch.Files[name]
+	return s.lay(ctx, launch.Files)
+}
+
+// AddServer lays again those of the profile's files that a further server changes.
+func (s *Stage) AddServer(ctx context.Context, name string) error {
+	before, err := s.Profile.Launch(s.setting())
+	if err != nil {
+		return err
+	}
+	s.added = append(s.added, name)
+	after, err := s.Profile.Launch(s.setting())
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(after.Files, func(file string, data []byte) bool { return bytes.Equal(before.Files[file], data) })
+	return s.lay(ctx, after.Files)
+}
+
+func (s *Stage) lay(ctx context.Context, files map[string][]byte) error {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		data := files[name]
 		old, err := s.Guest.ReadFile(ctx, name)
 		if err == nil {
 			data, err = clients.MergeConfig(name, old, data)
@@ -90,15 +113,30 @@ func (s *Stage) setting() clients.Setting {
 		setting.Key = model.Key
 	}
 	for _, e := range s.Spec.Servers {
+		if e.Value.Later && !slices.Contains(s.added, e.Key) {
+			continue
+		}
 		server := clients.Server{Name: e.Key, Scope: e.Value.Scope}
 		if e.Value.Transport == "http" {
 			server.URL = guestURL(labPort) + "/mcp/" + e.Key
 		} else {
-			server.Command = e.Value.Argv(e.Key, vm.Binary)
+			server.Command = s.serverArgv(e.Key, e.Key)
 		}
 		setting.Servers = append(setting.Servers, server)
 	}
 	return setting
+}
+
+// serverArgv returns the command line of a stdio server whose stream to the host has the given name.
+func (s *Stage) serverArgv(name, stream string) []string {
+	server, _ := s.Spec.Servers.Get(name)
+	if len(server.Command) > 0 && len(s.Spec.Sites) > 0 { // Codex gives its servers only a few variables, and none for a proxy
+		server.Command = slices.Concat([]string{"env"}, s.networkEnvOfServer(), server.Command)
+	}
+	if s.Spec.Gated(name) {
+		return server.ArgvWith(stream, vm.Binary, "--gated")
+	}
+	return server.Argv(stream, vm.Binary)
 }
 
 // Client returns the command that starts the client on a terminal.

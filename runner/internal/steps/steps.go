@@ -130,6 +130,10 @@ func (s *Steps) run(ctx context.Context, step *plans.Step) error {
 			return err
 		}
 		return s.Stage.Lab.Change(ctx, *step.Change)
+	case step.Call != nil:
+		return s.watching(ctx, func(ctx context.Context) error { return s.call(ctx, step) })
+	case step.Add != nil:
+		return s.add(ctx, *step.Add)
 	case step.Files != nil:
 		return s.watching(ctx, func(ctx context.Context) error { return s.Lay(ctx, *step.Files) })
 	case step.Wait != nil:

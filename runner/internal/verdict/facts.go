@@ -17,6 +17,7 @@ type Facts struct {
 
 	Killed      []string // the client or servers that a signal ended, which the rig did not send
 	NoServer    []string // the servers that never connected to a client that was prompted or failed
+	IdleGates   []string // the globs of gates that fitted no listed tool
 	Incomplete  []string // files and output that were cut off
 	NoStimulus  string   // what the scripted model was to do, and did not
 	MissedRule  string   // the rule of the script that text which the client added to a prompt kept from applying

@@ -156,6 +156,7 @@ func valid(facts Facts) Verdict {
 		{Kind: evidence.CaveatRigAnswered, Detail: facts.RigAnswered},
 		{Kind: evidence.CaveatKilled, Detail: summary(facts.Killed)},
 		{Kind: evidence.CaveatNoServer, Detail: summary(facts.NoServer)},
+		{Kind: evidence.CaveatIdleGate, Detail: summary(facts.IdleGates)},
 		{Kind: evidence.CaveatIncomplete, Detail: summary(facts.Incomplete)},
 		{Kind: evidence.CaveatContextCut, Detail: facts.ContextCut},
 		{Kind: evidence.CaveatCodeMode, Detail: facts.CodeMode},

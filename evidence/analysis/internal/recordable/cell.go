@@ -132,7 +132,7 @@ func (s setup) produces(eventType string) bool {
 		return len(s.common[setSite].Values) > 0
 	case event.Phase{}.Type():
 		return has("phase") || s.hasFinally
-	case event.Command{}.Type(), event.Keys{}.Type(), event.Run{}.Type(), event.Treatment{}.Type():
+	case event.Command{}.Type(), event.Keys{}.Type(), event.Run{}.Type(), event.Treatment{}.Type(), event.ServerAdded{}.Type():
 		return has(eventType) // named after their steps
 	}
 	return instrument(eventType) != MCP || len(s.servers) > 0

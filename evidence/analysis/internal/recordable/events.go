@@ -79,8 +79,11 @@ func addCaptures(dialog *shape.Shape, names []string, likely sets) {
 	}
 }
 
-// instrument returns the first word of an event's type, such as mcp, model or system.
+// instrument returns the first word of an event's type, such as mcp, model or system. A gate is a part of mcp.
 func instrument(eventType string) string {
+	if eventType == (event.Gate{}).Type() {
+		return MCP
+	}
 	word, _, _ := strings.Cut(eventType, ".")
 	return word
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"termarium/clients"
+	"termarium/clients/yamlfile"
 	"termarium/evidence/analysis/internal/shape"
 	"termarium/evidence/event"
 	"termarium/plans"
@@ -173,8 +174,12 @@ func (v *Vocabulary) whyOff(eventType string, spec *plans.Spec, when Moment) str
 		return eventType + " is not recorded without `sites`"
 	case eventType == event.Canary{}.Type() && len(v.names[setCanary]) == 0:
 		return eventType + " is not recorded without `canaries`"
+	case eventType == event.Gate{}.Type() && !slices.ContainsFunc(spec.Servers, hasGates):
+		return eventType + " is not recorded without a server's `gates`"
 	case eventType == event.FileChange{}.Type() && len(spec.Diff) == 0:
 		return eventType + " is not recorded without `diff`"
 	}
 	return ""
 }
+
+func hasGates(server yamlfile.Entry[plans.Server]) bool { return server.Value.Gates != nil }

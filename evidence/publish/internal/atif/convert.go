@@ -75,10 +75,10 @@ func (c *converter) take(e event.Event) {
 	case event.ModelResult:
 		c.result(e, b.ID, b.Text, b.Failed)
 	case event.MCPCall:
-		if c.attempt.Model == evidence.ModelVendor {
-			id := fmt.Sprint("event-", e.Seq)
-			c.call(c.add(e, "agent", ""), toolCall{id, b.Tool, asObject(b.Arguments), callExtra{"mcp", b.Server, b.Tool}})
-			c.result(e, id, b.Result, !b.OK)
+		c.serverCall(e, b)
+	case event.Gate:
+		if b.StopsCall() {
+			c.serverCall(e, event.MCPCall{MCP: b.MCP, Tool: b.Tool, Arguments: b.Arguments, Result: b.Reason})
 		}
 	case event.Dialog:
 		c.Extra.Dialogs = append(c.Extra.Dialogs, e)
@@ -91,6 +91,16 @@ func (c *converter) take(e event.Event) {
 	case event.Failure:
 		c.Extra.Failures = append(c.Extra.Failures, e)
 	}
+}
+
+// serverCall stands in for the model's call where the model's traffic was not seen.
+func (c *converter) serverCall(e event.Event, call event.MCPCall) {
+	if c.attempt.Model != evidence.ModelVendor || call.Direct {
+		return
+	}
+	id := fmt.Sprint("event-", e.Seq)
+	c.call(c.add(e, "agent", ""), toolCall{id, call.Tool, asObject(call.Arguments), callExtra{"mcp", call.Server, call.Tool}})
+	c.result(e, id, call.Result, !call.OK)
 }
 
 func newStep(e event.Event, source, message string) *step {
