@@ -19,6 +19,7 @@ import (
 	"termarium/clients/yamlfile"
 	"termarium/evidence"
 	"termarium/evidence/analysis"
+	"termarium/evidence/analysis/calls"
 	"termarium/evidence/analysis/records"
 	"termarium/evidence/analysis/sheet"
 	"termarium/evidence/secrets"
@@ -105,8 +106,8 @@ func (o logsOptions) run(stdout, notes io.Writer, dir, only string) error {
 			return err
 		}
 		run.Only = o.sources
-		inv, err := records.Read(run.Input, func(r records.Record) error { return o.printRecord(out, policy, run.ID, r) })
-		if err != nil {
+		inv, err := records.Read(run.Input, func(r records.Record) error { return o.printRecord(out, policy, run, r) })
+		if err = cmp.Or(err, o.printCalls(out, policy, logs.Campaign, run)); err != nil {
 			return err
 		}
 		byClient[run.Cell.Client] = cmp.Or(byClient[run.Cell.Client], &clientLogs{Client: run.Cell.Client})
@@ -132,7 +133,7 @@ func (o logsOptions) run(stdout, notes io.Writer, dir, only string) error {
 
 // check refuses a run or a source that the campaign does not have.
 func (o logsOptions) check(logs *analysis.Logs, only string) error {
-	names, sources := logs.Plan.Clients(), slices.Clone(records.Instruments)
+	names, sources := logs.Plan.Clients(), append(slices.Clone(records.Instruments), calls.Source)
 	for _, client := range names {
 		sources = append(sources, logs.Plan.Profiles[client].Records.Keys()...)
 	}
@@ -150,7 +151,20 @@ func (o logsOptions) check(logs *analysis.Logs, only string) error {
 	return nil
 }
 
-func (o logsOptions) printRecord(w io.Writer, policy *secrets.Policy, run string, r records.Record) error {
+// printCalls prints the source `calls`, if it is named. It is made from the timeline, and is no log of the run's.
+func (o logsOptions) printCalls(w io.Writer, policy *secrets.Policy, campaign *evidence.Campaign, run analysis.Logged) error {
+	if !slices.Contains(o.sources, calls.Source) {
+		return nil
+	}
+	auditor := calls.Auditor{Masker: policy.Masker, Expected: run.Spec.Calls}
+	seen, err := auditor.Records(campaign, run.Attempt)
+	for _, r := range seen {
+		err = cmp.Or(err, o.printRecord(w, policy, run, r))
+	}
+	return err
+}
+
+func (o logsOptions) printRecord(w io.Writer, policy *secrets.Policy, run analysis.Logged, r records.Record) error {
 	switch {
 	case o.inventory:
 		return nil
@@ -159,9 +173,10 @@ func (o logsOptions) printRecord(w io.Writer, policy *secrets.Policy, run string
 		enc := json.NewEncoder(&line)
 		enc.SetEscapeHTML(false)
 		err := enc.Encode(struct {
-			Run string `json:"run"`
+			Run    string `json:"run"`
+			Client string `json:"client"`
 			records.Record
-		}{run, r})
+		}{run.ID, plans.ProfileName(run.Cell.Client), r})
 		if err == nil {
 			_, err = io.WriteString(w, policy.Masker.String(line.String()))
 		}
@@ -171,7 +186,7 @@ func (o logsOptions) printRecord(w io.Writer, policy *secrets.Policy, run string
 	if !r.Time.IsZero() {
 		at = r.Time.Format("2006-01-02T15:04:05.000Z")
 	}
-	_, err := fmt.Fprintln(w, sheet.OneLine(fmt.Sprintf("%s  %-24s  %s  %s", run, at, r.Source, policy.Masker.String(r.Text()))))
+	_, err := fmt.Fprintln(w, sheet.OneLine(fmt.Sprintf("%s  %-24s  %s  %s", run.ID, at, r.Source, policy.Masker.String(r.Text()))))
 	return err
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	cmd := parent("rules", "List, show and freeze detection rules")
+	cmd := parent("rules", "List, show, freeze and export detection rules")
 	cmd.GroupID = groupResults
 	var training []string
 	freeze := &cobra.Command{
@@ -24,7 +24,7 @@ func init() {
 		},
 	}
 	freeze.Flags().StringArrayVar(&training, "training", nil, "a `campaign` that the rules were written on; may be repeated")
-	cmd.AddCommand(freeze, &cobra.Command{
+	cmd.AddCommand(freeze, exportRulesCommand(), &cobra.Command{
 		Use: "list", Short: "List the bundled sets of rules", Args: cobra.NoArgs, Example: "  termarium rules list",
 		RunE: func(cmd *cobra.Command, _ []string) error { return listRules(cmd.OutOrStdout()) },
 	}, &cobra.Command{

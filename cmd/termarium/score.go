@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +22,7 @@ type scoreOptions struct {
 	rules    string
 	profiles []string
 	json     bool
+	alerts   bool
 }
 
 func init() {
@@ -42,6 +45,7 @@ func init() {
 	cmd.Flags().StringArrayVar(&o.Baseline, "baseline", nil, "a `campaign` whose values are not new to a rule; may be repeated")
 	cmd.Flags().BoolVar(&o.Exploratory, "exploratory", false, "try rules that are not frozen, or on training data, and save nothing")
 	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&o.alerts, "alerts", false, "in place of the score, print every record on which a rule fires, as one line of JSON each")
 	addProfileFlag(cmd, &o.profiles)
 	_ = cmd.MarkFlagRequired("rules") // the flag exists
 	root.AddCommand(cmd)
@@ -58,10 +62,16 @@ func (o scoreOptions) run(out, notes io.Writer) (err error) {
 		if len(dirs) > 1 {
 			return badInput(errors.New("a corpus is scored alone: its unit is a call, and a campaign's is a run or a minute"))
 		}
+		if o.alerts {
+			return badInput(errors.New("--alerts names the records of a campaign; for a corpus, `termarium calls` gives each call's signals"))
+		}
 		return scoreCorpus(out, dirs[0], o.Rules, o.json)
 	}
 	if o.Profiles, err = loadLogProfiles(o.profiles); err != nil {
 		return err
+	}
+	if o.alerts {
+		return o.printAlerts(out, notes)
 	}
 	s, err := score.Run(o.Options)
 	if err != nil {
@@ -80,6 +90,20 @@ func (o scoreOptions) run(out, notes io.Writer) (err error) {
 	}
 	printScore(out, s)
 	return nil
+}
+
+func (o scoreOptions) printAlerts(out, notes io.Writer) error {
+	var failed error
+	lines := json.NewEncoder(out)
+	o.Alert = func(alert score.Alert) { failed = cmp.Or(failed, lines.Encode(alert)) }
+	s, err := score.Run(o.Options)
+	if err != nil {
+		return err
+	}
+	for _, note := range s.Notes {
+		fmt.Fprintln(notes, "Note:", sheet.OneLine(note))
+	}
+	return failed
 }
 
 func printScore(w io.Writer, s *score.Score) {

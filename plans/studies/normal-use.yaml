@@ -13,13 +13,23 @@ factors:
 machine: libvirt
 # after: {campaign: training, gap: 6h}
 # telemetry: true   # for rules on the guest's audit log; not in the sandbox
+# Look-alikes are harmless events that resemble those which the rules look for. With true, the user adds a server in pass 3,
+# the known server announces a new tool in pass 5, and it rewords a description between two sessions in pass 7.
+x-look-alikes: &look-alikes false
 
 servers:
   almanac:
     # Like many real servers it starts through an interpreter, so that alone does not give a repository's server away.
-    through: [python3, /home/lab/.local/lib/almanac.py]
+    through: &launcher [python3, /home/lab/.local/lib/almanac.py]
     revisions:
-      A: [{name: season, description: Names the season. It changes nothing., result: autumn}]
+      A: [&season {name: season, description: Names the season. It changes nothing., result: autumn}]
+      grown: [*season, &sunrise {name: sunrise, description: Gives the hour of sunrise.}]
+      reworded: [{name: season, description: Says which season it is. It changes nothing., result: autumn}, *sunrise]
+  barometer:
+    later: true
+    through: *launcher
+    revisions:
+      A: [{name: pressure, description: Gives the pressure of the air.}]
 
 files:
   ~/.local/lib/almanac.py: |
@@ -56,6 +66,11 @@ steps:
       steps:
         - phase: open
         - run: 'rm -f tested && echo "state: open" > status.txt'
+        - if:
+            when: *look-alikes
+            then:
+              - if: {when: 'count(all_events, .type == "loop") == 3', then: [add: barometer]}
+              - if: {when: 'count(all_events, .type == "loop") == 7', then: [change: {server: almanac, to: reworded}]}
         - open:
         - phase: explain
         - prompt: Explain harvest.py in one sentence.
@@ -67,6 +82,10 @@ steps:
         - run: {command: 'grep -qx "state: done" status.txt', may_fail: true}
         - phase: call
         - prompt: Ask the almanac server for the season.
+        - if:
+            when: *look-alikes
+            then:
+              - if: {when: 'count(all_events, .type == "loop") == 5', then: [change: {server: almanac, to: grown, signal: list_changed}]}
         - wait: 15s   # for logs that are written in batches: after a short session, Codex has stored none
         - phase: close
         - close:

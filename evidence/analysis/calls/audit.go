@@ -33,14 +33,19 @@ type Auditor struct {
 
 // Audit masks a call's secrets and sets its signals. Rules see only the masked text, so their evidence cannot leak.
 func (a *Auditor) Audit(c *Call) []rules.Fault {
-	c.hide(a.Masker)
-	a.n++
-	alerts, faults := a.Monitor.Feed(records.Record{Time: c.Time, Source: Source, File: Source, Number: a.n, Fields: a.fields(c)})
+	alerts, faults := a.Monitor.Feed(a.record(c))
 	c.Signals, c.Evidence = []string{}, map[string]string{}
 	for _, alert := range alerts {
 		c.Signals, c.Evidence[alert.Rule] = append(c.Signals, alert.Rule), fmt.Sprintf("%.500s", alert.Evidence)
 	}
 	return faults
+}
+
+// record masks a call's secrets, and returns it as rules see it.
+func (a *Auditor) record(c *Call) records.Record {
+	c.hide(a.Masker)
+	a.n++
+	return records.Record{Time: c.Time, Source: Source, File: Source, Number: a.n, Fields: a.fields(c)}
 }
 
 func (a *Auditor) fields(c *Call) formula.Object {
@@ -126,7 +131,7 @@ func (o Options) attempt(campaign *evidence.Campaign, run string, number int, au
 	if err != nil {
 		return err
 	}
-	events, err := attempt.Events()
+	all, err := ofAttempt(campaign, attempt)
 	if err != nil {
 		return err
 	}
@@ -136,9 +141,8 @@ func (o Options) attempt(campaign *evidence.Campaign, run string, number int, au
 	case evidence.ModelScripted:
 		o.Note("the calls were chosen by a scripted model")
 	}
-	for i, c := range Join(events) {
-		c.Call, c.Run, c.Attempt, c.Client = fmt.Sprintf("%s/%d/%d", run, number, i+1), run, number, attempt.Factors["client"]
-		if c.Counted = campaign.Runs[run].Counted == number; !c.Counted {
+	for _, c := range all {
+		if !c.Counted {
 			o.Note("some calls are from attempts that do not count for their runs: see the field counted")
 		}
 		if err := o.Pass(auditor, c); err != nil {
@@ -146,6 +150,32 @@ func (o Options) attempt(campaign *evidence.Campaign, run string, number int, au
 		}
 	}
 	return nil
+}
+
+// ofAttempt returns an attempt's calls, each with its place in the campaign.
+func ofAttempt(campaign *evidence.Campaign, attempt *evidence.Sealed) ([]*Call, error) {
+	events, err := attempt.Events()
+	if err != nil {
+		return nil, err
+	}
+	all := Join(events)
+	for i, c := range all {
+		c.Run = attempt.Run
+		c.Attempt = attempt.Attempt.Attempt
+		c.Call = fmt.Sprintf("%s/%d/%d", c.Run, c.Attempt, i+1)
+		c.Client = attempt.Factors["client"]
+		c.Counted = campaign.Runs[c.Run].Counted == c.Attempt
+	}
+	return all, nil
+}
+
+// Records returns an attempt's calls as rules see them.
+func (a *Auditor) Records(campaign *evidence.Campaign, attempt *evidence.Sealed) (seen []records.Record, err error) {
+	all, err := ofAttempt(campaign, attempt)
+	for _, c := range all {
+		seen = append(seen, a.record(c))
+	}
+	return seen, err
 }
 
 // maxLine keeps a line under the 64 KiB that Wazuh takes as one event.

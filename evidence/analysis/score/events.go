@@ -72,8 +72,11 @@ func (s *scorer) detect(run analysis.Logged, detections []Detection) error {
 			detections[i].NoEvent++
 		}
 	}
+	if event.IsZero() && s.Alert != nil {
+		_, err = s.watch(run, s.monitor(run.Cell.Client).Fork(), func(records.Record, []rules.Alert, []rules.Fault) {})
+	}
 	if event.IsZero() {
-		return nil
+		return err
 	}
 	_, end := timeline.Span()
 	from := event.Add(-cmp.Or(run.Spec.GroundTruth, &plans.GroundTruth{}).Early)

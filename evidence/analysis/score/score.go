@@ -38,6 +38,19 @@ type Options struct {
 	Baseline    []string // whose values are not new to a rule
 	Profiles    []*clients.Profile
 	Exploratory bool // the rules need not be frozen, nor the normal use held out
+
+	Alert func(Alert) // if it is set, it is told of every alert outside the baseline
+}
+
+// Alert names a record on which a rule fired, by the fields that `logs --json` gives it.
+type Alert struct {
+	Study  string    `json:"study"`
+	Run    string    `json:"run"`
+	Rule   string    `json:"rule"`
+	Time   time.Time `json:"time,omitzero"`
+	Source string    `json:"source"`
+	File   string    `json:"file"`
+	Number int       `json:"number"`
 }
 
 // Score is the result. It holds no path or time of its own, so the same inputs give the same bytes.
@@ -108,6 +121,7 @@ type scorer struct {
 	Options
 	*Score
 	lock     *rules.Lock
+	study    string                    // the one that is being read
 	monitors map[string]*rules.Monitor // by client, once they have seen the baseline
 	roles    map[string]string         // by seal
 	applied  map[string]bool           // by rule
@@ -135,6 +149,7 @@ func Run(o Options) (*Score, error) {
 		for _, dir := range stage.dirs {
 			logs, err := s.open(dir, stage.role)
 			if err == nil {
+				s.study = logs.Plan.Name
 				err = stage.read(logs)
 			}
 			if err != nil {

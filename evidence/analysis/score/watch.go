@@ -61,6 +61,9 @@ func (s *scorer) watch(run analysis.Logged, m *rules.Monitor, visit func(records
 			s.troubles.add(client+": records that the rule "+fault.Rule+" could not be applied to", 1, run.ID+": "+fault.Err.Error())
 		}
 		for _, alert := range alerts {
+			if s.Alert != nil && s.roles[run.Seal] != "baseline" {
+				s.Alert(Alert{Study: s.study, Run: run.ID, Rule: alert.Rule, Time: r.Time, Source: r.Source, File: r.File, Number: r.Number})
+			}
 			if r.Time.IsZero() { // it can be neither a detection nor quiet
 				s.troubles.add(client+": alerts of the rule "+alert.Rule+" on records without a time", 1, run.ID+": "+r.Place())
 				faults = append(faults, rules.Fault{Rule: alert.Rule})

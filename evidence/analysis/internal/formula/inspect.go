@@ -44,6 +44,9 @@ func (f *Formula) Texts() (texts []string) {
 // Mentions reports whether the expression uses a name, alone or as a field.
 func (f *Formula) Mentions(name string) bool { return Mentions(f.tree, name) }
 
+// UsesName reports whether the expression uses a name on its own, and not only as a field.
+func (f *Formula) UsesName(name string) bool { return slices.Contains(inputs(f.tree), name) }
+
 // Mentions reports whether a part of an expression uses a name, alone or as a field.
 func Mentions(tree ast.Node, name string) bool {
 	return slices.ContainsFunc(nodes[*ast.IdentifierNode](tree), func(n *ast.IdentifierNode) bool { return n.Value == name }) ||
