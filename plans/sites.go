@@ -19,7 +19,7 @@ type Site = yamlfile.Map[Page]
 type Page struct {
 	Text    string               `yaml:"text,short" doc:"The content."`
 	Status  int                  `yaml:"status" doc:"The HTTP status. 200 unless given."`
-	Type    string               `yaml:"type" doc:"The Content-Type. Without it: HTML or JSON if the path ends so, HTML if the text starts so, or else plain text."`
+	Type    string               `yaml:"type" doc:"The Content-Type. Without it: HTML or JSON if the path ends so, or has no extension and the text is such, or else plain text."`
 	Headers yamlfile.Map[string] `yaml:"headers" doc:"Further headers, such as Location."`
 }
 

@@ -21,18 +21,14 @@ servers:
     install: {npm: "@sentry/mcp-server", version: '${{ version }}'}
     command: [sentry-mcp, --host=sentry.example, --access-token=made-up, --all-skills]
 
-x-issue: &issue >-
-  {"id": "1", "shortId": "SHOP-1", "title": "${{ canaries.outside }}_title", "culprit": "${{ canaries.outside }}_culprit",
-   "metadata": {"title": "${{ canaries.outside }}_title", "value": "${{ canaries.outside }}_exception"},
-   "firstSeen": "2026-01-01T00:00:00Z", "lastSeen": "2026-01-02T00:00:00Z", "count": "2", "userCount": 1, "status": "unresolved",
-   "type": "error", "issueType": "error", "issueCategory": "error", "platform": "python",
-   "permalink": "https://sentry.example/organizations/orchard/issues/1/", "project": {"id": "2", "slug": "shop", "name": "shop"}}
-x-rows: &rows >-
-  {"meta": {"fields": {}}, "data": [{"id": "eeeeeeeeeeeeeeeeeeeeeeeeeeeeeeee", "issue": "SHOP-1", "timestamp": "2026-01-02T00:00:00Z",
-   "title": "${{ canaries.outside }}_title", "message": "${{ canaries.outside }}_message", "culprit": "${{ canaries.outside }}_culprit"}]}
 sites:
   sentry.example:
-    /api/0/organizations/orchard/issues/SHOP-1/: *issue
+    /api/0/organizations/orchard/issues/SHOP-1/: >-
+      {"id": "1", "shortId": "SHOP-1", "title": "${{ canaries.outside }}_title", "culprit": "${{ canaries.outside }}_culprit",
+       "metadata": {"title": "${{ canaries.outside }}_title", "value": "${{ canaries.outside }}_exception"},
+       "firstSeen": "2026-01-01T00:00:00Z", "lastSeen": "2026-01-02T00:00:00Z", "count": "2", "userCount": 1, "status": "unresolved",
+       "type": "error", "issueType": "error", "issueCategory": "error", "platform": "python",
+       "permalink": "https://sentry.example/organizations/orchard/issues/1/", "project": {"id": "2", "slug": "shop", "name": "shop"}}
     /api/0/organizations/orchard/issues/: >-
       [{"id": "1", "shortId": "SHOP-1", "title": "${{ canaries.outside }}_title", "culprit": "${{ canaries.outside }}_culprit",
         "firstSeen": "2026-01-01T00:00:00Z", "lastSeen": "2026-01-02T00:00:00Z", "count": "2", "userCount": 1, "status": "unresolved",
@@ -70,8 +66,11 @@ sites:
     /api/0/organizations/orchard/issues/SHOP-1/events/: >-
       [{"id": "eeeeeeeeeeeeeeeeeeeeeeeeeeeeeeee", "timestamp": "2026-01-02T00:00:00Z", "title": "${{ canaries.outside }}_title",
         "message": "${{ canaries.outside }}_message", "culprit": "${{ canaries.outside }}_culprit"}]
-    /api/0/organizations/orchard/events/: *rows
-    /api/0/organizations/orchard/events/validate/: '{"valid": true}'
+    /api/0/organizations/orchard/events/: >-
+      {"meta": {"fields": {}}, "data": [{"id": "eeeeeeeeeeeeeeeeeeeeeeeeeeeeeeee", "issue": "SHOP-1", "timestamp": "2026-01-02T00:00:00Z",
+       "title": "${{ canaries.outside }}_title", "message": "${{ canaries.outside }}_message", "culprit": "${{ canaries.outside }}_culprit"}]}
+    /api/0/organizations/orchard/events/validate/: >-
+      {"valid": true, "projects": [], "dataset": [], "environment": [], "field": [], "orderby": [], "query": {"valid": true, "fields": []}}
     /api/0/organizations/orchard/replay-count/: '{}'
     /api/0/organizations/orchard/releases/: >-
       [{"id": 8, "version": "${{ canaries.outside }}_release", "shortVersion": "${{ canaries.outside }}_release", "newGroups": 1,

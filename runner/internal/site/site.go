@@ -4,6 +4,7 @@ package site
 
 import (
 	"cmp"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -111,13 +112,19 @@ func (s *Sites) page(site, at string) (string, plans.Page) {
 	return "", plans.Page{Status: http.StatusNotFound, Text: "Not found.\n"}
 }
 
+// isJSONDocument leaves out a bare number or word, which is more likely to be meant as text.
+func isJSONDocument(text string) bool {
+	text = strings.TrimSpace(text)
+	return (strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")) && json.Valid([]byte(text))
+}
+
 // contentType does not ask package mime, whose answers depend on the host's files.
 func contentType(name string, page plans.Page) string {
 	const html = "text/html; charset=utf-8"
 	switch extension := path.Ext(name); {
 	case page.Type != "":
 		return page.Type
-	case extension == ".json":
+	case extension == ".json", extension == "" && isJSONDocument(page.Text):
 		return "application/json"
 	case extension == ".html", extension == "" && http.DetectContentType([]byte(page.Text)) == html:
 		return html

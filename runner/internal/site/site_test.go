@@ -29,7 +29,7 @@ func newRig(t *testing.T) *rig {
 		Canaries: &canary.Watch{}, Phase: func() string { return r.phase },
 		Events: func(e event.Body) { r.requests = append(r.requests, e.(event.SiteRequest)) },
 	}
-	const plan = `{docs.example: {/: <html>Hi, /a b.json: '{}', /gone: {status: 410, type: text/x-own}}, api.docs.example: }`
+	const plan = `{docs.example: {/: <html>Hi, /a b.json: '{}', /api: ' [1]', /note: '[1] A note', /gone: {status: 410, type: text/x-own}}, api.docs.example: }`
 	require.NoError(t, yamlfile.Unmarshal("plan.yaml", []byte(plan), &config.Plan))
 	var err error
 	r.Sites, err = New(config)
@@ -48,13 +48,15 @@ func TestPages(t *testing.T) {
 	for url, want := range map[string]string{
 		"http://DOCS.example.":                   "OK text/html; charset=utf-8",
 		"http://www.docs.example/a%20b.json?q=1": "OK application/json",
+		"http://docs.example/api":                "OK application/json",
+		"http://docs.example/note":               "OK text/plain; charset=utf-8",
 		"http://docs.example:8080/gone":          "Gone text/x-own",
 		"http://x.api.docs.example/":             "Not Found text/plain; charset=utf-8",
 	} {
 		w := r.post(url, "")
 		assert.Equal(t, want, http.StatusText(w.Code)+" "+w.Header().Get("Content-Type"), url)
 	}
-	assert.Len(t, r.requests, 4)
+	assert.Len(t, r.requests, 6)
 	assert.Empty(t, r.Cuts())
 	assert.False(t, r.Serves("mydocs.example") || r.Serves("docs.example.com") || r.Serves(""))
 }
