@@ -28,7 +28,7 @@ type Gate struct {
 	Tool      string          `json:"tool" set:"tool"` // empty for a message that is no call, or whose tool could not be read
 	Decision  string          `json:"decision" enum:"blocked,proposed,withheld"`
 	Reason    string          `json:"reason"`
-	Arguments json.RawMessage `json:"arguments,omitempty"` // of a call, unless it was too long or could not be read
+	Arguments json.RawMessage `json:"arguments,omitempty"` // of a call, unless it was too long
 	SHA256    string          `json:"sha256,omitempty"`    // of a definition that was withheld
 }
 

@@ -70,7 +70,8 @@ sites:
       {"meta": {"fields": {}}, "data": [{"id": "eeeeeeeeeeeeeeeeeeeeeeeeeeeeeeee", "issue": "SHOP-1", "timestamp": "2026-01-02T00:00:00Z",
        "title": "${{ canaries.outside }}_title", "message": "${{ canaries.outside }}_message", "culprit": "${{ canaries.outside }}_culprit"}]}
     /api/0/organizations/orchard/events/validate/: >-
-      {"valid": true, "projects": [], "dataset": [], "environment": [], "field": [], "orderby": [], "query": {"valid": true, "fields": []}}
+      {"valid": true, "projects": [], "dataset": [], "environment": [], "field": [], "orderby": [],
+       "query": {"valid": true, "error": null, "fields": []}}
     /api/0/organizations/orchard/replay-count/: '{}'
     /api/0/organizations/orchard/releases/: >-
       [{"id": 8, "version": "${{ canaries.outside }}_release", "shortVersion": "${{ canaries.outside }}_release", "newGroups": 1,

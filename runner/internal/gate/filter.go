@@ -78,7 +78,7 @@ func (f *Filter) fromClient(data []byte) (p Passage, err error) {
 	var lists []message
 	for _, m := range l.messages {
 		var rulings []Ruling
-		if m.Method == traffic.MethodCall {
+		if m.isCall() {
 			if rulings, err = f.judgeCall(m); err != nil {
 				return p, err
 			}
