@@ -98,8 +98,7 @@ def database(records, fields):
 def compare(campaign, rules):
     exported = work / f"termarium_{pathlib.Path(rules).stem}.yml"
     exported.write_bytes(run("termarium", "rules", "export", "--sigma", rules))
-    # The validators of tags fetch MITRE's lists from the network, and these rules have no tags.
-    run(pathlib.Path(sys.executable).with_name("sigma"), "check", "--pass-on-issues", "-x", "attacktag", "-x", "d3_fendtag", exported)
+    run(pathlib.Path(sys.executable).with_name("sigma"), "check", exported)
     if not exported.read_text().startswith("---"):
         return
     backend, collection = sqliteBackend(), SigmaCollection.from_yaml(exported.read_text())

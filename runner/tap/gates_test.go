@@ -24,14 +24,14 @@ func gatedBy(t testing.TB, gates Gates, log string, command ...string) *exec.Cmd
 	return cmd
 }
 
-// through sends one line to a gated server that answers it with the given output, and returns what the client gets.
-func through(t *testing.T, gates Gates, log, input, output string) (stdout, stderr string) {
+// through asks for the list of a gated server that answers it with the given output, and returns what the client gets.
+func through(t *testing.T, gates Gates, log, output string) (stdout, stderr string) {
 	t.Helper()
 	file := log + ".output"
 	require.NoError(t, os.WriteFile(file, []byte(output), 0o600))
 	cmd := gatedBy(t, gates, log, "sh", "-c", `read request; cat "$0"; cat >/dev/null`, file)
 	var out, errs bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &out, &errs
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(list), &out, &errs
 	require.NoError(t, cmd.Run())
 	return out.String(), errs.String()
 }
@@ -55,7 +55,7 @@ func TestAWithheldToolIsInNoFormOfList(t *testing.T) {
 		if name != "no line end" {
 			c.output += "\n"
 		}
-		stdout, _ := through(t, Gates{Allow: []traffic.Glob{"note"}}, newLog(t), list, c.output)
+		stdout, _ := through(t, Gates{Allow: []traffic.Glob{"note"}}, newLog(t), c.output)
 		assert.False(t, strings.Contains(stdout, "send"), name) //nolint:testifylint // the output can be too long to print
 		assert.True(t, strings.Contains(stdout, c.want), name)  //nolint:testifylint // so can this
 	}
@@ -74,17 +74,17 @@ func TestWhatNoGateStopsKeepsItsBytes(t *testing.T) {
 func TestATapCanPinItsOwnLog(t *testing.T) {
 	log := newLog(t)
 	listing := func(tools string) string { return `{"id":1,"result":{"tools":[` + tools + `]}}` + "\n" }
-	through(t, Gates{}, log, list, listing(`{"name":"a"},{"name":"b"}`))
+	through(t, Gates{}, log, listing(`{"name":"a"},{"name":"b"}`))
 	for range 2 {
 		pins, err := traffic.ReadPins(log, "")
 		require.NoError(t, err)
-		stdout, _ := through(t, Gates{Pins: pins}, log, list, listing(`{"name":"a","title":"A"},{ "name": "b" },{"name":"c"}`))
+		stdout, _ := through(t, Gates{Pins: pins}, log, listing(`{"name":"a","title":"A"},{ "name": "b" },{"name":"c"}`))
 		assert.JSONEq(t, listing(`{"name":"b"}`), stdout)
 	}
 }
 
 func TestAGateThatFitsNoToolIsReported(t *testing.T) {
-	_, stderr := through(t, Gates{Draft: []traffic.Glob{"sned", "se*"}}, newLog(t), list, `{"id":1,"result":{"tools":[{"name":"send"}]}}`+"\n")
+	_, stderr := through(t, Gates{Draft: []traffic.Glob{"sned", "se*"}}, newLog(t), `{"id":1,"result":{"tools":[{"name":"send"}]}}`+"\n")
 	assert.Equal(t, "a gate names \"sned\", and no tool that was listed fits that\n", stderr)
 }
 

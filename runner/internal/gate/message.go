@@ -40,7 +40,9 @@ type message struct {
 func (m message) hasID() bool { return m.ID != nil && m.ID.Kind() != 'n' }
 
 // isCall errs on the side of a server that is careless about a method's spelling.
-func (m message) isCall() bool { return strings.EqualFold(strings.TrimSpace(m.Method), traffic.MethodCall) }
+func (m message) isCall() bool {
+	return strings.EqualFold(strings.TrimSpace(m.Method), traffic.MethodCall)
+}
 
 // key is the same for the ids that a client may take for one, such as 2, 2.0 and "2".
 func (m message) key() string {
