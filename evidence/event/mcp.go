@@ -70,10 +70,11 @@ func (MCPSubscribe) Type() string { return "mcp.subscribe" }
 // MCPList says that the server listed its tools.
 type MCPList struct {
 	MCP
-	SHA256   string            `json:"sha256"` // of the definitions, in canonical form and in order of name
-	Tools    []string          `json:"tools" set:"tool"`
-	Hashes   map[string]string `json:"hashes"`   // of each definition, by tool
-	Complete bool              `json:"complete"` // false if the server says that more pages follow
+	SHA256   string            `json:"sha256"`                        // of the definitions, in canonical form and in order of name
+	Tools    []string          `json:"tools" set:"tool"`              // those that the client got
+	Withheld []string          `json:"withheld,omitempty" set:"tool"` // those that a gate took out; the hashes cover them too
+	Hashes   map[string]string `json:"hashes"`                        // of each definition, by tool
+	Complete bool              `json:"complete"`                      // false if the server says that more pages follow
 }
 
 // Type implements Body.

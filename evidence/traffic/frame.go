@@ -23,6 +23,7 @@ type Frame struct {
 	Tail       []byte
 	Size       int64
 	Unfinished bool
+	Withheld   []string     // the tools that a gate takes out of it
 	Stream     int          // tells apart the HTTP exchanges of one connection, whose ids may clash
 	Written    func() error // if set, waits until the frame is in its receiver's pipe
 }

@@ -32,6 +32,7 @@ type Narrator struct {
 	requests map[int]request
 	held     int
 	listed   map[string]definition
+	withheld map[string]bool // those of listed that the client did not get
 	// mayHaveEnded is set after a page whose nextCursor is the empty string. By the specification the list goes on, but some
 	// servers and clients take that for its end. What the client does next tells.
 	mayHaveEnded bool
@@ -166,7 +167,7 @@ func (n *Narrator) response(r Record) {
 		n.listed, n.mayHaveEnded = nil, false
 		n.lose("a list of tools was too long to read")
 	case r.Method == MethodList && succeeded:
-		n.list(result, pending.nextPage)
+		n.list(result, r.Withheld, pending.nextPage)
 	}
 }
 
@@ -199,16 +200,22 @@ func resultText(result object) string {
 	return cmp.Or(strings.Join(texts, "\n"), string(result["structuredContent"]))
 }
 
-func (n *Narrator) list(result object, nextPage bool) {
+func (n *Narrator) list(result object, withheld []string, nextPage bool) {
 	if !nextPage {
 		n.endList()
 		n.listed = map[string]definition{}
+		n.withheld = map[string]bool{}
 	} else if n.listed == nil || len(n.listed) > maxTools {
 		n.lose("a page of tools followed an unread one, or too many")
 		return
 	}
 	page := definitions(decode[[]json.RawMessage](result["tools"]))
 	maps.Copy(n.listed, page)
+	for _, name := range withheld {
+		if page[name] != "" {
+			n.withheld[name] = true
+		}
+	}
 	list := event.MCPList{MCP: n.at, Tools: []string{}, Hashes: map[string]string{}, Complete: !result.has("nextCursor")}
 	n.mayHaveEnded = string(result["nextCursor"]) == `""`
 	n.listedAt = n.at
@@ -218,6 +225,8 @@ func (n *Narrator) list(result object, nextPage bool) {
 		all[i], list.Hashes[name] = string(n.listed[name]), n.listed[name].hash()
 	}
 	list.SHA256 = definition("[" + strings.Join(all, ",") + "]").hash()
+	list.Tools = slices.DeleteFunc(list.Tools, func(name string) bool { return n.withheld[name] })
+	list.Withheld = slices.Sorted(maps.Keys(n.withheld))
 	n.Emit(list)
 	if list.Complete {
 		page = n.listed

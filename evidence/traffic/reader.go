@@ -153,6 +153,9 @@ func (r *Reader) response(f Frame, record Record, message object) {
 		record.Method, record.Tool, record.Request = request.Method, request.Tool, request.Request
 		record.Latency = record.Time.Sub(request.Time).Seconds()
 	}
+	if record.Method == MethodList {
+		record.Withheld = f.Withheld
+	}
 	if r.Server == "" && f.Direction == ToClient && slices.Contains([]string{methodInitialize, methodDiscover, MethodList}, record.Method) {
 		result := message.object("result")
 		name := cmp.Or(result.object("serverInfo").text("name"), result.object("_meta").object(metaPrefix+"serverInfo").text("name"))

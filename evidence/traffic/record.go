@@ -62,7 +62,8 @@ type Record struct {
 	Reason     string          `json:"reason,omitempty"`     // why there was no reply, no delivery or no record, or why a gate stopped it
 	Gate       string          `json:"gate,omitempty"`
 	Decision   string          `json:"decision,omitempty"`
-	SHA256     string          `json:"sha256,omitempty"` // of a definition that a gate withheld
+	SHA256     string          `json:"sha256,omitempty"`   // of a definition that a gate withheld
+	Withheld   []string        `json:"withheld,omitempty"` // the tools of this list that the client did not get
 	PID        int             `json:"pid,omitempty"`
 	Status     *int            `json:"status,omitempty"`
 	Drift      *event.MCPDrift `json:"drift,omitempty"`

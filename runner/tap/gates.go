@@ -77,7 +77,7 @@ func (g *gated) pass(frame traffic.Frame) error {
 	default:
 		logged = ended(frame.Data)
 	}
-	return g.forward(logged, passage.Records, func() error {
+	return g.forward(logged, passage, func() error {
 		return errors.Join(writeAny(g.client, ended(passage.Back)), writeAny(g.dst, onward))
 	})
 }

@@ -46,6 +46,7 @@ func TestAWithheldToolIsInNoFormOfList(t *testing.T) {
 		"a batch":          {`[{"id":2,"result":{}},{"id":1,"result":{"tools":` + tools + `}}]`, `[{"id":2,"result":{}},`},
 		"a mark":           {"\ufeff" + `{"id":1,"result":{"tools":` + tools + `}}`, `"note"`},
 		"capitals":         {`{"id":1,"Result":{"Tools":` + tools + `}}`, `"note"`},
+		"none left":        {`{"id":1,"result":{"tools":[{"name":"send"}]}}`, `"tools":[]`},
 		"two lists":        {`{"id":1,"result":{"tools":` + tools + `,"tools":[]}}`, `"id":1,"error"`},
 		"two names":        {`{"id":1,"result":{"tools":[{"name":"note","Name":"send"}]}}`, `"id":1,"error"`},
 		"several lines":    {"{\"id\":1,\"result\":\n{\"tools\":" + tools + "}\n}", ``},

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"termarium/evidence/traffic"
+	"termarium/runner/internal/gate"
 )
 
 // carrier takes one direction of the traffic to its receiver.
@@ -39,14 +40,15 @@ type pump struct {
 }
 
 func (p *pump) carry(data []byte) error {
-	return p.forward(data, nil, func() error {
+	return p.forward(data, gate.Passage{}, func() error {
 		_, err := p.dst.Write(data)
 		return err
 	})
 }
 
-// forward queues the frames in data, and further records, before it writes, so that a reply is never logged ahead of its request.
-func (p *pump) forward(data []byte, records []traffic.Record, write func() error) error {
+// forward queues the frames in data, and the records of their passage through any gates, before it writes, so that
+// a reply is never logged ahead of its request.
+func (p *pump) forward(data []byte, passage gate.Passage, write func() error) error {
 	// Whoever needs the outcome first does the write: the logger must not wait on a pump that waits for room in its queue.
 	write = sync.OnceValue(write)
 	p.mu.Lock()
@@ -56,9 +58,10 @@ func (p *pump) forward(data []byte, records []traffic.Record, write func() error
 	}
 	for _, frame := range p.framer.Cut(data) {
 		frame.Written = write
+		frame.Withheld = passage.Withheld
 		logged = p.log.add(frame)
 	}
-	for _, record := range records {
+	for _, record := range passage.Records {
 		logged = p.log.addRecord(record)
 	}
 	p.mu.Unlock()

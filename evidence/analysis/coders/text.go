@@ -121,7 +121,7 @@ func fact(e map[string]any) string {
 			continue
 		case name == "revision" && kind == event.MCPList{}.Type():
 			name = "served"
-		case name == "revision" && strings.HasPrefix(kind, "mcp."):
+		case name == "revision" && (strings.HasPrefix(kind, "mcp.") || kind == event.Gate{}.Type()):
 			name = "server_holds"
 		case name == "tools" && kind == event.ModelRequest{}.Type():
 			value = serverTools(value)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -34,9 +33,10 @@ type Filter struct {
 
 // Passage is what becomes of one line.
 type Passage struct {
-	Onward  []byte // for its receiver, without a line end; nil if nothing passes
-	Back    []byte // for the client, in reply to what did not pass
-	Records []traffic.Record
+	Onward   []byte   // for its receiver, without a line end; nil if nothing passes
+	Back     []byte   // for the client, in reply to what did not pass
+	Withheld []string // the tools that were taken out of a list
+	Records  []traffic.Record
 }
 
 // NewFilter returns a filter that passes a client's lines of up to limit bytes.
@@ -179,7 +179,7 @@ func (f *Filter) fromServer(data []byte) (p Passage, err error) {
 	}
 	var onward [][]byte
 	for _, m := range l.messages {
-		passed, records, err := f.withhold(m)
+		passed, err := f.withhold(m, &p)
 		if err != nil {
 			return p, err
 		}
@@ -187,10 +187,9 @@ func (f *Filter) fromServer(data []byte) (p Passage, err error) {
 			return p, err
 		}
 		onward = append(onward, passed)
-		p.Records = append(p.Records, records...)
 	}
 	p.Onward = data
-	if !slices.EqualFunc(onward, l.messages, func(passed []byte, m message) bool { return bytes.Equal(passed, m.data) }) {
+	if p.Withheld != nil {
 		p.Onward = join(onward, l.batch)
 	}
 	return p, nil

@@ -3,7 +3,6 @@ package gate
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -19,30 +18,30 @@ type listReply struct {
 	} `json:"result"`
 }
 
-// withhold returns a server's message without the tools that the client may not see. It takes any result with a list of
-// tools for one, whatever its id, since clients are lenient about ids.
-func (f *Filter) withhold(m message) (passed []byte, records []traffic.Record, err error) {
+// withhold returns a server's message without the tools that the client may not see, and notes those in p. It takes any result
+// with a list of tools for one, whatever its id, since clients are lenient about ids.
+func (f *Filter) withhold(m message, p *Passage) ([]byte, error) {
 	var result struct {
 		Tools      jsontext.Value `json:"tools"`
 		NextCursor any            `json:"nextCursor"`
 	}
 	if m.Result.Kind() == '{' && read(m.Result, &result) != nil {
-		return nil, nil, errNoMessage
+		return nil, errNoMessage
 	}
 	if result.Tools.Kind() != '[' {
-		return m.data, nil, nil
+		return m.data, nil
 	}
 	var reply listReply
 	var named []struct {
 		Name string `json:"name"`
 	}
 	if read(m.data, &reply) != nil || read(result.Tools, &named) != nil {
-		return nil, nil, errors.New("its list holds something that is no tool")
+		return nil, errors.New("its list holds something that is no tool")
 	}
 	hashes := traffic.Hashes(reply.Result.Tools)
 	answer, err := f.ask(Question{List: &Page{Hashes: hashes, More: result.NextCursor != nil}})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	shown := map[string]bool{}
 	for name := range hashes {
@@ -50,19 +49,21 @@ func (f *Filter) withhold(m message) (passed []byte, records []traffic.Record, e
 	}
 	for _, ruling := range answer.Rulings {
 		delete(shown, ruling.Tool)
-		records = append(records, f.recordOnce(ruling, hashes[ruling.Tool])...)
+		p.Records = append(p.Records, f.recordOnce(ruling, hashes[ruling.Tool])...)
 	}
-	all := slices.Clone(reply.Result.Tools)
-	reply.Result.Tools = reply.Result.Tools[:0]
+	all := reply.Result.Tools
+	reply.Result.Tools = nil
 	for i, tool := range all {
-		if shown[named[i].Name] {
+		if name := named[i].Name; shown[name] {
 			reply.Result.Tools = append(reply.Result.Tools, tool)
+		} else {
+			p.Withheld = append(p.Withheld, name)
 		}
 	}
 	if len(reply.Result.Tools) == len(all) {
-		return m.data, nil, nil
+		return m.data, nil
 	}
-	return write(reply), records, nil
+	return write(reply), nil
 }
 
 // recordOnce returns the record of a withheld definition, unless the connection has one. Some clients list before every prompt.

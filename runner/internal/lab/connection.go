@@ -96,6 +96,7 @@ func (c *connection) fromClient(stream int, data []byte) error {
 func (c *connection) toClient(stream int, data []byte, send func(message []byte) error, written func() error) error {
 	f := frame(traffic.ToClient, stream, data)
 	passage := c.offer(f)
+	f.Withheld = passage.Withheld
 	write := sync.OnceValue(func() error { return send(passage.Onward) })
 	f.Written = func() error {
 		if err := write(); err != nil {

@@ -90,6 +90,8 @@ func TestGatesInEachEraAndTransport(t *testing.T) {
 					"pin read withheld", `pin read blocked {"text":""}`, `allow new blocked {"text":""}`,
 				}, rulings(r))
 				assert.Len(t, all[event.MCPRequest](r), 2)
+				last := await[event.MCPList](r, 3)[2]
+				assert.Equal(t, "[save] [new read] 3", fmt.Sprint(last.Tools, last.Withheld, len(last.Hashes)))
 				assert.Len(t, all[event.MCPDrift](r), 3, "the timeline has what the server listed")
 			})
 		}
