@@ -154,6 +154,9 @@ func TestGatesOverHTTP(t *testing.T) {
 		_, body := post(t, r, "", outside)
 		assert.NotContains(t, string(body), `"ok"`, "a call with no session must not pass by the gates")
 	}
+	post(t, r, "", token+strings.Repeat(" ", maxRequest))
+	assert.Equal(t, []string{"size  blocked"}, rulings(r))
+	assert.Empty(t, all[event.Canary](r))
 	opened, _ := post(t, r, "", `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-03-26"}}`)
 	const notification = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
 	for batch, want := range map[string]string{

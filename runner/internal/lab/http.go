@@ -11,6 +11,9 @@ import (
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"termarium/evidence/event"
+	"termarium/runner/internal/canary"
 )
 
 const sessionHeader = "Mcp-Session-Id"
@@ -51,8 +54,7 @@ func (l *Lab) Handler() http.Handler {
 func (s *server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	request := s.lab.canaries.Read(r, maxRequest, "a request to the server "+s.name)
 	if request.Cut || request.Err != nil {
-		s.lab.canaries.Report(request.Found, s.place())
-		http.Error(w, "the request is too large, or broke off", http.StatusRequestEntityTooLarge)
+		s.turnAway(w, request)
 		return
 	}
 	handler, modern := s.web.legacy, r.Header.Get("Mcp-Protocol-Version") >= firstModern && s.plan.Era != "legacy"
@@ -88,6 +90,21 @@ func (s *server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	if x.opening && w.Header().Get(sessionHeader) == "" || r.Method == http.MethodDelete && !modern {
 		x.connection.end("")
 	}
+}
+
+// turnAway answers a request that cannot be read whole. Behind gates, that is their doing, and nothing has reached the server.
+func (s *server) turnAway(w http.ResponseWriter, request canary.Request) {
+	const reason = "the request is too large, or broke off"
+	stopped := event.Gate{MCP: event.MCP{Server: s.name, Revision: s.current()}, Gate: event.GateUnreadable, Decision: event.Blocked, Reason: reason}
+	if request.Cut {
+		stopped.Gate = event.GateSize
+	}
+	if s.judge == nil {
+		s.lab.canaries.Report(request.Found, s.place())
+	} else {
+		s.lab.sink(stopped)
+	}
+	http.Error(w, reason, http.StatusRequestEntityTooLarge)
 }
 
 // exchange finds or opens the connection that a request belongs to. It returns nil for one that the SDK will turn away.
@@ -138,7 +155,8 @@ func (x *exchange) serveBatch(handler http.Handler, r *http.Request, back []byte
 	var replies []json.RawMessage
 	_ = json.Unmarshal(back, &replies) // the gates answer a batch with a list
 	client, inner := x.ResponseWriter, httptest.NewRecorder()
-	x.ResponseWriter, x.messages = inner, &replies
+	x.ResponseWriter = inner
+	x.messages = &replies
 	handler.ServeHTTP(x, r)
 	if inner.Code >= http.StatusBadRequest {
 		http.Error(client, inner.Body.String(), inner.Code)
