@@ -99,7 +99,8 @@ func conduct(cmd *cobra.Command, dir string, opts runner.Options, start func(run
 
 // resumeCommand returns the command that goes on with a campaign as this one ran it.
 func resumeCommand(cmd *cobra.Command, dir string) string {
-	if _, err := evidence.Open(dir); err != nil { // it was stopped before it began
+	campaign, err := evidence.Open(dir)
+	if err != nil || campaign.Exported() { // it was stopped before it began, or it is an export, in which only `rerun` works
 		return shellescape.QuoteCommand(os.Args)
 	}
 	if strings.HasPrefix(dir, "-") {
