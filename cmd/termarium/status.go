@@ -75,10 +75,19 @@ func describeStatus(s *runner.Status, dir string) string {
 	if s.State != runner.StateFinished && s.SecondsLeft != nil {
 		row("time left", "about %s", roughly(time.Duration(*s.SecondsLeft*float64(time.Second))))
 	}
-	if s.State == runner.StatePaused && s.CostCap > 0 && *s.Cost >= s.CostCap {
-		out.WriteString("To go on, raise limits.cost and record that with `termarium amend`.\n")
-	} else if s.State == runner.StatePaused || s.State == runner.StateStopped {
-		fmt.Fprintf(&out, "To go on: termarium run %s\n", shellWord(dir))
+	if s.State == runner.StatePaused || s.State == runner.StateStopped {
+		fmt.Fprintln(&out, howToGoOn(s, dir))
 	}
 	return out.String()
+}
+
+func howToGoOn(s *runner.Status, dir string) string {
+	campaign, err := evidence.Open(dir)
+	switch {
+	case err == nil && campaign.Exported():
+		return "This is an export, in which runs are made only by `termarium rerun`."
+	case s.State == runner.StatePaused && s.CostCap > 0 && *s.Cost >= s.CostCap:
+		return "To go on, raise limits.cost and record that with `termarium amend`."
+	}
+	return "To go on: termarium run " + shellWord(dir)
 }

@@ -68,7 +68,9 @@ func (s *scorer) detect(run analysis.Logged, detections []Detection) error {
 	}
 	seen := map[string]*sighting{}
 	for i := range detections {
-		if s.applied[detections[i].Rule], seen[detections[i].Rule] = true, (&sighting{}); event.IsZero() {
+		s.applied[detections[i].Rule] = true
+		seen[detections[i].Rule] = &sighting{}
+		if event.IsZero() {
 			detections[i].NoEvent++
 		}
 	}

@@ -112,7 +112,8 @@ func (s *scorer) countNoise(run analysis.Logged, w *windows) error {
 		n := s.noise(run.Cell.Client, rule.Key)
 		if n == nil {
 			n = &Noise{Client: run.Cell.Client, Rule: rule.Key}
-			s.Noise, s.applied[rule.Key] = append(s.Noise, n), true
+			s.Noise = append(s.Noise, n)
+			s.applied[rule.Key] = true
 		}
 		fired, covered := n.Fired.Count, n.Fired.N
 		for i := range w.count {

@@ -158,7 +158,7 @@ func Run(o Options) (*Score, error) {
 		}
 	}
 	if len(s.applied) == 0 {
-		return nil, yamlfile.Pos{File: o.Rules.Name}.Errorf("nothing to score: no valid run is of a client that has these rules' sources")
+		return nil, yamlfile.Pos{File: o.Rules.Name}.Errorf("nothing to score: %s", whyNothingApplied(o.Rules))
 	}
 	s.noteLikelySlips()
 	s.noteEmptyBaselines()

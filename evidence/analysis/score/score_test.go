@@ -245,7 +245,9 @@ func TestRefusals(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 	_, err = Run(Options{Rules: ruleSet(t, "source: logs, match: true"), Events: normal})
-	require.ErrorContains(t, err, "nothing to score")
+	require.ErrorContains(t, err, "nothing to score: no valid run")
+	_, err = Run(Options{Rules: ruleSet(t, "source: calls, match: true"), Events: normal})
+	require.ErrorContains(t, err, "termarium calls --rules")
 }
 
 func TestSavedScoresComeBack(t *testing.T) {

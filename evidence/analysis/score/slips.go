@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"termarium/clients"
+	"termarium/evidence/analysis/calls"
 	"termarium/evidence/analysis/records"
 	"termarium/evidence/analysis/rules"
 )
@@ -42,10 +43,26 @@ func has(value any, fields []string) bool {
 	return slices.Equal(fields, []string{"value"}) // under `each`, that is an element that is no object
 }
 
+const useCalls = "on a campaign, rules with `source: calls` are run by `termarium calls --rules`"
+
+// whyNothingApplied says why no rule of a set was scored.
+func whyNothingApplied(set *rules.Set) string {
+	for _, rule := range set.Rules {
+		if rule.Value.Source != calls.Source {
+			return "no valid run is of a client that has these rules' sources"
+		}
+	}
+	return useCalls
+}
+
 // noteLikelySlips names the rules that may be quiet only because something in them is misspelt.
 func (s *scorer) noteLikelySlips() {
 	bundled := clients.Library{}.Names()
 	for _, e := range s.Options.Rules.Rules {
+		if e.Value.Source == calls.Source {
+			s.note("The rule %s was not scored: %s.", e.Key, useCalls)
+			continue
+		}
 		if !s.applied[e.Key] {
 			if e.Value.Clients == nil || slices.ContainsFunc(e.Value.Clients, func(name string) bool { return !slices.Contains(bundled, name) }) {
 				s.note("The rule %s was not scored: no client here is one that it is for and has its source.", e.Key)
