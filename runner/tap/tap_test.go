@@ -125,7 +125,8 @@ func TestReplyAfterTheClientClosedItsInput(t *testing.T) {
 }
 
 func TestSignals(t *testing.T) {
-	for script, want := range map[string]int{`trap 'exit 3' TERM; echo up; read x`: 3, `echo up; exec cat`: 143} {
+	// The shell runs a trap between commands, so a signal that came just before one that blocks would wait for ever.
+	for script, want := range map[string]int{`trap 'exit 3' TERM; echo up; while sleep 0.01; do :; done`: 3, `echo up; exec cat`: 143} {
 		cmd := tapped(newLog(t), "sh", "-c", script)
 		_, out := pipes(t, cmd)
 		_, err := out.ReadString('\n')
