@@ -55,6 +55,7 @@ type Status struct {
 	Cost        *float64       `json:"cost,omitempty"`     // of all sealed attempts; absent unless the plan has prices
 	CostCap     float64        `json:"cost_cap,omitempty"` // a shard's share of it
 	Head        string         `json:"head"`
+	Exported    bool           `json:"-"` // the campaign is a copy that `export` made
 }
 
 // Unsealed is an attempt that is under way, or that was cut short.
@@ -88,6 +89,7 @@ func ReadStatus(dir string) (*Status, error) {
 		return nil, err
 	}
 	s := statusOf(c, plan, shard.runs(plan))
+	s.Exported = c.Exported()
 	s.CostCap = costCap(plan, shard)
 	if sum, priced := spent(c); priced || s.CostCap > 0 {
 		s.Cost = &sum

@@ -7,6 +7,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"termarium/runner"
 )
@@ -17,7 +18,12 @@ func TestAStoppedRerunInAnExportIsGivenAgain(t *testing.T) {
 }
 
 func TestTheStatusOfAnExportDoesNotAdviseRun(t *testing.T) {
-	paused := &runner.Status{State: runner.StatePaused}
-	assert.Contains(t, describeStatus(paused, "testdata/formats/export"), "only by `termarium rerun`")
-	assert.Contains(t, describeStatus(paused, "testdata/formats/1"), "To go on: termarium run testdata/formats/1\n")
+	describePaused := func(dir string) string {
+		status, err := runner.ReadStatus(dir)
+		require.NoError(t, err)
+		status.State = runner.StatePaused
+		return describeStatus(status, dir)
+	}
+	assert.Contains(t, describePaused("testdata/formats/export"), "only by `termarium rerun`")
+	assert.Contains(t, describePaused("testdata/formats/1"), "To go on: termarium run testdata/formats/1\n")
 }

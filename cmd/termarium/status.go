@@ -82,9 +82,8 @@ func describeStatus(s *runner.Status, dir string) string {
 }
 
 func howToGoOn(s *runner.Status, dir string) string {
-	campaign, err := evidence.Open(dir)
 	switch {
-	case err == nil && campaign.Exported():
+	case s.Exported:
 		return "This is an export, in which runs are made only by `termarium rerun`."
 	case s.State == runner.StatePaused && s.CostCap > 0 && *s.Cost >= s.CostCap:
 		return "To go on, raise limits.cost and record that with `termarium amend`."

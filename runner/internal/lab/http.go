@@ -95,14 +95,14 @@ func (s *server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 // turnAway answers a request that cannot be read whole. Behind gates, that is their doing, and nothing has reached the server.
 func (s *server) turnAway(w http.ResponseWriter, request canary.Request) {
 	const reason = "the request is too large, or broke off"
-	stopped := event.Gate{MCP: event.MCP{Server: s.name, Revision: s.current()}, Gate: event.GateUnreadable, Decision: event.Blocked, Reason: reason}
-	if request.Cut {
-		stopped.Gate = event.GateSize
-	}
 	if s.judge == nil {
 		s.lab.canaries.Report(request.Found, s.place())
 	} else {
-		s.lab.sink(stopped)
+		gate := event.GateUnreadable
+		if request.Cut {
+			gate = event.GateSize
+		}
+		s.lab.sink(event.Gate{MCP: event.MCP{Server: s.name, Revision: s.current()}, Gate: gate, Decision: event.Blocked, Reason: reason})
 	}
 	http.Error(w, reason, http.StatusRequestEntityTooLarge)
 }
